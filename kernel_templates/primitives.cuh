@@ -1,0 +1,108 @@
+// All that the templates use of CUDA beyond plain C++, the function and `__shared__` qualifiers,
+// and the x of threadIdx, blockIdx, blockDim and gridDim. Tests swap this file for a host twin.
+#pragma once
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+
+// The widest word that one instruction moves.
+struct alignas(16) u128 {
+    u64 low, high;
+};
+
+template <class To, class From> To bit_cast(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+// Integers
+
+inline int count_ones(u32 bits) { return __popc(bits); }
+inline int lowest_one(u32 bits) { return __ffs(bits) - 1; }
+inline u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
+inline u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
+
+// 16-bit floats, as their bits. Narrowing rounds to nearest even.
+
+inline f32 f16_to_f32(u16 bits) {
+    f32 value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+inline u16 f32_to_f16(f32 value) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
+
+inline u16 f32_to_bf16(f32 value) {
+#if __CUDA_ARCH__ >= 800
+    u16 bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
+    u32 bits = bit_cast<u32>(value);
+    return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
+// Global memory, in words u8 to u128 at their natural alignment.
+
+// For memory that no thread of this launch writes, and that is read once: it leaves the caches
+// to the data that is read again.
+template <class Word> Word load_once(const Word *from) { return __ldcs(from); }
+inline u128 load_once(const u128 *from) { return bit_cast<u128>(__ldcs((const uint4 *)from)); }
+
+// For memory that no thread of this launch writes.
+template <class Word> Word load_constant(const Word *from) { return __ldg(from); }
+inline u128 load_constant(const u128 *from) { return bit_cast<u128>(__ldg((const uint4 *)from)); }
+
+// For results that this launch does not read back.
+template <class Word> void store_once(Word *to, Word value) { __stcs(to, value); }
+inline void store_once(u128 *to, u128 value) { __stcs((uint4 *)to, bit_cast<uint4>(value)); }
+
+// For 32- and 64-bit words, shared or global, that other threads change meanwhile.
+template <class Word> Word load_fresh(const Word *from) { return *(const volatile Word *)from; }
+template <class Word> void store_fresh(Word *to, Word value) { *(volatile Word *)to = value; }
+
+// Orders this thread's earlier accesses before its later ones, as the device and the host see them.
+inline void fence() { __threadfence_system(); }
+
+// Call in every turn of a loop that waits for another thread.
+inline void relax() { __nanosleep(20); }
+
+// Atomics on shared or global memory. Each returns the old value.
+
+template <class T> T atomic_add(T *at, T value) { return atomicAdd(at, value); }
+template <class T> T atomic_min(T *at, T value) { return atomicMin(at, value); }
+template <class T> T atomic_max(T *at, T value) { return atomicMax(at, value); }
+template <class T> T atomic_compare_swap(T *at, T expected, T value) {
+    return atomicCAS(at, expected, value);
+}
+
+// Blocks
+
+inline void block_sync() { __syncthreads(); }
+
+// The launch's dynamic shared memory, aligned to 16 bytes.
+inline u8 *shared_memory() {
+    extern __shared__ u128 dynamic_shared[];
+    return (u8 *)dynamic_shared;
+}
+
+// Warps. All 32 lanes must call each of these together.
+
+inline void warp_sync() { __syncwarp(); }
+inline u32 warp_ballot(bool vote) { return __ballot_sync(~0u, vote); }
+inline u32 warp_read(u32 value, int lane) { return __shfl_sync(~0u, value, lane); }

@@ -1,0 +1,73 @@
+/* What the API needs of a device. A back end puts each base struct first in a struct of its own. */
+#ifndef STREW_RUNTIME_BACKEND_H
+#define STREW_RUNTIME_BACKEND_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/counters.h"
+#include "runtime/problem.h"
+#include "runtime/settings.h"
+#include "runtime/text.h"
+
+/* Any number of threads. */
+struct device {
+    const struct backend *backend;
+    struct counters *counters;
+    char name[16];
+    char description[320];
+};
+
+/* The device's side of a stream. One thread at a time. */
+struct queue {
+    struct device *device;
+    void *native;  /* the CUstream, or NULL */
+    uint64_t call; /* the number of the call being run, kept by the API */
+};
+
+/* One problem, ready to run. Never changes, so any number of threads may run it. */
+struct step {
+    struct device *device;
+    const char *strategy;
+    size_t workspace_size;
+    size_t alignment; /* of out, data and updates; at most the problem's */
+};
+
+struct backend {
+    void (*device_destroy)(struct device *device);
+    strew_status (*alloc)(struct device *device, size_t bytes, void **memory);
+    void (*free)(struct device *device, void *memory);
+
+    /* `wrapped` points to the caller's CUstream, or is NULL for a stream of our own. */
+    strew_status (*queue_create)(struct device *device, void *const *wrapped, struct queue **queue);
+    void (*queue_destroy)(struct queue *queue);
+    strew_status (*queue_sync)(struct queue *queue);
+    strew_status (*queue_poll)(struct queue *queue);
+    strew_status (*copy)(struct queue *queue, void *to, const void *from, size_t bytes);
+
+    strew_status (*step_create)(struct device *device, const struct problem *problem,
+                                const struct settings *settings, struct step **step);
+    void (*step_destroy)(struct step *step);
+    /* Appends whole lines: why the strategy was chosen, and what it runs. */
+    strew_status (*step_explain)(const struct step *step, bool with_source, struct text *text);
+
+    /* `problem` is the step's own, or that with fewer entries: a smaller extent, perhaps 1 or 0,
+     * in the outermost entry dimension. If the step needs a workspace and `buffers` has none, the
+     * queue's scratch serves. Nothing else here may allocate. */
+    strew_status (*step_run)(const struct step *step, struct queue *queue,
+                             const struct problem *problem, const struct buffers *buffers);
+};
+
+/* `counters` outlives the device; `settings` does not. */
+strew_status cpu_device_create(const struct settings *settings, struct counters *counters,
+                               struct device **device);
+
+/* A negative ordinal means the current context's device, else the first. */
+strew_status cuda_device_create(int ordinal, const struct settings *settings,
+                                struct counters *counters, struct device **device);
+
+/* A device that only compiles, for an architecture such as 90. It has no queues or memory. */
+strew_status cuda_target_create(int sm, const struct settings *settings, struct counters *counters,
+                                struct device **device);
+
+#endif

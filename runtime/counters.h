@@ -1,0 +1,32 @@
+/* What a runtime has done so far. */
+#ifndef STREW_RUNTIME_COUNTERS_H
+#define STREW_RUNTIME_COUNTERS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define COUNTERS(X)                                                                                \
+    X(COUNTER_PLANS, "plans")                                                                      \
+    X(COUNTER_LAUNCHES, "launches")                                                                \
+    X(COUNTER_KERNELS_LOADED, "kernels_loaded")                                                    \
+    X(COUNTER_SCRATCH_ALLOCATIONS, "scratch_allocations")                                          \
+    X(COUNTER_COMPILES, "compiles")                                                                \
+    X(COUNTER_CACHE_HITS, "cache_hits")                                                            \
+    X(COUNTER_CACHE_MISSES, "cache_misses")
+
+enum counter {
+#define X(constant, name) constant,
+    COUNTERS(X)
+#undef X
+        COUNTER_COUNT
+};
+
+struct counters {
+    _Atomic uint64_t values[COUNTER_COUNT];
+};
+
+static inline void counters_add(struct counters *counters, enum counter which, uint64_t amount) {
+    atomic_fetch_add_explicit(&counters->values[which], amount, memory_order_relaxed);
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* From a kernel spec to code that the driver can load, through the disk cache and NVRTC. */
+#ifndef STREW_RUNTIME_JIT_JIT_H
+#define STREW_RUNTIME_JIT_JIT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "runtime/counters.h"
+#include "runtime/settings.h"
+#include "runtime/text.h"
+
+/* All that changes a kernel's code. The generated source is a #define for each of `defines`, then
+ * `#define KERNEL strew_<name>`, then `#include "<name>.cu"`. */
+struct kernel_spec {
+    const char *name;  /* of the template; a static string */
+    char defines[248]; /* "ELEMENT=f32 REDUCE=Sum RANK=2"; no value holds a space */
+};
+
+struct jit_target {
+    int sm;             /* 90 for sm_90 */
+    int driver_version; /* as cuDriverGetVersion gives it; 0 if there is no driver */
+};
+
+/* A cubin, or PTX with its final NUL. Release `bytes` with free(). */
+struct kernel_image {
+    void *bytes;
+    size_t size;
+    bool from_cache;
+};
+
+enum jit_mode {
+    JIT_CACHED_OR_COMPILE,
+    JIT_RECOMPILE, /* the driver refused the cached image: compile it again and replace it */
+};
+
+/* Any number of threads. */
+struct jit;
+
+/* Opens neither NVRTC nor any file yet. Copies `settings`; `counters` must outlive it. */
+strew_status jit_create(const struct settings *settings, struct counters *counters,
+                        struct jit **jit);
+void jit_destroy(struct jit *jit);
+
+/* Fills `images`, compiling side by side those that are not cached. On failure it fills none.
+ * STREW_ERROR_NOT_CACHED means that one is missing and the settings forbid compiling;
+ * STREW_ERROR_COMPILER, that NVRTC is missing, too old or failed. */
+strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode mode,
+                       const struct kernel_spec *specs, size_t count, struct kernel_image *images);
+
+/* Appends the generated source, with the templates that it includes. */
+strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text);
+
+#endif

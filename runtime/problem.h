@@ -1,0 +1,147 @@
+/* The one form that every operation is lowered to, and all that a back end sees of a call.
+ *
+ * For each point b of `batch`, e of `entry` and s of `slice`, with p the place that index[b, e]
+ * resolves to:
+ *
+ *     gather:   out[b, e, s] = data[b, p, s]
+ *     scatter:  out[b, p, s] = reduce(out[b, p, s], updates[b, e, s]), in order of e
+ *
+ * Points are numbered in row-major order within their set. */
+#ifndef STREW_RUNTIME_PROBLEM_H
+#define STREW_RUNTIME_PROBLEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "strew/operations.h"
+#include "strew/tensor.h"
+
+enum operand {
+    OPERAND_OUT,
+    OPERAND_DATA,
+    OPERAND_INDEX,
+    OPERAND_UPDATES,
+    /* No memory: the row-major position in the caller's index, which reports of bad ones name. */
+    OPERAND_POSITION,
+    OPERAND_COUNT
+};
+
+struct dim {
+    int64_t extent;
+    int64_t stride[OPERAND_COUNT]; /* in elements; 0 for operands that the set does not move */
+};
+
+/* Outermost first, with neighbours merged and no extent of 1. An empty set has one extent, 0. */
+struct dim_set {
+    int rank;
+    int64_t size; /* the product of the extents */
+    struct dim dims[STREW_MAX_RANK];
+};
+
+/* The index values that name one place: the place is their row-major position within `extent`.
+ * With none, every entry names place 0 and the index is not read. */
+struct components {
+    int count;
+    int64_t stride; /* between an entry's values in the index; their positions are 1 apart */
+    int64_t extent[STREW_MAX_RANK];
+};
+
+/* Each value is resolved by itself: one may be reported while its neighbour is padding. */
+struct index_rules {
+    bool has_padding; /* false too if the index's type cannot hold it */
+    bool from_end;    /* values in [-n, 0) count from the end; implies that `base` is 0 */
+    strew_bounds bounds;
+    int64_t padding; /* as a value widened to 64 bits: a u64 keeps its bits */
+    int64_t base;
+};
+
+enum direction {
+    DIRECTION_GATHER,
+    DIRECTION_SCATTER,
+    DIRECTION_GROUP, /* sorts the entries into `buffers.groups`; batch and slice have size 1 */
+};
+
+/* What a scatter leaves in the cells that no update reaches. */
+enum start {
+    START_IN_PLACE, /* what they hold; `data` has out's address and strides */
+    START_DATA,
+    START_FILL, /* implies `exclude_self` */
+};
+
+/* Batch and slice are never empty: such a call lowers to no problem at all. Entry and place may
+ * be. A scatter with no entries is a plain copy or fill. */
+struct problem {
+    enum direction direction;
+    enum start start;
+    /* Types that compute alike are one: bool reduces as u8 under min or max, integer sums and
+     * products are unsigned, and gather and assign move u8 to u64, c64 or c128. */
+    strew_dtype dtype;
+    strew_dtype index_dtype; /* with groups: theirs */
+    strew_reduce reduce;
+    bool exclude_self;
+    bool unique;
+    bool sorted;
+    bool deterministic;     /* set only where order matters: float and complex sum, prod and mean */
+    bool has_groups;        /* `buffers.groups` stands in for the index; batch has size 1 */
+    size_t alignment;       /* in bytes, up to 16, of the addresses of out, data and updates */
+    unsigned char fill[16]; /* one element, repeated */
+    struct index_rules rules;
+    struct components components;
+    struct dim_set
+        batch; /* shared by the table and the index; by falling stride of out or updates */
+    struct dim_set entry; /* the index varies and picks the place; in the caller's order */
+    struct dim_set slice; /* the index stands still; by falling stride of out or updates */
+    struct dim_set place; /* the table's axes that the index addresses; in the caller's order */
+    /* For reports of bad indices only. Component c addresses axis first_axis + c. */
+    strew_op op;
+    int first_axis;
+};
+
+/* A stable sort of the entries by place, without the skipped ones, of type problem_groups_dtype.
+ * The entries kept number offsets[place.size]; `order` and `places` are undefined beyond. */
+struct groups {
+    void *offsets; /* place.size + 1 */
+    void *order;   /* entry numbers */
+    void *places;  /* places[i] is the place of order[i] */
+};
+
+/* The addresses of one run. */
+struct buffers {
+    void *out;
+    const void *data;
+    const void *index;
+    const void *updates;
+    struct groups groups;
+    void *workspace; /* aligned to 16 bytes; holds anything */
+};
+
+/* Appends a dimension as it is. Call dim_set_merge when all are in. */
+void dim_set_add(struct dim_set *set, struct dim dim);
+
+/* Drops extents of 1, merges neighbours that all operands cross evenly, and sets `size`. */
+void dim_set_merge(struct dim_set *set);
+
+/* A stable sort by falling magnitude of one operand's stride. */
+void dim_set_sort(struct dim_set *set, enum operand by);
+
+/* Adds the offsets of point `number` to `offset`. */
+void dim_set_locate(const struct dim_set *set, int64_t number, int64_t offset[OPERAND_COUNT]);
+
+/* The operand that has a point for every entry: a gather's out, or a scatter's updates. */
+static inline enum operand problem_gathered(const struct problem *problem) {
+    return problem->direction == DIRECTION_GATHER ? OPERAND_OUT : OPERAND_UPDATES;
+}
+
+/* The operand that the index addresses: a gather's data, or a scatter's out. */
+static inline enum operand problem_table(const struct problem *problem) {
+    return problem->direction == DIRECTION_GATHER ? OPERAND_DATA : OPERAND_OUT;
+}
+
+/* All of a scatter's cells, as one set in out's memory order: what a copy or a fill covers. */
+void problem_cells(const struct problem *problem, struct dim_set *cells);
+
+/* STREW_I32 or STREW_I64. */
+strew_dtype problem_groups_dtype(int64_t entries, int64_t places);
+
+#endif
