@@ -27,7 +27,8 @@ def _system_libraries(ctx):
     ctx.file("BUILD", """
 package(default_visibility = ["//visibility:public"])
 
-cc_library(name = "criterion", linkopts = ["-lcriterion"])
+# Nothing refers to the sections that list the tests: collect them, and every suite passes empty.
+cc_library(name = "criterion", linkopts = ["-lcriterion", "-Wl,--no-gc-sections"])
 
 cc_library(name = "inih", linkopts = ["-l:libinih.a"])
 
