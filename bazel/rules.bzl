@@ -28,3 +28,43 @@ def strew_test(name, copts = [], deps = [], **attributes):
         linkstatic = True,
         **attributes
     )
+
+def strew_plain_test(name, copts = [], tags = [], **attributes):
+    """A program with its own main: it passes by exiting with 0.
+
+    Tag it "tsan" to run it under --config=tsan too.
+    """
+    native.cc_test(
+        name = name,
+        copts = COPTS + copts,
+        linkstatic = True,
+        tags = tags + ["plain"],
+        **attributes
+    )
+
+def strew_fuzz_test(name, seeds = [], dictionary = None, seconds = 3, max_length = 4096, **attributes):
+    """A libFuzzer target, run for a few seconds from a fixed seed by --config=fuzz.
+
+    Args:
+      name: the test's name.
+      seeds: files to start from.
+      dictionary: a file of tokens, in libFuzzer's format.
+      seconds: how long it runs.
+      max_length: of an input, in bytes.
+      **attributes: as for cc_test. `srcs` define LLVMFuzzerTestOneInput.
+    """
+    args = ["-seed=1", "-max_total_time=%d" % seconds, "-max_len=%d" % max_length]
+    if seeds:
+        args.append("-seed_inputs=" + ",".join(["$(rootpath %s)" % seed for seed in seeds]))
+    if dictionary:
+        args.append("-dict=$(rootpath %s)" % dictionary)
+    native.cc_test(
+        name = name,
+        args = args,
+        copts = COPTS + ["-Wno-missing-prototypes"],
+        data = seeds + ([dictionary] if dictionary else []),
+        linkopts = ["-fsanitize=fuzzer"],
+        linkstatic = True,
+        tags = ["fuzz"],
+        **attributes
+    )
