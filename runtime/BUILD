@@ -11,6 +11,9 @@ strew_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//include:headers"],
+    deps = [
+        "//include:headers",
+        "@strew_system//:inih",
+    ],
     alwayslink = True,
 )

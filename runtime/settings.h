@@ -19,10 +19,20 @@ struct hooks {
     void *parallel_for_user;
 };
 
+/* Every field after `hooks` has a row, under the same name, in the table in settings.c. */
 struct settings {
     struct hooks hooks;
     strew_log_level log;
-    char cache_dir[PATH_MAX];
+    bool cache;                     /* false: neither read nor write any folder */
+    char cache_dir[PATH_MAX];       /* empty: no writable folder */
+    char cache_read_dirs[PATH_MAX]; /* separated by colons */
+    int64_t cache_max_bytes;        /* 0: no bound */
+    int64_t cache_max_entries;      /* 0: no bound */
+    int64_t cache_wait_ms;
+    bool cache_only;
+    char template_dir[PATH_MAX];  /* empty: the built-in templates alone */
+    char dump_dir[PATH_MAX];      /* empty: no dumps */
+    char nvrtc_options[512];      /* separated by single spaces */
     char cuda_library[PATH_MAX];  /* empty: the system's */
     char nvrtc_library[PATH_MAX]; /* empty: search for it */
     char strategy[32];            /* of the GPU; empty: choose */
@@ -34,6 +44,8 @@ struct settings {
     int64_t cpu_threads;   /* 0: all in the affinity mask */
     int64_t scratch_limit; /* in bytes; 0: none */
 };
+
+void settings_default(struct settings *settings);
 
 /* Changes one setting of a live runtime, and refuses those that are fixed at creation. */
 strew_status settings_change(struct settings *settings, const char *name, const char *value);

@@ -15,12 +15,26 @@ enum {
     STREW_CONFIG_NO_ENVIRONMENT = 2 /* do not read the STREW_* variables */
 };
 
-/* Starts from the defaults, then the settings file, then the environment. */
+/* Starts from the defaults, then the settings file, then the environment. The file is the one that
+ * STREW_CONFIG names, else strew/settings.ini under $XDG_CONFIG_HOME or ~/.config if it exists. */
 STREW_API strew_status strew_config_create(unsigned flags, strew_config **config);
 STREW_API void strew_config_destroy(strew_config *config);
 
 /* Overrides the file and the environment. A refused value changes nothing. */
 STREW_API strew_status strew_config_set(strew_config *config, const char *name, const char *value);
+
+/* Reads an INI file. It overrides earlier files, but neither the environment nor strew_config_set.
+ * A refused file changes nothing. */
+STREW_API strew_status strew_config_load(strew_config *config, const char *path);
+
+/* A setting's value as strew_config_set takes it, and its origin: "default", "FILE:LINE", the name
+ * of a variable, or "code". Either pointer may be NULL. The strings last until `config` changes. */
+STREW_API strew_status strew_config_get(const strew_config *config, const char *name,
+                                        const char **value, const char **origin);
+
+/* The name of the i-th setting and one line about it, or NULL past the last. */
+STREW_API const char *strew_setting_name(size_t i);
+STREW_API const char *strew_setting_help(size_t i);
 
 typedef enum strew_log_level {
     STREW_LOG_OFF = 0,

@@ -1,0 +1,122 @@
+#include "runtime/settings.h"
+
+#include <string.h>
+
+#include "runtime/error.h"
+#include "runtime/settings_table.h"
+
+#define SETTING(field, kind, default_value, ...)                                                   \
+    {                                                                                              \
+        .name = #field, .offset = offsetof(struct settings, field),                                \
+        .size = sizeof(((struct settings *)0)->field), .type = SETTING_##kind,                     \
+        .initial = (default_value), .help = __VA_ARGS__                                            \
+    }
+
+const struct setting settings_table[] = {
+    SETTING(log, LEVEL, "off", "What to log: off, warning, info or debug.", .live = true),
+    SETTING(deterministic, FLAG, "off", "Give every call the same bits on every run.",
+            .live = true),
+    SETTING(check_pointers, FLAG, "on", "Refuse memory that the GPU cannot reach.", .live = true),
+    SETTING(scratch_limit, BYTES, "0", "The most scratch memory that one call may take; 0 for any.",
+            .live = true),
+    SETTING(strategy, WORD, "", "Force this GPU strategy.", .live = true),
+    SETTING(block_threads, COUNT, "0", "Force this many threads in a GPU block; 0 to choose.",
+            .live = true, .most = 1024, .multiple = 32),
+    SETTING(wide_offsets, FLAG, "off", "Use 64-bit offsets even where 32 bits would do.",
+            .live = true),
+    SETTING(cpu_strategy, WORD, "", "Force this CPU strategy.", .live = true),
+    SETTING(cpu_threads, COUNT, "0", "Threads of the CPU back end; 0 for all in the affinity mask.",
+            .live = true, .most = 4096),
+    SETTING(cache, FLAG, "on", "Keep compiled kernels on disk, and look for them there."),
+    SETTING(cache_dir, FOLDER, "", "The cache's writable folder; empty for none."),
+    SETTING(cache_read_dirs, FOLDERS, "", "Folders searched before cache_dir and never written."),
+    SETTING(cache_max_bytes, BYTES, "1GiB", "The most bytes in cache_dir; 0 for any."),
+    SETTING(cache_max_entries, COUNT, "100000", "The most entries in cache_dir; 0 for any."),
+    SETTING(cache_wait_ms, COUNT, "10000",
+            "How long to wait for another process's compile before repeating it.", .most = 3600000),
+    SETTING(cache_only, FLAG, "off", "Fail instead of compiling a kernel that is not cached."),
+    SETTING(cuda_library, LIBRARY, "", "The CUDA driver to open; empty for the system's."),
+    SETTING(nvrtc_library, LIBRARY, "", "The NVRTC to open; empty to search for one."),
+    SETTING(nvrtc_options, OPTIONS, "", "More options for NVRTC, of those that keep arithmetic."),
+    SETTING(template_dir, FOLDER, "", "A folder whose files override the built-in templates."),
+    SETTING(dump_dir, FOLDER, "", "A folder that receives the source of every kernel used."),
+};
+
+const size_t settings_count = sizeof settings_table / sizeof *settings_table;
+
+void settings_default(struct settings *settings) {
+    *settings = (struct settings){0};
+    for (size_t i = 0; i < settings_count; i++)
+        (void)setting_parse(&settings_table[i], settings_table[i].initial, NULL, settings);
+    settings_xdg_path("XDG_CACHE_HOME", ".cache", "strew", settings->cache_dir);
+}
+
+enum { NAME_SIZE = 64 };
+
+static void name_normalise(const char *name, char normal[NAME_SIZE]) {
+    size_t i = 0;
+    for (; name[i] && i + 1 < NAME_SIZE; i++) {
+        bool upper = name[i] >= 'A' && name[i] <= 'Z'; /* tolower() would follow the locale */
+        normal[i] = (char)(strchr("- ", name[i]) ? '_' : upper ? name[i] - 'A' + 'a' : name[i]);
+    }
+    normal[i] = '\0';
+}
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t edit_distance(const char *from, const char *to) {
+    size_t row[NAME_SIZE];
+    size_t length = strlen(to);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *from; from++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (*from != to[j - 1]);
+            diagonal = row[j];
+            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+strew_status setting_find(const char *name, const struct setting **setting) {
+    char normal[NAME_SIZE];
+    name_normalise(name, normal);
+    const struct setting *nearest = settings_table;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < settings_count; i++) {
+        size_t distance = edit_distance(normal, settings_table[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = &settings_table[i];
+        }
+    }
+    if (least > 0)
+        return FAIL(STREW_ERROR_SETTING, "unknown setting \"%.100s\"; the nearest is \"%s\"", name,
+                    nearest->name);
+    *setting = nearest;
+    return STREW_OK;
+}
+
+strew_status settings_change(struct settings *settings, const char *name, const char *value) {
+    if (!name || !value)
+        return FAIL(STREW_ERROR_ARGUMENT, "a setting's %s is NULL", name ? "value" : "name");
+    const struct setting *setting;
+    TRY(setting_find(name, &setting));
+    if (!setting->live)
+        return FAIL(STREW_ERROR_SETTING,
+                    "%s is fixed once a runtime exists; set it in the config of a new one",
+                    setting->name);
+    return setting_parse(setting, value, NULL, settings);
+}
+
+const char *strew_setting_name(size_t i) {
+    return i < settings_count ? settings_table[i].name : NULL;
+}
+
+const char *strew_setting_help(size_t i) {
+    return i < settings_count ? settings_table[i].help : NULL;
+}
