@@ -1,0 +1,278 @@
+#include "api/check.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "api/overlap.h"
+#include "runtime/dtype.h"
+#include "runtime/error.h"
+
+#define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
+
+strew_status call_fail(strew_op op, strew_status status) {
+    if (status == STREW_OK)
+        return status;
+    const char *name = op == OP_GROUPS ? "groups" : strew_op_name(op);
+    return name ? FAIL(status, "%s: %s", name, strew_last_error()) : status;
+}
+
+strew_status struct_size_check(const char *type, const size_t *given, size_t known) {
+    enum { PLAUSIBLE_SIZE = 4096 };
+    if (*given < known || *given > PLAUSIBLE_SIZE)
+        return REFUSE("%s has size %zu; set it to sizeof(%s)", type, *given, type);
+    for (size_t i = known; i < *given; i++)
+        if (((const char *)given)[i])
+            return FAIL(STREW_ERROR_UNSUPPORTED,
+                        "%s sets a field that strew " STREW_VERSION " does not know; upgrade it",
+                        type);
+    return STREW_OK;
+}
+
+static strew_status check_rules(const strew_index_rules *rules) {
+    if (!strew_bounds_name(rules->bounds))
+        return REFUSE("bounds is %d, which is not a strew_bounds", (int)rules->bounds);
+    if ((unsigned)rules->padding.kind > STREW_SCALAR_UINT)
+        return REFUSE("padding must be an integer: use strew_int or strew_uint");
+    return STREW_OK;
+}
+
+static strew_status check_options(const strew_options *given, struct checked_call *call) {
+    if (!given)
+        return STREW_OK;
+    TRY(struct_size_check("strew_options", &given->size, sizeof *given));
+    const strew_options *options = memcpy(&call->options, given, sizeof *given);
+    if (!strew_reduce_name(options->reduce))
+        return REFUSE("reduce is %d, which is not a strew_reduce", (int)options->reduce);
+    if (call->direction == DIRECTION_GATHER && (options->reduce || options->exclude_self))
+        return REFUSE("reduce and exclude_self are for scatters");
+    if (call->form == FORM_ND && options->axis)
+        return REFUSE("the N-d forms take no axis; the index's last dimension names the axes");
+    if (call->form != FORM_ND && options->batch_dims)
+        return REFUSE("batch_dims is for the N-d forms");
+    if (options->axis_count < 0 || (call->form != FORM_ELEMENTS && options->axis_count > 1))
+        return REFUSE("axis_count is %d; it must be 1, or more in the element forms",
+                      options->axis_count);
+    return check_rules(&options->index);
+}
+
+static strew_status check_index(const strew_tensor *index, struct view *view) {
+    TRY(view_check("index", index, view));
+    if (!dtype_is_integer(view->dtype))
+        return REFUSE("index has type %s; it must be an integer type",
+                      strew_dtype_name(view->dtype));
+    return STREW_OK;
+}
+
+static strew_status check_groups_as_index(const strew_call *given, struct checked_call *call) {
+    const strew_index_rules *rules = &call->options.index;
+    if (call->op != STREW_SCATTER)
+        return REFUSE("groups are for strew_scatter only");
+    if (given->index)
+        return REFUSE("groups stand in for the index; pass NULL for it");
+    if (rules->padding.kind || rules->base || rules->no_negative || rules->bounds)
+        return REFUSE("index rules cannot apply to groups; pass them to strew_groups_create");
+    const strew_groups *groups = call->options.groups;
+    call->views[OPERAND_INDEX] =
+        (struct view){.name = "index", .dtype = groups->order.dtype, .shape = groups->index_shape};
+    return STREW_OK;
+}
+
+static strew_status find_nd_axes(struct checked_call *call) {
+    const struct view *table = &call->views[call->table];
+    const struct shape *index = &call->views[OPERAND_INDEX].shape;
+    int batch_dims = call->options.batch_dims;
+    if (index->rank == 0)
+        return REFUSE("index has rank 0; its last dimension must hold the coordinates");
+    if (batch_dims < 0 || batch_dims >= index->rank || batch_dims > table->shape.rank)
+        return REFUSE("batch_dims is %d, and index has rank %d and %s rank %d", batch_dims,
+                      index->rank, table->name, table->shape.rank);
+    if (memcmp(index->extent, table->shape.extent, batch_dims * sizeof *index->extent) != 0)
+        return REFUSE("index %s and %s %s must agree in their %d batch dimensions",
+                      shape_format(index).chars, table->name, shape_format(&table->shape).chars,
+                      batch_dims);
+    int64_t coordinates = index->extent[index->rank - 1];
+    if (coordinates > table->shape.rank - batch_dims)
+        return REFUSE("index holds %" PRId64 " coordinates, and %s has only %d axes to address",
+                      coordinates, table->name, table->shape.rank - batch_dims);
+    call->first_axis = batch_dims;
+    call->axis_count = (int)coordinates;
+    return STREW_OK;
+}
+
+static strew_status check_elements_index(const struct checked_call *call) {
+    const struct view *table = &call->views[call->table];
+    const struct shape *index = &call->views[OPERAND_INDEX].shape;
+    int rank = table->shape.rank - (call->axis_count - 1);
+    if (index->rank != rank)
+        return REFUSE("index has rank %d; for %s %s it must be %d", index->rank, table->name,
+                      shape_format(&table->shape).chars, rank);
+    for (int axis = 0; axis < rank; axis++) {
+        int table_axis = axis < call->first_axis ? axis : axis + call->axis_count - 1;
+        if (axis != call->first_axis && index->extent[axis] > table->shape.extent[table_axis])
+            return REFUSE("index %s is larger than %s %s on axis %d, which it does not address",
+                          shape_format(index).chars, table->name, shape_format(&table->shape).chars,
+                          axis);
+    }
+    return STREW_OK;
+}
+
+static strew_status find_axes(struct checked_call *call) {
+    if (call->form == FORM_ND)
+        return find_nd_axes(call);
+    const struct view *table = &call->views[call->table];
+    int rank = table->shape.rank;
+    int axis = call->options.axis;
+    if (axis < -rank || axis >= rank)
+        return REFUSE("axis %d is outside %s, which has rank %d", axis, table->name, rank);
+    call->first_axis = axis < 0 ? axis + rank : axis;
+    call->axis_count = call->options.axis_count ? call->options.axis_count : 1;
+    if (call->axis_count > rank - call->first_axis)
+        return REFUSE("axis_count %d from axis %d runs past %s, which has rank %d",
+                      call->axis_count, axis, table->name, rank);
+    return call->form == FORM_ELEMENTS ? check_elements_index(call) : STREW_OK;
+}
+
+/* All that the gathered shape depends on: the operation, options, table and index. */
+static strew_status check_addressing(const strew_call *given, struct checked_call *call) {
+    if (!strew_op_name(given->op))
+        return REFUSE("op is %d, which is not a strew_op", (int)given->op);
+    bool is_gather = given->op < STREW_SCATTER;
+    *call = (struct checked_call){
+        .op = given->op,
+        .form = (enum form)(given->op - (is_gather ? STREW_GATHER : STREW_SCATTER)),
+        .direction = is_gather ? DIRECTION_GATHER : DIRECTION_SCATTER,
+        .table = is_gather ? OPERAND_DATA : OPERAND_OUT,
+        .gathered = is_gather ? OPERAND_OUT : OPERAND_UPDATES,
+    };
+    TRY(check_options(given->options, call));
+    TRY(view_check(is_gather ? "data" : "out", is_gather ? given->data : given->out,
+                   &call->views[call->table]));
+    TRY(call->options.groups ? check_groups_as_index(given, call)
+                             : check_index(given->index, &call->views[OPERAND_INDEX]));
+    return find_axes(call);
+}
+
+static void append_extents(struct shape *to, const struct shape *from, int first, int end) {
+    for (int axis = first; axis < end; axis++)
+        to->extent[to->rank++] = from->extent[axis];
+}
+
+static strew_status find_gathered_shape(const struct checked_call *call, struct shape *shape) {
+    const struct shape *table = &call->views[call->table].shape;
+    const struct shape *index = &call->views[OPERAND_INDEX].shape;
+    if (call->form == FORM_ELEMENTS) {
+        *shape = *index;
+        return STREW_OK;
+    }
+    int before = call->form == FORM_ND ? 0 : call->first_axis;
+    int index_rank = call->form == FORM_ND ? index->rank - 1 : index->rank;
+    int after = call->first_axis + call->axis_count;
+    int rank = before + index_rank + table->rank - after;
+    if (rank > STREW_MAX_RANK)
+        return REFUSE("the gathered tensor would have rank %d; the most is %d", rank,
+                      STREW_MAX_RANK);
+    shape->rank = 0;
+    append_extents(shape, table, 0, before);
+    append_extents(shape, index, 0, index_rank);
+    append_extents(shape, table, after, table->rank);
+    return STREW_OK;
+}
+
+static strew_status check_matches(const struct view *view, const struct view *table,
+                                  const struct shape *shape) {
+    if (view->dtype != table->dtype)
+        return REFUSE("%s has type %s and %s has type %s; they must be the same", view->name,
+                      strew_dtype_name(view->dtype), table->name, strew_dtype_name(table->dtype));
+    if (!shape_equal(&view->shape, shape))
+        return REFUSE("%s has shape %s; it must be %s", view->name,
+                      shape_format(&view->shape).chars, shape_format(shape).chars);
+    return STREW_OK;
+}
+
+/* Updates that are larger than the index lend their leading corner. */
+static void crop_to_corner(struct view *updates, const struct shape *corner) {
+    if (updates->shape.rank != corner->rank)
+        return;
+    for (int axis = 0; axis < corner->rank; axis++)
+        if (updates->shape.extent[axis] < corner->extent[axis])
+            return;
+    for (int axis = 0; axis < corner->rank; axis++)
+        view_crop(updates, axis, corner->extent[axis]);
+}
+
+static strew_status check_gathered(const strew_call *given, struct checked_call *call) {
+    struct view *gathered = &call->views[call->gathered];
+    struct shape shape;
+    TRY(find_gathered_shape(call, &shape));
+    if (call->direction == DIRECTION_SCATTER)
+        TRY(view_check("updates", given->updates, gathered));
+    else if (given->updates)
+        return REFUSE("a gather takes no updates");
+    else
+        TRY(view_check("out", given->out, gathered));
+    if (call->op == STREW_SCATTER_ELEMENTS)
+        crop_to_corner(gathered, &shape);
+    return check_matches(gathered, &call->views[call->table], &shape);
+}
+
+static strew_status check_scatter(const strew_call *given, struct checked_call *call) {
+    const struct view *out = &call->views[OPERAND_OUT];
+    struct view *data = &call->views[OPERAND_DATA];
+    const strew_groups *groups = call->options.groups;
+    if (!dtype_can_reduce(out->dtype, call->options.reduce))
+        return REFUSE("%s is not defined for %s", strew_reduce_name(call->options.reduce),
+                      strew_dtype_name(out->dtype));
+    if (groups && groups->destinations != out->shape.extent[call->first_axis])
+        return REFUSE("the groups have %" PRId64 " destinations, and out has %" PRId64
+                      " on axis %d",
+                      groups->destinations, out->shape.extent[call->first_axis], call->first_axis);
+    if (!given->data)
+        return STREW_OK;
+    TRY(view_check("data", given->data, data));
+    TRY(check_matches(data, out, &out->shape));
+    call->in_place =
+        call_shares_address(given) && memcmp(data->stride, out->stride, sizeof out->stride) == 0;
+    return STREW_OK;
+}
+
+strew_status call_check(const strew_call *call, struct checked_call *checked) {
+    TRY(check_addressing(call, checked));
+    TRY(check_gathered(call, checked));
+    if (checked->direction == DIRECTION_SCATTER)
+        TRY(check_scatter(call, checked));
+    if (view_overlaps_itself(&checked->views[OPERAND_OUT]))
+        return REFUSE("out overlaps itself: its strides give two elements one address");
+    return STREW_OK;
+}
+
+strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
+                               const strew_index_rules *rules, struct checked_call *checked) {
+    *checked = (struct checked_call){
+        .direction = DIRECTION_GROUP,
+        .table = OPERAND_OUT,
+        .gathered = OPERAND_UPDATES,
+        .axis_count = 1,
+    };
+    if (rules)
+        checked->options.index = *rules;
+    TRY(check_rules(&checked->options.index));
+    if (destinations < 0 || destinations > INT64_C(1) << 56)
+        return REFUSE("destinations is %" PRId64 "; it must be 0 to 2^56", destinations);
+    checked->views[OPERAND_OUT] = (struct view){.dtype = STREW_U8, .shape = {1, {destinations}}};
+    return check_index(index, &checked->views[OPERAND_INDEX]);
+}
+
+strew_status strew_gathered_shape(const strew_call *call, int32_t *rank,
+                                  int64_t shape[STREW_MAX_RANK]) {
+    REQUIRE(call);
+    REQUIRE(rank);
+    REQUIRE(shape);
+    struct checked_call checked;
+    struct shape found;
+    TRY(call_fail(call->op, check_addressing(call, &checked)));
+    TRY(call_fail(call->op, find_gathered_shape(&checked, &found)));
+    *rank = found.rank;
+    memcpy(shape, found.extent, found.rank * sizeof *shape);
+    return STREW_OK;
+}

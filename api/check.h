@@ -1,0 +1,51 @@
+/* A call's operands and options, checked against each other. */
+#ifndef STREW_API_CHECK_H
+#define STREW_API_CHECK_H
+
+#include "api/view.h"
+#include "runtime/problem.h"
+#include "strew/operations.h"
+
+enum form { FORM_SLICES, FORM_ELEMENTS, FORM_ND };
+
+/* The operands that have memory. */
+enum { VIEW_COUNT = OPERAND_POSITION };
+
+struct checked_call {
+    strew_op op;
+    enum form form;
+    enum direction direction;
+    strew_options options; /* with the defaults filled in */
+    bool in_place;
+    /* By enum operand. Updates are cropped to the corner that is used. With groups, the index has
+     * their shape and type, and no memory. */
+    struct view views[VIEW_COUNT];
+    enum operand table;    /* what the index addresses */
+    enum operand gathered; /* what has a point for every entry */
+    int first_axis;        /* of the table's axes that the index addresses */
+    int axis_count;
+};
+
+strew_status call_check(const strew_call *call, struct checked_call *checked);
+
+/* Building groups, as a scatter into an axis of `destinations` places that moves nothing. */
+strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
+                               const strew_index_rules *rules, struct checked_call *checked);
+
+/* Refuses a struct of the caller's that is too short, or that sets fields newer than this library.
+ */
+strew_status struct_size_check(const char *type, const size_t *given, size_t known);
+
+/* Whether a scatter's `data` may stand for `out`. Their layouts must match as well. */
+static inline bool call_shares_address(const strew_call *call) {
+    return call->data && call->out &&
+           (call->data == call->out || (call->data->data && call->data->data == call->out->data));
+}
+
+/* Building groups is no public operation. */
+#define OP_GROUPS ((strew_op)0)
+
+/* Puts the operation's name ahead of the message of a failure. */
+strew_status call_fail(strew_op op, strew_status status);
+
+#endif

@@ -1,0 +1,53 @@
+/* What stands behind the public handles. */
+#ifndef STREW_API_HANDLES_H
+#define STREW_API_HANDLES_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "api/plan_table.h"
+#include "api/view.h"
+#include "runtime/backend.h"
+#include "strew.h"
+
+struct strew_runtime {
+    atomic_size_t references; /* the caller's, and one for each stream, plan and groups */
+    struct device *device;
+    struct counters counters;
+    struct hooks hooks;
+    /* Rises with each change of a setting, so that direct calls make new plans. */
+    _Atomic uint64_t generation;
+    pthread_mutex_t settings_lock;
+    struct settings settings;
+};
+
+struct strew_stream {
+    strew_runtime *runtime;
+    struct queue *queue;
+    struct plan_table plans;
+};
+
+struct strew_groups {
+    strew_plan *build; /* holds the runtime */
+    void *memory;
+    struct groups arrays;
+    void *workspace;
+    struct shape index_shape; /* of the latest build */
+    int64_t entries;
+    int64_t destinations;
+    int64_t offset_count;
+    strew_tensor offsets;
+    strew_tensor order;
+};
+
+strew_runtime *runtime_retain(strew_runtime *runtime);
+void runtime_copy_settings(strew_runtime *runtime, struct settings *settings);
+
+/* Refuses a NULL argument of a public function. */
+#define REQUIRE(argument)                                                                          \
+    do {                                                                                           \
+        if (!(argument))                                                                           \
+            return FAIL(STREW_ERROR_ARGUMENT, "%s: %s is NULL", __func__, #argument);              \
+    } while (0)
+
+#endif

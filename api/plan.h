@@ -1,0 +1,30 @@
+/* A checked call and its steps. */
+#ifndef STREW_API_PLAN_H
+#define STREW_API_PLAN_H
+
+#include "api/check.h"
+#include "api/lower.h"
+#include "runtime/backend.h"
+#include "strew/plan.h"
+
+struct strew_plan {
+    strew_runtime *runtime;
+    struct checked_call call; /* its options' pointers are not kept alive */
+    size_t workspace_size;
+    size_t alignment;
+    int step_count;
+    struct step *steps[MAX_PROBLEMS];
+    struct problem problems[];
+};
+
+strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
+                         strew_plan **plan);
+
+/* The length of a run that is not shorter than planned. */
+enum { FULL_LENGTH = -1 };
+
+/* Checks the addresses and runs the steps. Messages do not yet name the operation. */
+strew_status plan_run(const strew_plan *plan, strew_stream *stream, const strew_buffers *given,
+                      int64_t length);
+
+#endif

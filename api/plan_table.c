@@ -1,0 +1,139 @@
+#include "api/plan_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "api/check.h"
+#include "api/handles.h"
+#include "runtime/error.h"
+
+/* All that a plan depends on, as it stands in the call: building it must cost less than checking.
+ */
+struct key {
+    size_t length;
+    uint64_t words[32 + VIEW_COUNT * 2 * STREW_MAX_RANK];
+};
+
+static void key_add(struct key *key, uint64_t word) {
+    key->words[key->length++] = word;
+}
+
+static void key_add_pair(struct key *key, uint32_t high, uint32_t low) {
+    key_add(key, (uint64_t)high << 32 | low);
+}
+
+static void key_add_array(struct key *key, const int64_t *words, int count) {
+    for (int i = 0; i < count; i++)
+        key_add(key, (uint64_t)words[i]);
+}
+
+static void key_add_scalar(struct key *key, const strew_scalar *scalar) {
+    key_add(key, scalar->kind);
+    if (scalar->kind == STREW_SCALAR_NONE)
+        return;
+    key_add(key, scalar->integer);
+    memcpy(&key->words[key->length++], &scalar->real, sizeof scalar->real);
+    memcpy(&key->words[key->length++], &scalar->imag, sizeof scalar->imag);
+}
+
+/* False for a descriptor that cannot be read, or that is wrong in a way the key would not show. */
+static bool key_add_tensor(struct key *key, const strew_tensor *tensor) {
+    if (!tensor) {
+        key_add(key, 0);
+        return true;
+    }
+    if ((unsigned)tensor->rank > STREW_MAX_RANK || (tensor->rank && !tensor->shape) ||
+        tensor->reserved[0] | tensor->reserved[1] | tensor->reserved[2] ||
+        tensor->alignment & (tensor->alignment - 1))
+        return false;
+    key_add_pair(key, tensor->dtype,
+                 tensor_alignment(tensor) << 8 | (unsigned)tensor->rank << 1 | !tensor->strides);
+    key_add_array(key, tensor->shape, tensor->rank);
+    if (tensor->strides)
+        key_add_array(key, tensor->strides, tensor->rank);
+    return true;
+}
+
+static void key_add_options(struct key *key, const strew_options *options) {
+    const strew_groups *groups = options->groups;
+    key_add_pair(key, (uint32_t)options->axis, (uint32_t)options->axis_count);
+    key_add_pair(key, (uint32_t)options->batch_dims, options->reduce);
+    key_add_pair(key, options->index.bounds,
+                 options->exclude_self | options->unique << 1 | options->sorted << 2 |
+                     options->deterministic << 3 | options->index.no_negative << 4 | !groups << 5);
+    key_add(key, (uint64_t)options->index.base);
+    key_add_scalar(key, &options->index.padding);
+    key_add_scalar(key, &options->fill);
+    if (groups) {
+        key_add(key, (uint64_t)groups->destinations);
+        key_add_pair(key, groups->order.dtype, (uint32_t)groups->index_shape.rank);
+        key_add_array(key, groups->index_shape.extent, groups->index_shape.rank);
+    }
+}
+
+static bool key_build(struct key *key, const strew_runtime *runtime, const strew_call *call) {
+    const strew_options *options = call->options;
+    key->length = 0;
+    key_add(key, runtime->generation);
+    key_add_pair(key, call->op, call_shares_address(call) << 1 | !options);
+    if (options) {
+        if (struct_size_check("strew_options", &options->size, sizeof *options) != STREW_OK ||
+            (options->groups && call->index))
+            return false;
+        key_add_options(key, options);
+    }
+    return key_add_tensor(key, call->out) && key_add_tensor(key, call->data) &&
+           key_add_tensor(key, call->index) && key_add_tensor(key, call->updates);
+}
+
+static void slot_clear(struct plan_slot *slot) {
+    strew_plan_destroy(slot->plan);
+    free(slot->key);
+    *slot = (struct plan_slot){0};
+}
+
+static strew_status slot_replace(struct plan_slot *slot, const struct key *key,
+                                 strew_runtime *runtime, const strew_call *call) {
+    struct plan_slot made = {.key_length = key->length};
+    TRY(strew_plan_create(runtime, call, &made.plan));
+    made.key = malloc(key->length * sizeof *made.key);
+    if (!made.key) {
+        slot_clear(&made);
+        return FAIL_NO_MEMORY();
+    }
+    memcpy(made.key, key->words, key->length * sizeof *made.key);
+    slot_clear(slot);
+    *slot = made;
+    return STREW_OK;
+}
+
+strew_status plan_table_get(struct plan_table *table, strew_runtime *runtime,
+                            const strew_call *call, const strew_plan **plan) {
+    struct key key;
+    if (!key_build(&key, runtime, call)) {
+        struct checked_call refused; /* the check has the words for what is wrong */
+        return call_fail(call->op, call_check(call, &refused));
+    }
+    size_t bytes = key.length * sizeof *key.words;
+    struct plan_slot *set = table->sets[XXH3_64bits(key.words, bytes) % PLAN_TABLE_SETS];
+    int way = 0;
+    while (way < PLAN_TABLE_WAYS &&
+           (set[way].key_length != key.length || memcmp(set[way].key, key.words, bytes) != 0))
+        way++;
+    if (way == PLAN_TABLE_WAYS)
+        TRY(slot_replace(&set[--way], &key, runtime, call));
+
+    struct plan_slot found = set[way];
+    for (; way > 0; way--)
+        set[way] = set[way - 1];
+    set[0] = found;
+    *plan = found.plan;
+    return STREW_OK;
+}
+
+void plan_table_clear(struct plan_table *table) {
+    for (int set = 0; set < PLAN_TABLE_SETS; set++)
+        for (int way = 0; way < PLAN_TABLE_WAYS; way++)
+            slot_clear(&table->sets[set][way]);
+}

@@ -1,0 +1,138 @@
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/config.h"
+#include "api/handles.h"
+#include "runtime/error.h"
+
+/* The number in a name such as "cuda:1" or "sm_90", or -1. */
+static int number_after(const char *prefix, const char *name) {
+    size_t length = strlen(prefix);
+    if (strncmp(name, prefix, length) != 0 || !isdigit((unsigned char)name[length]))
+        return -1;
+    char *end = NULL;
+    long number = strtol(name + length, &end, 10);
+    return *end == '\0' && number <= INT16_MAX ? (int)number : -1;
+}
+
+static strew_status open_device(const char *name, strew_runtime *runtime) {
+    const struct settings *settings = &runtime->settings;
+    struct counters *counters = &runtime->counters;
+    int ordinal = number_after("cuda:", name);
+    int sm = number_after("sm_", name);
+    if (strcmp(name, "cpu") == 0)
+        return cpu_device_create(settings, counters, &runtime->device);
+    if (strcmp(name, "cuda") == 0 || ordinal >= 0)
+        return cuda_device_create(ordinal, settings, counters, &runtime->device);
+    if (sm >= 0)
+        return cuda_target_create(sm, settings, counters, &runtime->device);
+    if (strcmp(name, "auto") != 0)
+        return FAIL(
+            STREW_ERROR_ARGUMENT,
+            "\"%.64s\" is not a device: use cpu, cuda, cuda:N, auto, or a target such as sm_90",
+            name);
+
+    strew_status status = cuda_device_create(-1, settings, counters, &runtime->device);
+    if (status != STREW_ERROR_NO_DEVICE)
+        return status;
+    log_line(settings, STREW_LOG_INFO, "using the CPU: %s", strew_last_error());
+    return cpu_device_create(settings, counters, &runtime->device);
+}
+
+strew_status strew_runtime_create(const char *device, const strew_config *config,
+                                  strew_runtime **runtime) {
+    REQUIRE(runtime);
+    *runtime = NULL;
+    REQUIRE(device);
+    strew_runtime *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    strew_status status = config_settings(config, &made->settings);
+    if (status == STREW_OK)
+        status = open_device(device, made);
+    if (status != STREW_OK) {
+        free(made);
+        return status;
+    }
+    made->references = 1;
+    made->hooks = made->settings.hooks;
+    pthread_mutex_init(&made->settings_lock, NULL);
+    *runtime = made;
+    return STREW_OK;
+}
+
+strew_runtime *runtime_retain(strew_runtime *runtime) {
+    runtime->references++;
+    return runtime;
+}
+
+void strew_runtime_destroy(strew_runtime *runtime) {
+    if (!runtime || --runtime->references > 0)
+        return;
+    runtime->device->backend->device_destroy(runtime->device);
+    pthread_mutex_destroy(&runtime->settings_lock);
+    free(runtime);
+}
+
+const char *strew_runtime_device(const strew_runtime *runtime) {
+    return runtime ? runtime->device->name : "";
+}
+
+const char *strew_runtime_description(const strew_runtime *runtime) {
+    return runtime ? runtime->device->description : "";
+}
+
+void runtime_copy_settings(strew_runtime *runtime, struct settings *settings) {
+    pthread_mutex_lock(&runtime->settings_lock);
+    *settings = runtime->settings;
+    pthread_mutex_unlock(&runtime->settings_lock);
+}
+
+strew_status strew_runtime_set(strew_runtime *runtime, const char *name, const char *value) {
+    REQUIRE(runtime);
+    REQUIRE(name);
+    REQUIRE(value);
+    pthread_mutex_lock(&runtime->settings_lock);
+    strew_status status = settings_change(&runtime->settings, name, value);
+    if (status == STREW_OK)
+        runtime->generation++;
+    pthread_mutex_unlock(&runtime->settings_lock);
+    return status;
+}
+
+const char *strew_counter_name(size_t i) {
+    static const char *const names[] = {
+#define X(constant, name) [constant] = (name),
+        COUNTERS(X)
+#undef X
+    };
+    return i < COUNTER_COUNT ? names[i] : NULL;
+}
+
+strew_status strew_runtime_counter(const strew_runtime *runtime, const char *name,
+                                   uint64_t *value) {
+    REQUIRE(runtime);
+    REQUIRE(name);
+    REQUIRE(value);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        if (strcmp(name, strew_counter_name(i)) == 0) {
+            *value = runtime->counters.values[i];
+            return STREW_OK;
+        }
+    }
+    return FAIL(STREW_ERROR_ARGUMENT,
+                "there is no counter \"%.64s\"; strew_counter_name lists them", name);
+}
+
+strew_status strew_alloc(strew_runtime *runtime, size_t bytes, void **memory) {
+    REQUIRE(memory);
+    *memory = NULL;
+    REQUIRE(runtime);
+    return bytes ? runtime->device->backend->alloc(runtime->device, bytes, memory) : STREW_OK;
+}
+
+void strew_free(strew_runtime *runtime, void *memory) {
+    if (runtime && memory)
+        runtime->device->backend->free(runtime->device, memory);
+}

@@ -1,0 +1,15 @@
+load("//bazel:rules.bzl", "strew_library")
+
+strew_library(
+    name = "cuda",
+    srcs = glob(["**/*.c"]),
+    hdrs = glob(["**/*.h"]),
+    visibility = [
+        "//api:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//runtime",
+        "@strew_cuda//:headers",
+    ],
+)

@@ -1,0 +1,76 @@
+#include "runtime/problem.h"
+
+#include <stdlib.h>
+
+void dim_set_add(struct dim_set *set, struct dim dim) {
+    set->dims[set->rank++] = dim;
+}
+
+static bool continues(const struct dim *outer, const struct dim *inner) {
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        if (outer->stride[operand] != inner->stride[operand] * inner->extent)
+            return false;
+    return true;
+}
+
+void dim_set_merge(struct dim_set *set) {
+    int kept = 0;
+    set->size = 1;
+    for (int i = 0; i < set->rank; i++) {
+        struct dim dim = set->dims[i];
+        set->size *= dim.extent;
+        if (dim.extent == 1)
+            continue;
+        if (kept > 0 && continues(&set->dims[kept - 1], &dim))
+            dim.extent *= set->dims[--kept].extent;
+        set->dims[kept++] = dim;
+    }
+    set->rank = kept;
+    if (set->size == 0) {
+        set->rank = 1;
+        set->dims[0] = (struct dim){0};
+    }
+}
+
+void dim_set_sort(struct dim_set *set, enum operand by) {
+    for (int i = 1; i < set->rank; i++) {
+        struct dim dim = set->dims[i];
+        int at = i;
+        for (; at > 0 && llabs(set->dims[at - 1].stride[by]) < llabs(dim.stride[by]); at--)
+            set->dims[at] = set->dims[at - 1];
+        set->dims[at] = dim;
+    }
+}
+
+void dim_set_locate(const struct dim_set *set, int64_t number, int64_t offset[OPERAND_COUNT]) {
+    for (int i = set->rank - 1; i >= 0; i--) {
+        const struct dim *dim = &set->dims[i];
+        int64_t coordinate = number;
+        if (i > 0) {
+            coordinate = number % dim->extent;
+            number /= dim->extent;
+        }
+        for (int operand = 0; operand < OPERAND_COUNT; operand++)
+            offset[operand] += coordinate * dim->stride[operand];
+    }
+}
+
+void problem_cells(const struct problem *problem, struct dim_set *cells) {
+    const struct dim_set *sets[] = {&problem->batch, &problem->place, &problem->slice};
+    cells->rank = 0;
+    for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++) {
+        for (int i = 0; i < sets[set]->rank; i++) {
+            const struct dim *dim = &sets[set]->dims[i];
+            dim_set_add(cells, (struct dim){dim->extent,
+                                            {[OPERAND_OUT] = dim->stride[OPERAND_OUT],
+                                             [OPERAND_DATA] = dim->stride[OPERAND_DATA]}});
+        }
+    }
+    dim_set_sort(cells, OPERAND_OUT);
+    dim_set_merge(cells);
+}
+
+strew_dtype problem_groups_dtype(int64_t entries, int64_t places) {
+    const int64_t limit = INT64_C(1) << 30; /* the GPU's sort keeps two flags beside a count */
+    return entries < limit && places < limit ? STREW_I32 : STREW_I64;
+}
