@@ -1,0 +1,35 @@
+load("//bazel:rules.bzl", "strew_binary")
+load("//bazel:sealed_archive.bzl", "sealed_archive")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files([".clang-tidy"])
+
+# For other Bazel workspaces: deps = ["@strew"].
+alias(
+    name = "strew",
+    actual = "//api",
+)
+
+alias(
+    name = "shared",
+    actual = ":libstrew.so.0",
+)
+
+strew_binary(
+    name = "libstrew.so.0",
+    additional_linker_inputs = ["//bazel:exports.lds"],
+    linkopts = [
+        "-Wl,-soname,libstrew.so.0",
+        "-Wl,--version-script=$(location //bazel:exports.lds)",
+    ],
+    linkshared = True,
+    deps = ["//api"],
+)
+
+sealed_archive(
+    name = "static",
+    out = "libstrew.a",
+    library = "//api",
+    public = "strew_*",
+)

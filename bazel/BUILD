@@ -1,0 +1,12 @@
+load(":rules.bzl", "strew_library")
+
+exports_files(["exports.lds"])
+
+strew_library(
+    name = "criterion_tally",
+    testonly = True,
+    srcs = ["criterion_tally.c"],
+    visibility = ["//visibility:public"],
+    deps = ["@strew_system//:criterion"],
+    alwayslink = True,
+)

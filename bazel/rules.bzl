@@ -24,7 +24,7 @@ def strew_test(name, copts = [], deps = [], **attributes):
     native.cc_test(
         name = name,
         copts = COPTS + copts,
-        deps = deps + ["@strew_system//:criterion"],
+        deps = deps + [Label("//bazel:criterion_tally")],
         linkstatic = True,
         **attributes
     )

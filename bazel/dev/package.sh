@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# ./dev install and ./dev bundle.
+
+command_install() {
+    local prefix=$1 header
+    need_build_tools
+    bazel build --show_result=0 //:shared //:static //cli:strew
+    install -D -s bazel-bin/cli/strew "$prefix/bin/strew"
+    install -D -s bazel-bin/libstrew.so.0 "$prefix/lib/libstrew.so.0"
+    ln -sf libstrew.so.0 "$prefix/lib/libstrew.so"
+    install -m 644 bazel-bin/libstrew.a "$prefix/lib/libstrew.a"
+    for header in include/strew.h include/strew/*.h; do
+        install -D -m 644 "$header" "$prefix/$header"
+    done
+    say "installed strew in $prefix"
+    have_toolkit || say "to use a GPU, export STREW_NVRTC_LIBRARY=$STREW_NVRTC_LIBRARY"
+}
+
+# Prints one line per test: its name, its path under bazel-bin, and its `env` as shell words.
+list_tests() {
+    bazel cquery --output=starlark --starlark:file=bazel/dev/describe_test.cquery \
+        'tests(//...) except attr(tags, "\b(fuzz|manual|no-bundle)\b", //...)' | grep .
+}
+
+# The tests' runfiles merge into one tree, in which each finds its data as it does under Bazel.
+bundle_tests() {
+    local bundle=$1 program
+    mkdir -p "$bundle/runfiles"
+    list_tests >"$bundle/suites"
+    while read -r _ program _; do
+        cp -RLf --no-preserve=ownership "bazel-bin/$program.runfiles/." "$bundle/runfiles"
+        chmod -R u+w "$bundle/runfiles"
+    done <"$bundle/suites"
+    rm -f "$bundle/runfiles/MANIFEST"
+    install bazel/dev/run_tests.sh "$bundle/run-tests"
+    install -m 644 bazel/dev/tally.sh "$bundle/tally.sh"
+}
+
+# Strips the tests, and adds the libraries that they load but for the C and C++ runtimes.
+bundle_libraries() {
+    local bundle=$1 file
+    mkdir "$bundle/test-lib"
+    while read -r file; do
+        strip --strip-unneeded "$file" 2>/dev/null || continue
+        ldd "$file" 2>/dev/null || true
+    done < <(find "$bundle/runfiles" -type f -perm -u+x) |
+        awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|strew|cuda)\.so/ {
+            print $3 }' | sort -u | xargs --no-run-if-empty cp -L -t "$bundle/test-lib"
+}
+
+# bundle_folder BUNDLE FOLDER: the folder's sources, and what Bazel builds from them.
+bundle_folder() {
+    local bundle=$1 folder=$2 file
+    [[ -d $folder ]] || return 0
+    git ls-files -z --cached --others --exclude-standard -- "$folder" ':!*BUILD' |
+        xargs -0 cp --parents -t "$bundle"
+    while read -r file; do
+        install -D -s "$file" "$bundle/${file#bazel-out/*/bin/}"
+    done < <(bazel cquery --output=files "kind(cc_binary, //$folder/...)")
+}
+
+command_bundle() {
+    local bundle=$1 folder
+    [[ ! -e $bundle || -f $bundle/suites || -z $(ls -A "$bundle") ]] ||
+        die "$bundle exists and is not a bundle: name another folder"
+    need_build_tools
+    need_test_tools
+    bazel build --show_result=0 //...
+    rm -rf "$bundle"
+    mkdir -p "$bundle"
+    bundle_tests "$bundle"
+    bundle_libraries "$bundle"
+    command_install "$bundle"
+    for folder in examples python benchmarks; do bundle_folder "$bundle" $folder; done
+    say "bundled $(du -sh "$bundle" | cut -f1): copy $bundle to the GPU machine, and run run-tests in it"
+}
