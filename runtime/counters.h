@@ -12,7 +12,12 @@
     X(COUNTER_SCRATCH_ALLOCATIONS, "scratch_allocations")                                          \
     X(COUNTER_COMPILES, "compiles")                                                                \
     X(COUNTER_CACHE_HITS, "cache_hits")                                                            \
-    X(COUNTER_CACHE_MISSES, "cache_misses")
+    X(COUNTER_CACHE_MISSES, "cache_misses")                                                        \
+    X(COUNTER_CACHE_STORES, "cache_stores")                                                        \
+    X(COUNTER_CACHE_EVICTIONS, "cache_evictions")                                                  \
+    X(COUNTER_CACHE_DAMAGED, "cache_damaged")                                                      \
+    X(COUNTER_CACHE_ERRORS, "cache_errors")                                                        \
+    X(COUNTER_CACHE_TIMEOUTS, "cache_timeouts")
 
 enum counter {
 #define X(constant, name) constant,

@@ -44,11 +44,15 @@ const struct setting settings_table[] = {
 
 const size_t settings_count = sizeof settings_table / sizeof *settings_table;
 
+void settings_default_cache_dir(char path[PATH_MAX]) {
+    settings_xdg_path("XDG_CACHE_HOME", ".cache", "strew", path);
+}
+
 void settings_default(struct settings *settings) {
     *settings = (struct settings){0};
     for (size_t i = 0; i < settings_count; i++)
         (void)setting_parse(&settings_table[i], settings_table[i].initial, NULL, settings);
-    settings_xdg_path("XDG_CACHE_HOME", ".cache", "strew", settings->cache_dir);
+    settings_default_cache_dir(settings->cache_dir);
 }
 
 enum { NAME_SIZE = 64 };

@@ -47,6 +47,9 @@ struct settings {
 
 void settings_default(struct settings *settings);
 
+/* Empty if there is neither an XDG_CACHE_HOME nor a HOME. */
+void settings_default_cache_dir(char path[PATH_MAX]);
+
 /* Changes one setting of a live runtime, and refuses those that are fixed at creation. */
 strew_status settings_change(struct settings *settings, const char *name, const char *value);
 

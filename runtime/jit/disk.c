@@ -1,0 +1,33 @@
+#include "runtime/jit/disk.h"
+
+#include <string.h>
+
+static void event_record(void *user, enum cache_event event, const char *message) {
+    static const struct {
+        enum counter counter;
+        strew_log_level level;
+    } effects[] = {
+        [CACHE_STORED] = {COUNTER_CACHE_STORES, STREW_LOG_DEBUG},
+        [CACHE_EVICTED] = {COUNTER_CACHE_EVICTIONS, STREW_LOG_DEBUG},
+        [CACHE_DAMAGED] = {COUNTER_CACHE_DAMAGED, STREW_LOG_WARNING},
+        [CACHE_FAILED] = {COUNTER_CACHE_ERRORS, STREW_LOG_WARNING},
+    };
+    const struct disk *disk = user;
+    counters_add(disk->counters, effects[event].counter, 1);
+    log_line(disk->settings, effects[event].level, "cache: %s", message);
+}
+
+void disk_init(struct disk *disk, const struct settings *settings, struct counters *counters) {
+    /* A folder that the user names may be meant for others too, as in a container's image. */
+    char standard[PATH_MAX];
+    settings_default_cache_dir(standard);
+    struct cache cache = {.folder = settings->cache ? settings->cache_dir : "",
+                          .read_folders = settings->cache ? settings->cache_read_dirs : "",
+                          .private_folder = strcmp(settings->cache_dir, standard) == 0,
+                          .max_bytes = (uint64_t)settings->cache_max_bytes,
+                          .max_entries = (uint64_t)settings->cache_max_entries,
+                          .wait_ms = settings->cache_wait_ms,
+                          .report = event_record,
+                          .user = disk};
+    *disk = (struct disk){cache, settings, counters};
+}

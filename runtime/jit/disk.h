@@ -1,0 +1,18 @@
+/* The disk cache as the settings describe it. */
+#ifndef STREW_RUNTIME_JIT_DISK_H
+#define STREW_RUNTIME_JIT_DISK_H
+
+#include "cache/cache.h"
+#include "runtime/counters.h"
+#include "runtime/settings.h"
+
+struct disk {
+    struct cache cache; /* its events reach the counters and the log */
+    const struct settings *settings;
+    struct counters *counters;
+};
+
+/* `disk` must not move afterwards, and both arguments must outlive it. */
+void disk_init(struct disk *disk, const struct settings *settings, struct counters *counters);
+
+#endif

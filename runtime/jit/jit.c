@@ -1,0 +1,246 @@
+#include "runtime/jit/jit.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/error.h"
+#include "runtime/jit/disk.h"
+#include "runtime/jit/kernel.h"
+#include "runtime/jit/locate.h"
+#include "runtime/jit/workers.h"
+
+struct jit {
+    struct settings settings;
+    struct counters *counters;
+    pthread_mutex_t mutex; /* guards what follows until its flag is set; failures are not kept */
+    bool located, loaded;
+    struct nvrtc_file file;
+    struct nvrtc nvrtc;
+};
+
+struct job {
+    struct kernel kernel;
+    struct kernel_image image;
+    strew_status status;
+    char message[ERROR_MESSAGE_SIZE]; /* a worker's error does not reach the caller by itself */
+};
+
+/* One call of jit_build. */
+struct build {
+    struct jit *jit;
+    const struct settings *settings;
+    struct disk disk;
+    enum jit_mode mode;
+    struct job *jobs;
+    size_t count;
+    int64_t deadline_ms; /* for others' compiles; 0 passes over those kernels instead */
+};
+
+strew_status jit_create(const struct settings *settings, struct counters *counters,
+                        struct jit **jit) {
+    *jit = calloc(1, sizeof **jit);
+    if (!*jit)
+        return FAIL_NO_MEMORY();
+    (*jit)->settings = *settings;
+    (*jit)->counters = counters;
+    pthread_mutex_init(&(*jit)->mutex, NULL);
+    return STREW_OK;
+}
+
+void jit_destroy(struct jit *jit) {
+    if (jit)
+        pthread_mutex_destroy(&jit->mutex);
+    free(jit);
+}
+
+static strew_status compiler_locate(struct jit *jit, const char *wanted, int driver_version) {
+    pthread_mutex_lock(&jit->mutex);
+    strew_status status =
+        jit->located ? STREW_OK : nvrtc_locate(wanted, driver_version, &jit->file);
+    jit->located = status == STREW_OK;
+    pthread_mutex_unlock(&jit->mutex);
+    return status;
+}
+
+static strew_status compiler_load(struct jit *jit) {
+    pthread_mutex_lock(&jit->mutex);
+    strew_status status = jit->loaded ? STREW_OK : nvrtc_load(jit->file.path, &jit->nvrtc);
+    jit->loaded = status == STREW_OK;
+    pthread_mutex_unlock(&jit->mutex);
+    return status;
+}
+
+static bool job_pending(const struct job *job) {
+    return !job->image.bytes && job->status == STREW_OK;
+}
+
+static void job_fail(struct job *job, strew_status status) {
+    job->status = status;
+    snprintf(job->message, sizeof job->message, "%s", strew_last_error());
+}
+
+static size_t pending_count(const struct build *build) {
+    size_t pending = 0;
+    for (size_t i = 0; i < build->count; i++)
+        pending += job_pending(&build->jobs[i]);
+    return pending;
+}
+
+/* With no way to compile, any compiler's code will do, and that of an earlier architecture of the
+ * same generation. `failure` and the current message say why there is no way. */
+static strew_status job_make_do(const struct build *build, struct job *job, strew_status failure) {
+    struct kernel *kernel = &job->kernel;
+    char label[sizeof kernel->label], reason[ERROR_MESSAGE_SIZE];
+    snprintf(label, sizeof label, "%s", kernel->label);
+    snprintf(reason, sizeof reason, "%s", strew_last_error());
+    if (build->mode == JIT_RECOMPILE)
+        return FAIL(failure, "the driver refused the cached kernel %s, and %s", label, reason);
+    while (!kernel_fetch(kernel, &build->disk.cache, NULL, &job->image)) {
+        if (kernel->target.sm % 10 == 0)
+            return FAIL(failure, "the kernel %s is not cached, and %s", label, reason);
+        TRY(kernel_retarget(kernel, kernel->target.sm - 1, build->settings));
+    }
+    return STREW_OK;
+}
+
+static strew_status job_compile(const struct build *build, struct job *job) {
+    struct jit *jit = build->jit;
+    const struct kernel *kernel = &job->kernel;
+    int64_t start_ms = cache_clock_ms();
+    struct code_form form;
+    strew_status status = compiler_load(jit);
+    if (status == STREW_OK)
+        status = code_form_choose(&jit->nvrtc, kernel->target, &form);
+    if (status != STREW_OK)
+        return job_make_do(build, job, status);
+    TRY(source_compile(&jit->nvrtc, build->settings, &kernel->source, kernel->label, form,
+                       &job->image));
+    counters_add(jit->counters, COUNTER_COMPILES, 1);
+    log_line(build->settings, STREW_LOG_INFO, "compiled %s in %d ms with NVRTC %d.%d",
+             kernel->label, (int)(cache_clock_ms() - start_ms), VERSION_PARTS(jit->nvrtc.version));
+    struct provenance provenance = {jit->nvrtc.version, jit->file.fingerprint, form.ptx};
+    kernel_store(kernel, &build->disk.cache, provenance, &job->image);
+    return STREW_OK;
+}
+
+/* Looks again, as a peer may have finished meanwhile. The first look has reported any trouble. */
+static bool job_refetch(const struct build *build, struct job *job) {
+    struct cache quiet = build->disk.cache;
+    quiet.report = NULL;
+    return build->mode != JIT_RECOMPILE &&
+           kernel_fetch(&job->kernel, &quiet, build->jit->file.fingerprint, &job->image);
+}
+
+static void job_run(void *context, size_t i) {
+    const struct build *build = context;
+    struct job *job = &build->jobs[i];
+    if (!job_pending(job))
+        return;
+    struct cache_claim claim;
+    int64_t wait_ms = build->deadline_ms ? build->deadline_ms - cache_clock_ms() : 0;
+    bool claimed = cache_claim(&build->disk.cache, job->kernel.key, wait_ms, &claim);
+    if ((claimed || build->deadline_ms) && !job_refetch(build, job)) {
+        if (!claimed) {
+            counters_add(build->jit->counters, COUNTER_CACHE_TIMEOUTS, 1);
+            log_line(build->settings, STREW_LOG_WARNING,
+                     "gave up waiting for another compile of %s", job->kernel.label);
+        }
+        strew_status status = job_compile(build, job);
+        if (status != STREW_OK)
+            job_fail(job, status);
+    }
+    cache_release(&claim);
+}
+
+/* First the kernels that nobody else is compiling, so that ranks which start together share the
+ * work; then the rest, under one deadline. */
+static void jobs_compile(struct build *build) {
+    workers_run(job_run, build, build->count);
+    build->deadline_ms = cache_clock_ms() + build->settings->cache_wait_ms;
+    if (pending_count(build) > 0)
+        workers_run(job_run, build, build->count);
+}
+
+static void jobs_make_do(struct build *build, strew_status failure) {
+    for (size_t i = 0; i < build->count; i++) {
+        strew_status status = job_make_do(build, &build->jobs[i], failure);
+        if (status != STREW_OK) {
+            job_fail(&build->jobs[i], status);
+            return;
+        }
+    }
+}
+
+static void jobs_finish(struct build *build, int driver_version) {
+    struct jit *jit = build->jit;
+    strew_status status =
+        build->settings->cache_only
+            ? FAIL(STREW_ERROR_NOT_CACHED, "cache_only forbids compiling; fill the cache with "
+                                           "`strew compile`, or switch cache_only off")
+            : compiler_locate(jit, build->settings->nvrtc_library, driver_version);
+    if (status != STREW_OK) {
+        jobs_make_do(build, status);
+        return;
+    }
+    for (size_t i = 0; i < build->count && build->mode != JIT_RECOMPILE; i++)
+        kernel_fetch(&build->jobs[i].kernel, &build->disk.cache, jit->file.fingerprint,
+                     &build->jobs[i].image);
+    if (pending_count(build) > 0)
+        jobs_compile(build);
+}
+
+static void job_count(const struct build *build, const struct job *job) {
+    if (build->mode == JIT_RECOMPILE || job_pending(job))
+        return;
+    counters_add(build->jit->counters,
+                 job->image.from_cache ? COUNTER_CACHE_HITS : COUNTER_CACHE_MISSES, 1);
+    if (job->image.from_cache)
+        log_line(build->settings, STREW_LOG_INFO, "found %s in the cache", job->kernel.label);
+}
+
+static strew_status build_run(struct build *build, struct jit_target target,
+                              const struct kernel_spec *specs) {
+    for (size_t i = 0; i < build->count; i++) {
+        TRY(kernel_init(&build->jobs[i].kernel, &specs[i], target, build->settings));
+        if (build->settings->dump_dir[0])
+            kernel_dump(&build->jobs[i].kernel, build->settings);
+    }
+    jobs_finish(build, target.driver_version);
+    for (size_t i = 0; i < build->count; i++)
+        job_count(build, &build->jobs[i]);
+    for (size_t i = 0; i < build->count; i++)
+        if (build->jobs[i].status != STREW_OK)
+            return FAIL(build->jobs[i].status, "%s", build->jobs[i].message);
+    return STREW_OK;
+}
+
+strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode mode,
+                       const struct kernel_spec *specs, size_t count, struct kernel_image *images) {
+    if (count == 0)
+        return STREW_OK;
+    struct build build = {.jit = jit, .settings = &jit->settings, .mode = mode, .count = count};
+    build.jobs = calloc(count, sizeof *build.jobs);
+    if (!build.jobs)
+        return FAIL_NO_MEMORY();
+    disk_init(&build.disk, build.settings, jit->counters);
+    strew_status status = build_run(&build, target, specs);
+    for (size_t i = 0; i < count; i++) {
+        if (status == STREW_OK)
+            images[i] = build.jobs[i].image;
+        else
+            free(build.jobs[i].image.bytes);
+        kernel_release(&build.jobs[i].kernel);
+    }
+    free(build.jobs);
+    return status;
+}
+
+strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text) {
+    struct source source;
+    strew_status status = source_gather(spec, jit->settings.template_dir, &source);
+    if (status == STREW_OK)
+        source_flatten(&source, text);
+    source_release(&source);
+    return status;
+}

@@ -1,0 +1,47 @@
+#include "runtime/jit/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+enum { MOST_WORKERS = 32, STACK_BYTES = 32 << 20 };
+
+struct work {
+    void (*task)(void *context, size_t i);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+};
+
+static void *work_drain(void *argument) {
+    struct work *work = argument;
+    for (size_t i; (i = atomic_fetch_add(&work->next, 1)) < work->count;)
+        work->task(work->context, i);
+    return NULL;
+}
+
+static size_t workers_wanted(size_t count) {
+    cpu_set_t cpus;
+    size_t most = MOST_WORKERS;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && (size_t)CPU_COUNT(&cpus) < most)
+        most = (size_t)CPU_COUNT(&cpus);
+    return count < most ? count : most;
+}
+
+void workers_run(void (*task)(void *context, size_t i), void *context, size_t count) {
+    struct work work = {.task = task, .context = context, .count = count};
+    pthread_t threads[MOST_WORKERS];
+    size_t started = 0, wanted = workers_wanted(count);
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) == 0) {
+        pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        while (started < wanted &&
+               pthread_create(&threads[started], &attributes, work_drain, &work) == 0)
+            started++;
+        pthread_attr_destroy(&attributes);
+    }
+    if (started == 0)
+        work_drain(&work);
+    for (size_t i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+}
