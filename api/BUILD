@@ -9,6 +9,7 @@ strew_library(
     ]),
     implementation_deps = [
         "//runtime",
+        "//runtime/cpu",
         "//runtime/cuda",
         "@strew_system//:xxhash",
     ],

@@ -1,0 +1,38 @@
+/* The CPU's side of the back end's structs. */
+#ifndef STREW_RUNTIME_CPU_DEVICE_H
+#define STREW_RUNTIME_CPU_DEVICE_H
+
+#include "runtime/backend.h"
+#include "runtime/bad_index.h"
+#include "runtime/cpu/job.h"
+
+struct cpu_device {
+    struct device base;
+    const struct loops *loops;
+    struct pool *pool; /* NULL if the host program brought its own */
+    struct team team;
+};
+
+struct cpu_queue {
+    struct queue base;
+    void *scratch;
+    size_t scratch_size;
+    bool has_bad_index;
+    struct bad_index bad_index;
+};
+
+/* The threads that the settings and the calling thread's affinity mask allow. */
+int cpu_threads(const struct settings *settings);
+
+/* At least `bytes` of the queue's own memory, valid until the next call. */
+strew_status cpu_queue_scratch(struct cpu_queue *queue, size_t bytes, void **scratch);
+
+/* The step functions of struct backend. */
+strew_status cpu_step_create(struct device *device, const struct problem *problem,
+                             const struct settings *settings, struct step **step);
+void cpu_step_destroy(struct step *step);
+strew_status cpu_step_explain(const struct step *step, bool with_source, struct text *text);
+strew_status cpu_step_run(const struct step *step, struct queue *queue,
+                          const struct problem *problem, const struct buffers *buffers);
+
+#endif

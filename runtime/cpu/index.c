@@ -1,0 +1,184 @@
+#include "runtime/cpu/index.h"
+
+enum { PLACE_SKIPPED = -1, PLACE_BAD = -2 };
+
+/* The rules for one component. */
+struct axis {
+    struct index_rules rules;
+    bool is_u64;
+    int64_t extent;
+    /* A value that is not padding and has value - base below this, in wrapping arithmetic, needs no
+     * other rule. It is the extent, or 0 for the few bases with which wrapping could mislead. */
+    uint64_t plain_extent;
+    uint64_t padding; /* if there is none, a value that is not plain anyway */
+};
+
+static inline struct axis axis_of(const struct problem *problem, int component) {
+    const struct index_rules *rules = &problem->rules;
+    int64_t extent = problem->components.extent[component];
+    bool is_u64 = problem->index_dtype == STREW_U64;
+    bool may_wrap = rules->base > INT64_MAX - extent || (is_u64 && rules->base < 0);
+    return (struct axis){
+        .rules = *rules,
+        .is_u64 = is_u64,
+        .extent = extent,
+        .plain_extent = may_wrap ? 0 : (uint64_t)extent,
+        .padding = rules->has_padding ? (uint64_t)rules->padding : (uint64_t)rules->base - 1,
+    };
+}
+
+static inline int64_t axis_resolve(const struct axis *axis, int64_t value) {
+    uint64_t plain = (uint64_t)value - (uint64_t)axis->rules.base;
+    if (plain < axis->plain_extent && (uint64_t)value != axis->padding)
+        return (int64_t)plain;
+    if (axis->rules.has_padding && value == axis->rules.padding)
+        return PLACE_SKIPPED;
+
+    __int128 place = (axis->is_u64 ? (__int128)(uint64_t)value : value) - axis->rules.base;
+    if (axis->rules.from_end && place < 0 && place >= -axis->extent)
+        place += axis->extent;
+    if (place >= 0 && place < axis->extent)
+        return (int64_t)place;
+    if (axis->rules.bounds == STREW_BOUNDS_SKIP)
+        return PLACE_SKIPPED;
+    if (axis->rules.bounds == STREW_BOUNDS_ERROR || axis->extent == 0)
+        return PLACE_BAD;
+    if (axis->rules.bounds == STREW_BOUNDS_CLAMP)
+        return place < 0 ? 0 : axis->extent - 1;
+    int64_t remainder = (int64_t)(place % axis->extent);
+    return remainder < 0 ? remainder + axis->extent : remainder;
+}
+
+#define INDEX_TYPES(X)                                                                             \
+    X(STREW_I8, int8_t)                                                                            \
+    X(STREW_I16, int16_t)                                                                          \
+    X(STREW_I32, int32_t)                                                                          \
+    X(STREW_U8, uint8_t)                                                                           \
+    X(STREW_U16, uint16_t)                                                                         \
+    X(STREW_U32, uint32_t)
+
+/* Widens one component of `count` entries to 64 bits. A u64 keeps its bits. */
+static void values_load(const struct problem *problem, const void *index, struct series at,
+                        int component, int64_t count, int64_t *values) {
+    at.first += component * problem->components.stride;
+    switch (problem->index_dtype) {
+#define X(dtype, type)                                                                             \
+    case dtype:                                                                                    \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            values[i] = (int64_t)((const type *)index)[at.first + i * at.step];                    \
+        break;
+        INDEX_TYPES(X)
+#undef X
+    default:
+        for (int64_t i = 0; i < count; i++)
+            values[i] = ((const int64_t *)index)[at.first + i * at.step];
+    }
+}
+
+/* A negative place means that the entry is left out. */
+static void places_resolve(struct job *job, const struct entries *entries, int64_t *places) {
+    const struct problem *problem = job->problem;
+    int64_t count = entries->count;
+    int64_t values[CHUNK];
+    bool met_bad = false;
+    for (int64_t i = 0; i < count; i++)
+        places[i] = 0;
+    for (int c = 0; c < problem->components.count; c++) {
+        struct axis axis = axis_of(problem, c);
+        values_load(problem, job->buffers->index, entries->index, c, count, values);
+        for (int64_t i = 0; i < count; i++) {
+            int64_t place = axis_resolve(&axis, values[i]);
+            met_bad |= place == PLACE_BAD;
+            places[i] = (place | places[i]) < 0 ? PLACE_SKIPPED : places[i] * axis.extent + place;
+        }
+    }
+    if (met_bad)
+        atomic_store_explicit(&job->met_bad_index, true, memory_order_relaxed);
+}
+
+static void chunk_add_any(struct chunk *chunk, struct job *job, struct entries entries) {
+    const struct problem *problem = job->problem;
+    int64_t places[CHUNK];
+    places_resolve(job, &entries, places);
+    int64_t count = chunk->count;
+    for (int64_t i = 0; i < entries.count; i++) {
+        int64_t gathered = entries.gathered.first + i * entries.gathered.step;
+        if (places[i] < 0) {
+            chunk->skipped[chunk->skipped_count++] = gathered;
+            continue;
+        }
+        int64_t offset = entries.place_stride
+                             ? places[i] * entries.place_stride
+                             : dim_set_offset(&problem->place, places[i], problem_table(problem));
+        chunk->table[count] = entries.table.first + i * entries.table.step + offset;
+        chunk->gathered[count++] = gathered;
+    }
+    chunk->count = count;
+}
+
+/* The usual case, in one vector loop: a packed i32 or i64 index with every value in range. */
+static bool chunk_add_plain(struct chunk *chunk, const struct job *job,
+                            const struct entries *entries) {
+    const struct problem *problem = job->problem;
+    bool is_wide = problem->index_dtype == STREW_I64;
+    if (problem->components.count != 1 || entries->index.step != 1 || entries->place_stride == 0 ||
+        !(is_wide || problem->index_dtype == STREW_I32))
+        return false;
+    struct axis axis = axis_of(problem, 0);
+    struct plain_values plain = {
+        .values = (const char *)job->buffers->index + entries->index.first * (is_wide ? 8 : 4),
+        .count = entries->count,
+        .base = (uint64_t)axis.rules.base,
+        .extent = axis.plain_extent,
+        .padding = axis.padding,
+        .place_stride = entries->place_stride,
+        .table = entries->table,
+        .gathered = entries->gathered,
+    };
+    pair_fn *pair = is_wide ? job->recipe->loops->pair_i64 : job->recipe->loops->pair_i32;
+    if (!pair(&plain, chunk->table + chunk->count, chunk->gathered + chunk->count))
+        return false;
+    chunk->count += entries->count;
+    return true;
+}
+
+void chunk_add(struct chunk *chunk, struct job *job, const struct entries *entries) {
+    if (!chunk_add_plain(chunk, job, entries))
+        chunk_add_any(chunk, job, *entries);
+}
+
+/* `stretch` has the batch's offsets added in. */
+static void stretch_find_bad(const struct problem *problem, const void *index,
+                             const struct stretch *stretch, struct bad_index *bad) {
+    struct series at = {stretch->offset[OPERAND_INDEX], stretch->stride[OPERAND_INDEX]};
+    int64_t values[CHUNK];
+    for (int c = 0; c < problem->components.count; c++) {
+        struct axis axis = axis_of(problem, c);
+        values_load(problem, index, at, c, stretch->count, values);
+        for (int64_t i = 0; i < stretch->count; i++) {
+            int64_t position =
+                stretch->offset[OPERAND_POSITION] + i * stretch->stride[OPERAND_POSITION] + c;
+            if (position < bad->position && axis_resolve(&axis, values[i]) == PLACE_BAD)
+                *bad = (struct bad_index){.op = problem->op,
+                                          .position = position,
+                                          .value = values[i],
+                                          .is_unsigned = axis.is_u64,
+                                          .axis = problem->first_axis + c,
+                                          .extent = axis.extent};
+        }
+    }
+}
+
+bool index_find_bad(const struct problem *problem, const void *index, struct bad_index *bad) {
+    bad->position = INT64_MAX;
+    for (int64_t b = 0; b < problem->batch.size; b++) {
+        struct range range = {0, problem->entry.size};
+        struct stretch stretch;
+        while (stretch_take(&problem->entry, &range, CHUNK, &stretch)) {
+            dim_set_locate(&problem->batch, b, stretch.offset);
+            if (stretch.offset[OPERAND_POSITION] < bad->position)
+                stretch_find_bad(problem, index, &stretch, bad);
+        }
+    }
+    return bad->position != INT64_MAX;
+}

@@ -1,0 +1,45 @@
+/* Resolving index values into offsets, a chunk at a time. Only this part knows the index rules. */
+#ifndef STREW_RUNTIME_CPU_INDEX_H
+#define STREW_RUNTIME_CPU_INDEX_H
+
+#include "runtime/bad_index.h"
+#include "runtime/cpu/job.h"
+
+/* Enough to hide the cost of a call, and few enough to stay in the first-level cache. */
+enum { CHUNK = 256 };
+
+/* Resolved entries. Offsets count elements. */
+struct chunk {
+    int64_t count;
+    int64_t skipped_count;
+    int64_t table[CHUNK];
+    int64_t gathered[CHUNK];
+    int64_t skipped[CHUNK]; /* offsets in the gathered operand */
+};
+
+static inline void chunk_clear(struct chunk *chunk) {
+    chunk->count = 0;
+    chunk->skipped_count = 0;
+}
+
+static inline int64_t chunk_room(const struct chunk *chunk) {
+    return CHUNK - chunk->count - chunk->skipped_count;
+}
+
+/* Evenly spaced entries. An entry's offset in the table is its term of `table` plus its place's. */
+struct entries {
+    int64_t count;
+    struct series index;
+    struct series table;
+    struct series gathered;
+    int64_t place_stride; /* 0: places lie as they do in the problem's table */
+};
+
+/* The chunk must have room. A bad value only sets `met_bad_index`. */
+void chunk_add(struct chunk *chunk, struct job *job, const struct entries *entries);
+
+/* Searches the whole index for the bad value at the lowest position, which spares the threads from
+ * keeping track. Fills in all of `bad` but `call`, or returns false if there is none. */
+bool index_find_bad(const struct problem *problem, const void *index, struct bad_index *bad);
+
+#endif

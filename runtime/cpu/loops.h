@@ -1,0 +1,98 @@
+/* The inner loops, compiled once for each instruction set. Most take a list of pairs of rows, so
+ * they know nothing of ranks, strides or index rules. */
+#ifndef STREW_RUNTIME_CPU_LOOPS_H
+#define STREW_RUNTIME_CPU_LOOPS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "strew/operations.h"
+#include "strew/tensor.h"
+
+enum { CACHE_LINE = 64 };
+
+/* Hints, which never change a result. */
+enum {
+    FETCH_TO = 1, /* these rows lie at random, outside the cache */
+    FETCH_FROM = 2,
+    STREAM_TO = 4, /* too much is written for the cache to hold */
+};
+
+/* `count` pairs of packed rows of `width` elements. Offsets count each side's own elements. */
+struct rows {
+    void *to;
+    const int64_t *to_offsets;
+    const void *from;
+    const int64_t *from_offsets;
+    int64_t count;
+    int64_t width;
+    unsigned hints;
+};
+
+typedef void rows_fn(const struct rows *rows);
+
+/* One reduction of one type. It works on accumulators, which may be wider than the elements. */
+struct reducer {
+    size_t size;    /* of an accumulator */
+    bool is_native; /* accumulators are elements, so `out` can hold them */
+    /* Writes the identity. It is exact: combining it with a value gives that value. */
+    void (*clear)(void *accumulators, int64_t count);
+    void (*merge)(void *to, const void *from, int64_t count);
+    rows_fn *widen;      /* elements to accumulators */
+    rows_fn *accumulate; /* elements into accumulators, in the list's order */
+    rows_fn *narrow;     /* accumulators to elements */
+    /* For a mean, else NULL. Divides each `to` row by its number in `from_offsets`. */
+    rows_fn *divide;
+};
+
+/* Moving elements of one size. */
+struct mover {
+    rows_fn *move;
+    /* `from` is one element, and `from_offsets` is unused. */
+    rows_fn *fill;
+    /* Strides count elements. One of 0 in `from` repeats an element. */
+    void (*copy)(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t count);
+    /* to[i] = flags[i] ? from[i] : *otherwise; if `otherwise` is NULL, to[i] stays. */
+    void (*select)(void *to, const void *from, const uint8_t *flags, const void *otherwise,
+                   int64_t count);
+};
+
+/* first, first + step, and so on. */
+struct series {
+    int64_t first;
+    int64_t step;
+};
+
+/* Packed index values that are expected to need no rule but the base. */
+struct plain_values {
+    const void *values;
+    int64_t count;
+    uint64_t base;
+    uint64_t extent;
+    uint64_t padding;
+    int64_t place_stride;
+    struct series table;
+    struct series gathered;
+};
+
+/* Writes each value's offsets in the table and in the gathered operand. Returns false, and leaves
+ * them undefined, if a value is padding or out of range. */
+typedef bool pair_fn(const struct plain_values *plain, int64_t *table, int64_t *gathered);
+
+enum { LOOPS_DTYPES = STREW_C128 + 1, LOOPS_REDUCTIONS = STREW_MAX + 1 };
+
+struct loops {
+    const char *name;
+    pair_fn *pair_i32;
+    pair_fn *pair_i64;
+    struct mover movers[5]; /* by the logarithm of the size */
+    const struct reducer *reducers[LOOPS_DTYPES][LOOPS_REDUCTIONS];
+};
+
+extern const struct loops loops_portable;
+
+/* The fastest that this processor can run. */
+const struct loops *loops_best(void);
+
+#endif

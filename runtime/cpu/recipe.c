@@ -1,0 +1,79 @@
+#include "runtime/cpu/recipe.h"
+
+#include <stdlib.h>
+
+enum {
+    WORKER_BYTES = 256 << 10, /* about as long to move as a sleeping thread takes to wake */
+    ENTRY_BYTES = 16,         /* resolving an index value costs about as much as moving these */
+    SHORT_STRETCH = 8,
+    MIN_LANES = 16,
+    MAX_LANES = 256,
+};
+
+static void slice_split(struct recipe *recipe, const struct problem *problem) {
+    recipe->width = 1;
+    recipe->repeats.rank = 0;
+    for (int d = 0; d < problem->slice.rank; d++) {
+        const struct dim *dim = &problem->slice.dims[d];
+        if (dim->stride[problem_table(problem)] == 1 &&
+            dim->stride[problem_gathered(problem)] == 1 && recipe->width == 1)
+            recipe->width = dim->extent;
+        else
+            dim_set_add(&recipe->repeats, *dim);
+    }
+    dim_set_merge(&recipe->repeats);
+}
+
+static void lines_collect(struct recipe *recipe, const struct problem *problem) {
+    recipe->lines = problem->batch;
+    for (int d = 0; d < recipe->repeats.rank; d++)
+        dim_set_add(&recipe->lines, recipe->repeats.dims[d]);
+    dim_set_sort(&recipe->lines, problem_gathered(problem));
+    dim_set_merge(&recipe->lines);
+}
+
+static int64_t lanes_choose(const struct recipe *recipe, const struct problem *problem) {
+    const struct dim *line = dim_set_inner(&recipe->lines), *entry = dim_set_inner(&problem->entry);
+    enum operand gathered = problem_gathered(problem);
+    bool is_closer = llabs(line->stride[gathered]) < llabs(entry->stride[gathered]);
+    bool is_longer = entry->extent < SHORT_STRETCH && line->extent > entry->extent;
+    if (!is_longer && !(is_closer && line->extent >= SHORT_STRETCH))
+        return 1;
+    int64_t line_bytes = product_capped(most(recipe->places, 1), recipe_row_bytes(recipe));
+    return least(line->extent, clamp(CORE_CACHE_BYTES / 2 / line_bytes, MIN_LANES, MAX_LANES));
+}
+
+int recipe_workers_for_bytes(const struct recipe *recipe, int64_t bytes) {
+    return recipe->is_eager ? recipe->threads
+                            : (int)clamp(bytes / WORKER_BYTES, 1, recipe->threads);
+}
+
+int recipe_workers_for_entries(const struct recipe *recipe, int64_t entries) {
+    int64_t rows = product_capped(recipe->lines.size, entries);
+    return recipe_workers_for_bytes(recipe,
+                                    product_capped(rows, recipe_row_bytes(recipe) + ENTRY_BYTES));
+}
+
+void recipe_init(struct recipe *recipe, const struct problem *problem,
+                 const struct allowance *allowance) {
+    bool is_scatter = problem->direction == DIRECTION_SCATTER;
+    size_t size = problem->direction == DIRECTION_GROUP ? 1 : strew_dtype_size(problem->dtype);
+    *recipe = (struct recipe){
+        .loops = allowance->loops,
+        .mover = &allowance->loops->movers[__builtin_ctzll(size)],
+        .element_size = (int64_t)size,
+        .entries = problem->entry.size,
+        .places = problem->place.size,
+        .batches = problem->batch.size,
+        .threads = allowance->threads,
+        .is_eager = allowance->strategy[0] != '\0',
+    };
+    if (is_scatter && problem->reduce != STREW_ASSIGN)
+        recipe->reducer = allowance->loops->reducers[problem->dtype][problem->reduce];
+    if (is_scatter && problem->start != START_IN_PLACE)
+        problem_cells(problem, &recipe->cells);
+    slice_split(recipe, problem);
+    lines_collect(recipe, problem);
+    recipe->lanes = lanes_choose(recipe, problem);
+    recipe->workers = recipe_workers_for_entries(recipe, recipe->entries);
+}

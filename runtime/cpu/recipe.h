@@ -1,0 +1,75 @@
+/* A problem as the CPU sees it: what every strategy needs to know, worked out once.
+ *
+ * The loops take packed rows only. So the slice gives up its packed dimension, if it has one, as
+ * the *row*. Its other dimensions are *repeats*, and those and the batch together are the *lines*.
+ * No two lines share a cell of `out`. */
+#ifndef STREW_RUNTIME_CPU_RECIPE_H
+#define STREW_RUNTIME_CPU_RECIPE_H
+
+#include "runtime/cpu/loops.h"
+#include "runtime/cpu/range.h"
+#include "runtime/problem.h"
+
+/* What one core can expect to keep in its own cache, and all cores in the one they share. */
+enum { CORE_CACHE_BYTES = 512 << 10, SHARED_CACHE_BYTES = 16 << 20 };
+
+/* The deterministic order reduces runs of this many values from left to right. */
+enum { RUN_LENGTH = 64 };
+
+/* What the machine and the settings allow. */
+struct allowance {
+    const struct loops *loops;
+    int threads;
+    int64_t scratch_limit; /* 0: none */
+    const char *strategy;  /* empty: choose */
+};
+
+struct recipe {
+    const struct loops *loops;
+    const struct mover *mover;
+    const struct reducer *reducer; /* NULL unless the problem is a scatter that reduces */
+    int64_t element_size;
+    int64_t width;   /* of the row */
+    int64_t entries; /* a run may have fewer */
+    int64_t places;
+    int64_t batches;
+    /* Above 1 where lines lie closer together than entries do. That many are then walked side by
+     * side, an entry at a time. */
+    int64_t lanes;
+    int threads;
+    int workers;   /* the threads that the entries are worth */
+    bool is_eager; /* splits even the smallest work, so that tests reach every path */
+    struct dim_set repeats;
+    struct dim_set lines;
+    struct dim_set cells; /* for a scatter's first copy or fill */
+};
+
+void recipe_init(struct recipe *recipe, const struct problem *problem,
+                 const struct allowance *allowance);
+
+/* The threads that are worth waking to move so many bytes. */
+int recipe_workers_for_bytes(const struct recipe *recipe, int64_t bytes);
+int recipe_workers_for_entries(const struct recipe *recipe, int64_t entries);
+
+static inline int64_t recipe_row_bytes(const struct recipe *recipe) {
+    return recipe->width * recipe->element_size;
+}
+
+/* The bytes of one row in every line, `count` times. */
+static inline int64_t recipe_bytes(const struct recipe *recipe, int64_t count) {
+    return product_capped(product_capped(recipe->lines.size, count), recipe_row_bytes(recipe));
+}
+
+/* Whether the rows of the table that are in use at one time are too many for a core's cache. */
+static inline bool recipe_table_is_far(const struct recipe *recipe) {
+    return product_capped(recipe->places, recipe->lanes * recipe_row_bytes(recipe)) >
+           CORE_CACHE_BYTES;
+}
+
+/* Whether writing `count` rows in every line should bypass the cache. */
+static inline bool recipe_should_stream(const struct recipe *recipe, int64_t count) {
+    return recipe_row_bytes(recipe) >= 4 * (int64_t)CACHE_LINE &&
+           recipe_bytes(recipe, count) >= SHARED_CACHE_BYTES;
+}
+
+#endif

@@ -1,0 +1,218 @@
+#include "runtime/cpu/sheet.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+#include "runtime/cpu/strategy.h"
+#include "runtime/cpu/walk.h"
+
+/* Rows that are consecutive in the sheet and evenly spaced in `out`. At most CHUNK. */
+struct strip {
+    int64_t row;
+    int64_t count;
+    struct series out;
+};
+
+typedef void strip_fn(const struct sheet *sheet, const struct strip *strip, const void *context);
+
+static bool recipe_counts(const struct recipe *recipe) {
+    return recipe->reducer->divide != NULL;
+}
+
+static int64_t tally_size(const struct recipe *recipe) {
+    return recipe_counts(recipe) ? sizeof(int64_t) : sizeof(uint8_t);
+}
+
+static int64_t row_size(const struct recipe *recipe) {
+    return product_capped(recipe->width, (int64_t)recipe->reducer->size);
+}
+
+static int64_t tallies_offset(const struct recipe *recipe, int64_t band) {
+    int64_t total = 0;
+    workspace_add(&total, product_capped(band, recipe->places), row_size(recipe));
+    return total;
+}
+
+const char *sheet_obstacle(const struct problem *problem, const struct recipe *recipe) {
+    const char *obstacle = obstacle_to_index_order(problem);
+    return obstacle || recipe->reducer ? obstacle : "it does not assign";
+}
+
+int64_t sheet_bytes(const struct recipe *recipe, int64_t band) {
+    int64_t total = tallies_offset(recipe, band);
+    workspace_add(&total, product_capped(band, recipe->places), tally_size(recipe));
+    /* Hardware prefetching would otherwise steal the first lines of the next thread's sheet. */
+    if (recipe->workers > 1)
+        workspace_add(&total, 16, CACHE_LINE);
+    return total;
+}
+
+struct sheet sheet_at(struct job *job, int64_t band, int64_t slot, int64_t i) {
+    const struct recipe *recipe = job->recipe;
+    char *memory = job->workspace + slot * sheet_bytes(recipe, band);
+    return (struct sheet){job, range_piece(recipe->lines.size, band, i), memory,
+                          memory + tallies_offset(recipe, band)};
+}
+
+void sheets_prepare(const struct job *job) {
+    if (job->problem->start == START_DATA)
+        job_start_out(job);
+}
+
+/* Lanes are neighbours in a sheet, as they are in the updates. */
+static int64_t sheet_line_stride(const struct sheet *sheet) {
+    return sheet->job->recipe->lanes > 1 ? 1 : sheet->job->recipe->places;
+}
+
+static int64_t sheet_place_stride(const struct sheet *sheet) {
+    return sheet->job->recipe->lanes > 1 ? range_size(sheet->lines) : 1;
+}
+
+static void sheet_visit(const struct sheet *sheet, struct range places, strip_fn *visit,
+                        const void *context) {
+    const struct dim_set *line_set = &sheet->job->recipe->lines;
+    const struct dim_set *place_set = &sheet->job->problem->place;
+    bool has_lanes = sheet->job->recipe->lanes > 1;
+    struct range outer = has_lanes ? places : sheet->lines;
+    for (int64_t at = outer.begin; at < outer.end; at++) {
+        int64_t out = dim_set_offset(has_lanes ? place_set : line_set, at, OPERAND_OUT);
+        struct range range = has_lanes ? sheet->lines : places;
+        struct stretch inner;
+        while (stretch_take(has_lanes ? line_set : place_set, &range, CHUNK, &inner)) {
+            int64_t line = has_lanes ? inner.first : at, place = has_lanes ? at : inner.first;
+            struct strip strip = {
+                .row = (line - sheet->lines.begin) * sheet_line_stride(sheet) +
+                       place * sheet_place_stride(sheet),
+                .count = inner.count,
+                .out = {out + inner.offset[OPERAND_OUT], inner.stride[OPERAND_OUT]},
+            };
+            visit(sheet, &strip, context);
+        }
+    }
+}
+
+static void strip_read(const struct sheet *sheet, const struct strip *strip, const void *context) {
+    (void)context;
+    const struct recipe *recipe = sheet->job->recipe;
+    bool is_packed = strip->out.step == recipe->width;
+    int64_t count = is_packed ? 1 : strip->count;
+    int64_t here[CHUNK], out[CHUNK];
+    for (int64_t i = 0; i < count; i++) {
+        here[i] = (strip->row + i) * recipe->width;
+        out[i] = strip->out.first + i * strip->out.step;
+    }
+    recipe->reducer->widen(&(struct rows){sheet->accumulators, here, sheet->job->buffers->out, out,
+                                          count, recipe->width * (strip->count / count), 0});
+}
+
+/* The chunk's offsets in the table are numbers of rows. */
+static void chunk_reduce(const struct walk *walk, struct chunk *chunk) {
+    const struct sheet *sheet = walk->context;
+    const struct recipe *recipe = walk->job->recipe;
+    int64_t count = chunk->count, width = recipe->width;
+    if (recipe_counts(recipe)) {
+        int64_t *counts = sheet->tallies;
+        for (int64_t i = 0; i < count; i++)
+            counts[chunk->table[i]]++;
+    } else {
+        uint8_t *flags = sheet->tallies;
+        for (int64_t i = 0; i < count; i++)
+            flags[chunk->table[i]] = 1;
+    }
+    for (int64_t i = 0; width > 1 && i < count; i++)
+        chunk->table[i] *= width;
+    recipe->reducer->accumulate(&(struct rows){sheet->accumulators, chunk->table,
+                                               walk->job->buffers->updates, chunk->gathered, count,
+                                               width, recipe_table_is_far(recipe) ? FETCH_TO : 0});
+}
+
+void sheet_reduce(const struct sheet *sheet, struct range entries, bool is_first) {
+    const struct recipe *recipe = sheet->job->recipe;
+    int64_t rows = range_size(sheet->lines) * recipe->places;
+    memset(sheet->tallies, 0, (size_t)(rows * tally_size(recipe)));
+    if (is_first && !sheet->job->problem->exclude_self)
+        sheet_visit(sheet, (struct range){0, recipe->places}, strip_read, NULL);
+    else
+        recipe->reducer->clear(sheet->accumulators, rows * recipe->width);
+    walk_run(&(struct walk){.job = sheet->job,
+                            .region = {sheet->lines, entries, {0, recipe->width}},
+                            .consume = chunk_reduce,
+                            .context = sheet,
+                            .line_stride = sheet_line_stride(sheet),
+                            .place_stride = sheet_place_stride(sheet)});
+}
+
+static void strip_merge(const struct sheet *sheet, const struct strip *strip, const void *context) {
+    const struct sheet *other = context;
+    const struct recipe *recipe = sheet->job->recipe;
+    int64_t at = strip->row * row_size(recipe), end = strip->row + strip->count;
+    recipe->reducer->merge(sheet->accumulators + at, other->accumulators + at,
+                           strip->count * recipe->width);
+    if (recipe_counts(recipe)) {
+        for (int64_t row = strip->row; row < end; row++)
+            ((int64_t *)sheet->tallies)[row] += ((const int64_t *)other->tallies)[row];
+    } else {
+        uint8_t *flags = sheet->tallies;
+        const uint8_t *other_flags = other->tallies;
+        for (int64_t row = strip->row; row < end; row++)
+            flags[row] |= other_flags[row];
+    }
+}
+
+void sheet_merge(const struct sheet *sheet, const struct sheet *other, struct range places) {
+    sheet_visit(sheet, places, strip_merge, other);
+}
+
+/* Single elements that are packed in `out` too need no lists. */
+static void strip_write_packed(const struct sheet *sheet, const struct strip *strip) {
+    const struct job *job = sheet->job;
+    const struct recipe *recipe = job->recipe;
+    const void *values = sheet->accumulators + strip->row * row_size(recipe);
+    alignas(16) unsigned char narrowed[CHUNK * sizeof job->problem->fill];
+    if (!recipe->reducer->is_native) {
+        int64_t zero = 0;
+        recipe->reducer->narrow(&(struct rows){narrowed, &zero, values, &zero, 1, strip->count, 0});
+        values = narrowed;
+    }
+    recipe->mover->select(
+        job_out(job, strip->out.first), values, (const uint8_t *)sheet->tallies + strip->row,
+        job->problem->start == START_FILL ? job->problem->fill : NULL, strip->count);
+}
+
+static void strip_write_listed(const struct sheet *sheet, const struct strip *strip) {
+    const struct job *job = sheet->job;
+    const struct recipe *recipe = job->recipe;
+    int64_t here[CHUNK], out[CHUNK], divisors[CHUNK], unreached[CHUNK];
+    int64_t count = 0, width = recipe->width, self = !job->problem->exclude_self;
+    bool counts = recipe_counts(recipe);
+    for (int64_t i = 0; i < strip->count; i++) {
+        int64_t row = strip->row + i;
+        int64_t tally =
+            counts ? ((int64_t *)sheet->tallies)[row] : ((uint8_t *)sheet->tallies)[row];
+        here[count] = row * width;
+        divisors[count] = tally + self;
+        out[count] = unreached[i - count] = strip->out.first + i * strip->out.step;
+        count += tally != 0;
+    }
+    if (counts)
+        recipe->reducer->divide(
+            &(struct rows){sheet->accumulators, here, NULL, divisors, count, width, 0});
+    recipe->reducer->narrow(
+        &(struct rows){job->buffers->out, out, sheet->accumulators, here, count, width, 0});
+    if (job->problem->start == START_FILL)
+        recipe->mover->fill(&(struct rows){job->buffers->out, unreached, job->problem->fill, NULL,
+                                           strip->count - count, width, 0});
+}
+
+static void strip_write(const struct sheet *sheet, const struct strip *strip, const void *context) {
+    (void)context;
+    const struct recipe *recipe = sheet->job->recipe;
+    if (recipe->width == 1 && strip->out.step == 1 && !recipe_counts(recipe))
+        strip_write_packed(sheet, strip);
+    else
+        strip_write_listed(sheet, strip);
+}
+
+void sheet_write(const struct sheet *sheet, struct range places) {
+    sheet_visit(sheet, places, strip_write, NULL);
+}

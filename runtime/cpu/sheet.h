@@ -1,0 +1,35 @@
+/* Accumulators for every cell of a band of lines, with a tally of the updates that reached each
+ * row. A sheet takes the updates in the index's order, and then writes `out` once. */
+#ifndef STREW_RUNTIME_CPU_SHEET_H
+#define STREW_RUNTIME_CPU_SHEET_H
+
+#include "runtime/cpu/job.h"
+
+struct sheet {
+    struct job *job;
+    struct range lines;
+    char *accumulators;
+    void *tallies; /* an int64_t count for a mean, else a uint8_t flag */
+};
+
+/* Why a problem cannot be run this way, or NULL. */
+const char *sheet_obstacle(const struct problem *problem, const struct recipe *recipe);
+
+/* The workspace for one sheet of `band` lines. */
+int64_t sheet_bytes(const struct recipe *recipe, int64_t band);
+
+/* The workspace's sheet number `slot`, for band number `i` of the lines. */
+struct sheet sheet_at(struct job *job, int64_t band, int64_t slot, int64_t i);
+
+/* Copies a scatter's `data` to `out`, where sheets expect it. They write a fill themselves. */
+void sheets_prepare(const struct job *job);
+
+/* Starts afresh and reduces those entries. A band's first sheet takes in the cells' own values. */
+void sheet_reduce(const struct sheet *sheet, struct range entries, bool is_first);
+
+/* Adds the same band's `other`, at some of the places. */
+void sheet_merge(const struct sheet *sheet, const struct sheet *other, struct range places);
+
+void sheet_write(const struct sheet *sheet, struct range places);
+
+#endif

@@ -1,0 +1,99 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "runtime/cpu/device.h"
+#include "runtime/cpu/float_mode.h"
+#include "runtime/cpu/index.h"
+#include "runtime/cpu/pool.h"
+#include "runtime/cpu/strategy.h"
+#include "runtime/dtype.h"
+#include "runtime/error.h"
+
+struct cpu_step {
+    struct step base;
+    struct choice choice;
+};
+
+/* The most threads that any phase of a run uses. */
+static int recipe_peak_workers(const struct recipe *recipe) {
+    int64_t start_bytes = product_capped(recipe->cells.size, recipe->element_size);
+    return (int)most(recipe->workers, recipe_workers_for_bytes(recipe, start_bytes));
+}
+
+strew_status cpu_step_create(struct device *base, const struct problem *problem,
+                             const struct settings *settings, struct step **step) {
+    struct cpu_device *device = (struct cpu_device *)base;
+    struct allowance allowance = {device->loops, cpu_threads(settings), settings->scratch_limit,
+                                  settings->cpu_strategy};
+    struct cpu_step *created = malloc(sizeof *created);
+    if (!created)
+        return FAIL_NO_MEMORY();
+    strew_status status = strategy_choose(problem, &allowance, &created->choice);
+    if (status != STREW_OK) {
+        free(created);
+        return status;
+    }
+    created->base = (struct step){
+        .device = base,
+        .strategy = created->choice.strategy->name,
+        .workspace_size = (size_t)created->choice.workspace_size,
+        .alignment = problem->direction == DIRECTION_GROUP
+                         ? 1
+                         : (size_t)least((int64_t)dtype_alignment(problem->dtype),
+                                         (int64_t)problem->alignment),
+    };
+    /* Starting a thread allocates, which a run must not. */
+    if (device->pool)
+        pool_reserve(device->pool, recipe_peak_workers(&created->choice.recipe));
+    *step = &created->base;
+    return STREW_OK;
+}
+
+void cpu_step_destroy(struct step *step) {
+    free(step);
+}
+
+strew_status cpu_step_explain(const struct step *step, bool with_source, struct text *text) {
+    (void)with_source;
+    const struct choice *choice = &((const struct cpu_step *)step)->choice;
+    const struct recipe *recipe = &choice->recipe;
+    text_append(text, "why: %s\n", choice->reason);
+    text_append(text, "how: %s\n", choice->strategy->summary);
+    text_append(text, "threads: %d of %d\n", recipe_peak_workers(recipe), recipe->threads);
+    text_append(text,
+                "loops: %s, width %" PRId64 ", lines %" PRId64 " (%" PRId64 " side by side)\n",
+                recipe->loops->name, recipe->width, recipe->lines.size, recipe->lanes);
+    return STREW_OK;
+}
+
+strew_status cpu_step_run(const struct step *step, struct queue *base,
+                          const struct problem *problem, const struct buffers *buffers) {
+    struct cpu_queue *queue = (struct cpu_queue *)base;
+    const struct choice *choice = &((const struct cpu_step *)step)->choice;
+    const struct recipe *recipe = &choice->recipe;
+    struct job job = {.recipe = recipe,
+                      .problem = problem,
+                      .buffers = buffers,
+                      .team = ((const struct cpu_device *)step->device)->team,
+                      .workspace = (char *)&job, /* an empty one has an address too */
+                      .workers = recipe->workers};
+    if (problem->entry.size < recipe->entries)
+        job.workers =
+            (int)least(job.workers, recipe_workers_for_entries(recipe, problem->entry.size));
+    if (step->workspace_size > 0) {
+        void *workspace = buffers->workspace;
+        if (!workspace)
+            TRY(cpu_queue_scratch(queue, step->workspace_size, &workspace));
+        job.workspace = (char *)workspace + -(uintptr_t)workspace % CACHE_LINE;
+    }
+    uint64_t mode = float_mode_enter();
+    choice->strategy->run(&job);
+    float_mode_leave(mode);
+
+    if (atomic_load_explicit(&job.met_bad_index, memory_order_relaxed) && !queue->has_bad_index &&
+        !problem->has_groups) {
+        queue->has_bad_index = index_find_bad(problem, buffers->index, &queue->bad_index);
+        queue->bad_index.call = base->call;
+    }
+    return STREW_OK;
+}

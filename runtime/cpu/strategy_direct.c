@@ -1,0 +1,42 @@
+#include "runtime/cpu/strategy.h"
+#include "runtime/cpu/update.h"
+
+struct direct {
+    struct job *job;
+    struct grid grid;
+};
+
+static void region_update(void *context, int64_t item, int worker) {
+    (void)worker;
+    const struct direct *direct = context;
+    update_region(direct->job, grid_region(&direct->grid, direct->job, item), 0, 1);
+}
+
+static void direct_run(struct job *job) {
+    const struct problem *problem = job->problem;
+    struct direct direct = {
+        job, grid_make(job->recipe, job->workers, problem->entry.size, !problem->unique)};
+    job_start_out(job);
+    job_share(job, job->workers, region_update, &direct, grid_size(&direct.grid));
+}
+
+static const char *direct_merit(const struct problem *problem, const struct recipe *recipe) {
+    if (problem->unique)
+        return "the index is unique, so threads can share the entries";
+    if (update_needs_reset(problem, recipe) && recipe_row_bytes(recipe) >= CACHE_LINE &&
+        recipe_table_is_far(recipe))
+        return NULL;
+    if (recipe->workers == 1)
+        return "it runs on one thread, and needs no preparation";
+    struct grid grid = grid_make(recipe, recipe->workers, recipe->entries, true);
+    return grid_size(&grid) >= recipe->workers ? "there are lines or columns for every thread"
+                                               : NULL;
+}
+
+const struct strategy strategy_direct = {
+    .name = "direct",
+    .summary = "each thread updates its own lines, columns or unique entries in out",
+    .obstacle = update_obstacle,
+    .merit = direct_merit,
+    .run = direct_run,
+};

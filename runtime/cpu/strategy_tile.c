@@ -1,0 +1,59 @@
+#include "runtime/cpu/sheet.h"
+#include "runtime/cpu/strategy.h"
+#include "runtime/cpu/update.h"
+
+enum {
+    BAND_CELLS = 2048,    /* short lines are taken together, up to this many cells */
+    PLACES_PER_ENTRY = 4, /* a sheet costs time for every place, reached or not */
+};
+
+static int64_t band_size(const struct recipe *recipe) {
+    int64_t band = recipe->lanes;
+    if (band == 1)
+        band = BAND_CELLS / most(product_capped(recipe->places, recipe->width), 1);
+    return clamp(band, 1, divide_up(recipe->lines.size, recipe->workers));
+}
+
+static int64_t band_count(const struct recipe *recipe) {
+    return divide_up(recipe->lines.size, band_size(recipe));
+}
+
+static void band_run(void *context, int64_t i, int worker) {
+    struct job *job = context;
+    struct sheet sheet = sheet_at(job, band_size(job->recipe), worker, i);
+    sheet_reduce(&sheet, (struct range){0, job->problem->entry.size}, true);
+    sheet_write(&sheet, (struct range){0, job->recipe->places});
+}
+
+static void tile_run(struct job *job) {
+    sheets_prepare(job);
+    job_share(job, job->workers, band_run, job, band_count(job->recipe));
+}
+
+static int64_t tile_workspace(const struct problem *problem, const struct recipe *recipe) {
+    (void)problem;
+    return product_capped(least(recipe->workers, band_count(recipe)),
+                          sheet_bytes(recipe, band_size(recipe)));
+}
+
+static const char *tile_merit(const struct problem *problem, const struct recipe *recipe) {
+    bool is_dense = recipe->places / PLACES_PER_ENTRY <= recipe->entries;
+    bool is_narrow = recipe_row_bytes(recipe) < CACHE_LINE;
+    if (!is_dense || band_count(recipe) < recipe->workers ||
+        (!is_narrow && recipe_table_is_far(recipe)))
+        return NULL;
+    if (update_obstacle(problem, recipe))
+        return "out cannot hold the partial results, and every thread has lines of its own";
+    if (update_needs_reset(problem, recipe))
+        return "cells start afresh, and every thread has lines of its own";
+    return NULL;
+}
+
+const struct strategy strategy_tile = {
+    .name = "tile",
+    .summary = "each thread reduces whole lines in scratch memory, and writes them once",
+    .obstacle = sheet_obstacle,
+    .merit = tile_merit,
+    .workspace = tile_workspace,
+    .run = tile_run,
+};

@@ -1,0 +1,47 @@
+/* Cutting a problem into regions, and walking a region's entries in an order that suits memory. */
+#ifndef STREW_RUNTIME_CPU_WALK_H
+#define STREW_RUNTIME_CPU_WALK_H
+
+#include "runtime/cpu/index.h"
+
+struct region {
+    struct range lines;
+    struct range entries;
+    struct range columns; /* of the row */
+};
+
+/* The number of parts along each side of a problem. */
+struct grid {
+    int64_t lines;
+    int64_t entries;
+    int64_t columns;
+};
+
+/* Aims at items_for(workers) regions. With `keep_entries`, no two of them share a cell. */
+struct grid grid_make(const struct recipe *recipe, int workers, int64_t entries, bool keep_entries);
+
+static inline int64_t grid_size(const struct grid *grid) {
+    return grid->lines * grid->entries * grid->columns;
+}
+
+struct region grid_region(const struct grid *grid, const struct job *job, int64_t i);
+
+struct walk;
+
+/* May change the chunk. Its offsets leave out the region's first column. */
+typedef void chunk_fn(const struct walk *walk, struct chunk *chunk);
+
+struct walk {
+    struct job *job;
+    struct region region;
+    chunk_fn *consume;
+    const void *context;
+    /* Unless 0, these replace the table's strides, and lines count from the region's first. */
+    int64_t line_stride;
+    int64_t place_stride;
+};
+
+/* Each line's entries arrive in their order. */
+void walk_run(const struct walk *walk);
+
+#endif
