@@ -1,0 +1,28 @@
+load("//bazel:rules.bzl", "strew_library", "strew_test")
+
+strew_library(
+    name = "suite",
+    testonly = True,
+    srcs = glob(
+        ["*.c"],
+        exclude = ["*_test.c"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//tests/support:reference",
+        "//tests/support:rig",
+        "@strew_system//:criterion",
+    ],
+)
+
+strew_test(
+    name = "cpu_test",
+    srcs = ["cpu_test.c"],
+    deps = [":suite"],
+)
+
+strew_test(
+    name = "gpu_test",
+    srcs = ["gpu_test.c"],
+    deps = [":suite"],
+)

@@ -1,0 +1,30 @@
+/* The CUDA back end's strategies, each forced on problems that it should serve. */
+#ifndef STREW_TESTS_CONFORMANCE_CUDA_PROFILES_H
+#define STREW_TESTS_CONFORMANCE_CUDA_PROFILES_H
+
+#include "tests/conformance/suite.h"
+
+#define CUDA_PROFILES(X)                                                                           \
+    COMMON_PROFILES(X)                                                                             \
+    X(vector_gather, .strategy = "vector", .families = 12, .ops = GATHERS)                         \
+    X(vector_scatter, .strategy = "vector", .families = 12, .ops = SCATTERS, .unique = ALWAYS,     \
+      .groups = NEVER)                                                                             \
+    X(tile_gather, .strategy = "tile", .families = 9, .ops = GATHERS, .max_places = 2000)          \
+    X(tile_scatter, .strategy = "tile", .families = 12, .ops = SCATTERS, .max_places = 2000,       \
+      .deterministic = NEVER, .groups = NEVER)                                                     \
+    X(private, .strategy = "private", .families = 12, .ops = SCATTERS, .max_places = 128,          \
+      .max_lines = 8, .deterministic = NEVER, .groups = NEVER)                                     \
+    X(atomic, .strategy = "atomic", .families = 12, .ops = SCATTERS, .reductions = SUM_MIN_MAX,    \
+      .dtypes = WORD_TYPES, .deterministic = NEVER, .groups = NEVER)                               \
+    X(winner, .strategy = "winner", .families = 6, .ops = SCATTERS,                                \
+      .reductions = ONLY(STREW_ASSIGN), .groups = NEVER)                                           \
+    X(small, .strategy = "small", .families = 12, .ops = SCATTERS, .max_entries = 1024,            \
+      .no_batch = true, .groups = NEVER)                                                           \
+    X(grouped, .strategy = "grouped", .families = 12, .ops = SCATTERS)                             \
+    X(grouped_sorted, .strategy = "grouped", .families = 4, .ops = SCATTERS, .sorted = ALWAYS)     \
+    X(grouped_narrow, .strategy = "grouped", .families = 4, .cases = 6, .ops = SCATTERS,           \
+      .max_lines = 2, .max_elements = 200000)                                                      \
+    X(grouped_over_4096, .strategy = "grouped", .families = 6, .cases = 2, .ops = SCATTERS,        \
+      .long_group = 4096, .unique = NEVER, .max_lines = 8)
+
+#endif

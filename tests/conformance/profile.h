@@ -1,0 +1,47 @@
+/* A kind of random problem, shaped so that one strategy serves most of them. */
+#ifndef STREW_TESTS_CONFORMANCE_PROFILE_H
+#define STREW_TESTS_CONFORMANCE_PROFILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "strew.h"
+
+/* Sets of operations, reductions and types have a bit for each. */
+#define ONLY(value) (1U << (value))
+#define GATHERS (ONLY(STREW_GATHER) | ONLY(STREW_GATHER_ELEMENTS) | ONLY(STREW_GATHER_ND))
+#define SCATTERS (ONLY(STREW_SCATTER) | ONLY(STREW_SCATTER_ELEMENTS) | ONLY(STREW_SCATTER_ND))
+#define ELEMENT_FORMS (ONLY(STREW_GATHER_ELEMENTS) | ONLY(STREW_SCATTER_ELEMENTS))
+#define ND_FORMS (ONLY(STREW_GATHER_ND) | ONLY(STREW_SCATTER_ND))
+#define SUM_MIN_MAX (ONLY(STREW_SUM) | ONLY(STREW_MIN) | ONLY(STREW_MAX))
+#define WORD_TYPES                                                                                 \
+    (ONLY(STREW_I32) | ONLY(STREW_I64) | ONLY(STREW_U32) | ONLY(STREW_U64) | ONLY(STREW_F32) |     \
+     ONLY(STREW_F64))
+
+enum frequency { SOMETIMES, ALWAYS, NEVER };
+
+/* Zero leaves a field to chance, or to a default that suits most strategies. */
+struct profile {
+    const char *name;
+    const char *strategy; /* forced; NULL lets the library choose */
+    /* The cases of one family share their types, options and layouts, and so mostly their kernels.
+     * Sizes, values, index rules and the way of calling change from case to case. */
+    int families;
+    int cases;
+    uint32_t ops;
+    uint32_t reductions;
+    uint32_t dtypes;
+    enum frequency unique;
+    enum frequency sorted;
+    enum frequency deterministic;
+    enum frequency groups;
+    bool no_batch;
+    bool highest_rank;
+    int64_t max_entries; /* of one line */
+    int64_t max_places;
+    int64_t max_lines; /* the product of the axes that the index does not address */
+    int64_t max_elements;
+    int64_t long_group; /* more updates than this meet in one cell */
+};
+
+#endif

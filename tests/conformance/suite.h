@@ -1,0 +1,37 @@
+/* The conformance suite: each test runs one profile's random cases on one device.
+ *
+ *   STREW_TEST_CASE=host/tile/1/4/7   runs only that case, as a failure spells it
+ *   STREW_TEST_SEED=2                 draws other cases
+ *   STREW_TEST_SCALE=0.1              multiplies their number; STREW_TEST_LONG=1 stands for 16 */
+#ifndef STREW_TESTS_CONFORMANCE_SUITE_H
+#define STREW_TESTS_CONFORMANCE_SUITE_H
+
+#include <criterion/criterion.h>
+
+#include "tests/conformance/profile.h"
+#include "tests/support/rig.h"
+
+/* `scale` multiplies the profile's numbers of families and cases, each by its square root. */
+void suite_run(enum rig_kind kind, double scale, struct profile profile);
+
+/* The arguments after the name are fields of a profile. */
+#define CONFORMANCE_TEST(suite, kind, scale, test, ...)                                            \
+    Test(suite, test) {                                                                            \
+        suite_run(kind, scale, (struct profile){.name = #test, __VA_ARGS__});                      \
+    }
+
+/* For every device, with the strategy left to the library. */
+#define COMMON_PROFILES(X)                                                                         \
+    X(chosen, .families = 18)                                                                      \
+    X(highest_rank, .families = 6, .cases = 3, .highest_rank = true, .max_lines = 4)               \
+    X(prepared_groups, .families = 4, .ops = ONLY(STREW_SCATTER), .groups = ALWAYS)                \
+    X(groups_over_4096, .families = 4, .cases = 2, LONG_GROUPS(4096), .max_lines = 8)              \
+    X(groups_over_262144, .families = 1, .cases = 1, LONG_GROUPS(262144), .max_lines = 1)
+
+/* Long groups take further levels of the deterministic order, which these types show best. */
+#define LONG_GROUPS(length)                                                                        \
+    .long_group = (length), .ops = SCATTERS, .unique = NEVER, .deterministic = ALWAYS,             \
+    .reductions = ONLY(STREW_SUM) | ONLY(STREW_MEAN) | ONLY(STREW_PROD), .max_places = 300,        \
+    .dtypes = ONLY(STREW_F32) | ONLY(STREW_F64) | ONLY(STREW_C64)
+
+#endif

@@ -1,0 +1,47 @@
+load("//bazel:rules.bzl", "strew_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+strew_library(
+    name = "basics",
+    hdrs = [
+        "require.h",
+        "rng.h",
+    ],
+)
+
+# Depends on the public headers alone, so it cannot share code with the library.
+strew_library(
+    name = "reference",
+    srcs = [
+        "number.c",
+        "reference.c",
+        "reference_reduce.c",
+        "reference_reduce.h",
+    ],
+    hdrs = [
+        "number.h",
+        "points.h",
+        "reference.h",
+    ],
+    linkopts = ["-lm"],
+    deps = [
+        ":basics",
+        "//include:headers",
+    ],
+)
+
+strew_library(
+    name = "rig",
+    srcs = ["rig.c"],
+    hdrs = ["rig.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        ":basics",
+        "//api",
+        "//tests/host_driver:control",
+    ],
+)
