@@ -22,6 +22,14 @@ strew_test(
 )
 
 strew_test(
+    name = "host_test",
+    size = "large",
+    srcs = ["host_test.c"],
+    data = ["//tests/host_driver:libhost_driver.so"],
+    deps = [":suite"],
+)
+
+strew_test(
     name = "gpu_test",
     srcs = ["gpu_test.c"],
     deps = [":suite"],

@@ -5,3 +5,14 @@
 COMMON_PROFILES(X)
 X(every_form, .families = 600, .cases = 2, .max_elements = 4000, .max_lines = 60)
 X(large, .families = 18, .cases = 1, .max_elements = 1000000)
+
+#define FORCED(name, ...) X(name, .strategy = #name, .families = 100, .cases = 2, __VA_ARGS__)
+#define IN_INDEX_ORDER .ops = SCATTERS, .deterministic = NEVER, .groups = NEVER
+#define REDUCES_IN_OUT                                                                             \
+    .reductions = ~ONLY(STREW_MEAN), .dtypes = ~(ONLY(STREW_F16) | ONLY(STREW_BF16))
+FORCED(gather, .ops = GATHERS)
+FORCED(tile, IN_INDEX_ORDER)
+FORCED(private, IN_INDEX_ORDER)
+FORCED(direct, IN_INDEX_ORDER, REDUCES_IN_OUT)
+FORCED(striped, IN_INDEX_ORDER, REDUCES_IN_OUT)
+FORCED(grouped, .ops = SCATTERS)

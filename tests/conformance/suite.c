@@ -128,6 +128,7 @@ void suite_run(enum rig_kind kind, double scale, struct profile profile) {
     name_the_case_on(SIGSEGV);
 #endif
     name_the_case_on(SIGFPE);
+    name_the_case_on(SIGILL); /* the host driver's trap on a misaligned access */
     if (only)
         run_case(&rig, &profile, id, &(struct tally){0});
     else

@@ -7,7 +7,9 @@ package(
 
 strew_library(
     name = "basics",
+    srcs = ["folder.c"],
     hdrs = [
+        "folder.h",
         "require.h",
         "rng.h",
     ],
@@ -43,5 +45,16 @@ strew_library(
         ":basics",
         "//api",
         "//tests/host_driver:control",
+    ],
+)
+
+strew_library(
+    name = "cuda",
+    srcs = ["cuda.c"],
+    hdrs = ["cuda.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        ":basics",
+        "//tests/host_driver:functions",
     ],
 )

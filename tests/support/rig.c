@@ -1,9 +1,9 @@
 #include "tests/support/rig.h"
 
 #include <dlfcn.h>
-#include <ftw.h>
 #include <string.h>
 
+#include "tests/support/folder.h"
 #include "tests/support/require.h"
 
 const char *rig_name(enum rig_kind kind) {
@@ -22,10 +22,7 @@ bool rig_switch_is_on(const char *variable) {
 void rig_use_empty_cache(struct rig *rig) {
     if (rig->owns_cache_dir)
         return;
-    const char *parent = getenv("TEST_TMPDIR");
-    (void)snprintf(rig->cache_dir, sizeof rig->cache_dir, "%s/strew-test-XXXXXX",
-                   parent ? parent : P_tmpdir);
-    REQUIRE(mkdtemp(rig->cache_dir), "%s", rig->cache_dir);
+    folder_create(rig->cache_dir);
     rig->owns_cache_dir = true;
     REQUIRE_OK(strew_config_set(rig->config, "cache_dir", rig->cache_dir));
 }
@@ -77,18 +74,12 @@ bool rig_open(struct rig *rig, enum rig_kind kind) {
     return rig_start(rig);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 void rig_close(struct rig *rig) {
     strew_stream_destroy(rig->stream);
     strew_runtime_destroy(rig->runtime);
     strew_config_destroy(rig->config);
     if (rig->owns_cache_dir)
-        REQUIRE(nftw(rig->cache_dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0, "%s",
-                rig->cache_dir);
+        folder_remove(rig->cache_dir);
     if (rig->host) {
         const char *leak = rig->host->find_leak();
         REQUIRE(!leak, "the host driver still holds a %s", leak);

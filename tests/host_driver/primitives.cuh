@@ -1,0 +1,142 @@
+// The host twin of kernel_templates/primitives.cuh, which says what each of these does.
+#pragma once
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+
+struct alignas(16) u128 {
+    u64 low, high;
+};
+
+template <class To, class From> To bit_cast(From from) {
+    return __builtin_bit_cast(To, from);
+}
+
+// Integers
+
+inline int count_ones(u32 bits) {
+    return __builtin_popcount(bits);
+}
+inline int lowest_one(u32 bits) {
+    return __builtin_ffs(bits) - 1;
+}
+inline u32 multiply_high(u32 a, u32 b) {
+    return (u64)a * b >> 32;
+}
+inline u64 multiply_high(u64 a, u64 b) {
+    return (unsigned __int128)a * b >> 64;
+}
+
+// 16-bit floats
+
+inline f32 f16_to_f32(u16 bits) {
+    u32 shifted = (bits & 0x7fff) << 13;
+    f32 magnitude = (bits & 0x7c00) == 0x7c00 ? bit_cast<f32>(shifted | 0x7f800000)
+                                              : bit_cast<f32>(shifted) * 0x1p112f;
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+inline u16 f32_to_f16(f32 value) {
+    u32 sign = bit_cast<u32>(value) >> 16 & 0x8000;
+    u32 bits = bit_cast<u32>(value) & 0x7fffffff;
+    if (value != value)
+        return 0x7fff;
+    if (bit_cast<f32>(bits) >= 65520)
+        return sign | 0x7c00;
+    if (bit_cast<f32>(bits) < 0x1p-14f) // beside 0.5, a float's last place is that of a subnormal
+        return sign | (bit_cast<u32>(bit_cast<f32>(bits) + 0.5f) & 0x7ff);
+    return sign | (bits - (112 << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
+}
+
+inline u16 f32_to_bf16(f32 value) {
+    u32 bits = bit_cast<u32>(value);
+    return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+// Global memory. Wherever threads may meet, another one gets a turn first.
+
+template <class Word> Word load_once(const Word *from) {
+    return *from;
+}
+template <class Word> Word load_constant(const Word *from) {
+    return *from;
+}
+template <class Word> void store_once(Word *to, Word value) {
+    *to = value;
+}
+
+template <class Word> Word load_fresh(const Word *from) {
+    host_kernel.machine.yield(false);
+    return *from;
+}
+
+template <class Word> void store_fresh(Word *to, Word value) {
+    host_kernel.machine.yield(false);
+    *to = value;
+}
+
+inline void fence() {}
+inline void relax() {
+    host_kernel.machine.yield(true);
+}
+
+// Atomics
+
+template <class T> T atomic_add(T *at, T value) {
+    T old = load_fresh(at);
+    if constexpr (T(0.5) == 0)
+        *at = T((u64)old + (u64)value);
+    else
+        *at = old + value;
+    return old;
+}
+
+template <class T> T atomic_min(T *at, T value) {
+    T old = load_fresh(at);
+    *at = value < old ? value : old;
+    return old;
+}
+
+template <class T> T atomic_max(T *at, T value) {
+    T old = load_fresh(at);
+    *at = value > old ? value : old;
+    return old;
+}
+
+template <class T> T atomic_compare_swap(T *at, T expected, T value) {
+    T old = load_fresh(at);
+    *at = old == expected ? value : old;
+    return old;
+}
+
+// Blocks
+
+inline void block_sync() {
+    host_kernel.machine.block_sync();
+}
+inline u8 *shared_memory() {
+    return host_kernel.machine.dynamic_shared;
+}
+
+// Warps
+
+inline void warp_sync() {
+    host_kernel.machine.warp_exchange("warp_sync", 0);
+}
+
+inline u32 warp_ballot(bool vote) {
+    const u32 *votes = host_kernel.machine.warp_exchange("warp_ballot", vote);
+    return votes[HOST_WARP_SIZE];
+}
+
+inline u32 warp_read(u32 value, int lane) {
+    return host_kernel.machine.warp_exchange("warp_read", value)[lane & (HOST_WARP_SIZE - 1)];
+}
