@@ -1,0 +1,14 @@
+/* What reading and writing a call's line have in common. */
+#ifndef STREW_API_CALL_TEXT_H
+#define STREW_API_CALL_TEXT_H
+
+#include "runtime/text.h"
+#include "strew/call_text.h"
+
+#define WORD_IN_PLACE "in-place"
+#define WORD_GROUPS "groups"
+
+/* Appends " name=value" or " name" for each option that is not at its default. */
+strew_status options_append(struct text *text, const strew_options *options);
+
+#endif

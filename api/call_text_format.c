@@ -1,0 +1,92 @@
+/* Writing a call as a line. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/call_text.h"
+#include "api/check.h"
+#include "api/handles.h"
+#include "runtime/error.h"
+
+static bool is_packed(const struct view *view) {
+    int64_t packed = 1;
+    for (int axis = view->shape.rank - 1; axis >= 0 && !view_is_empty(view); axis--) {
+        if (view->shape.extent[axis] > 1 && view->stride[axis] != packed)
+            return false;
+        packed *= view->shape.extent[axis];
+    }
+    return true;
+}
+
+static bool is_misaligned(const struct view *view) {
+    return !view_is_empty(view) && view->alignment < 16;
+}
+
+static void append_list(struct text *text, const int64_t *values, int count) {
+    text_append(text, "[");
+    for (int i = 0; i < count; i++)
+        text_append(text, "%s%" PRId64, i ? "," : "", values[i]);
+    text_append(text, "]");
+}
+
+static void append_operand(struct text *text, const char *name, const struct view *view) {
+    text_append(text, " %s=%s", name, strew_dtype_name(view->dtype));
+    append_list(text, view->shape.extent, view->shape.rank);
+    if (!is_packed(view)) {
+        text_append(text, ":");
+        append_list(text, view->stride, view->shape.rank);
+    }
+    if (is_misaligned(view))
+        text_append(text, "@%zu", view->alignment);
+}
+
+static bool can_be_derived(const struct view *view) {
+    return is_packed(view) && !is_misaligned(view);
+}
+
+static void append_operands(struct text *text, const struct checked_call *call) {
+    const struct view *out = &call->views[OPERAND_OUT];
+    const struct view *data = &call->views[OPERAND_DATA];
+    const struct view *updates = &call->views[OPERAND_UPDATES];
+    if (!data->dtype || (!call->in_place && !can_be_derived(out)))
+        append_operand(text, "out", out);
+    if (data->dtype)
+        append_operand(text, "data", data);
+    append_operand(text, "index", &call->views[OPERAND_INDEX]);
+    if (updates->dtype && !can_be_derived(updates))
+        append_operand(text, "updates", updates);
+}
+
+/* Where an option has several spellings, picks the one that lines use. */
+static strew_options usual_options(const struct checked_call *call) {
+    strew_options options = call->options;
+    if (call->form != FORM_ND)
+        options.axis = call->first_axis;
+    if (options.axis_count == 1)
+        options.axis_count = 0;
+    return options;
+}
+
+strew_status strew_call_format(const strew_call *call, unsigned flags, char **text) {
+    REQUIRE(text);
+    *text = NULL;
+    REQUIRE(call);
+    if (flags & ~(unsigned)STREW_CALL_GROUPS || (flags && call->op != STREW_SCATTER))
+        return FAIL(STREW_ERROR_ARGUMENT,
+                    "flags is %u; it must be 0, or STREW_CALL_GROUPS for a "
+                    "scatter",
+                    flags);
+    struct checked_call checked;
+    TRY(call_fail(call->op, call_check(call, &checked)));
+
+    struct text line = {0};
+    strew_options options = usual_options(&checked);
+    text_append(&line, "%s", strew_op_name(call->op));
+    append_operands(&line, &checked);
+    if (options_append(&line, &options) != STREW_OK)
+        line.failed = true;
+    if (checked.in_place)
+        text_append(&line, " " WORD_IN_PLACE);
+    if (flags || options.groups)
+        text_append(&line, " " WORD_GROUPS);
+    return text_finish(&line, text);
+}

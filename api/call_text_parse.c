@@ -1,0 +1,224 @@
+/* Reading a call from a line. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/call_text.h"
+#include "api/check.h"
+#include "api/handles.h"
+#include "runtime/error.h"
+
+#define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
+
+struct owned_tensor {
+    strew_tensor tensor; /* its dtype is STREW_DTYPE_NONE until it is given or derived */
+    int64_t shape[STREW_MAX_RANK];
+    int64_t strides[STREW_MAX_RANK];
+};
+
+/* One allocation that starts with the call, so that free() releases all of it. */
+struct owned_call {
+    strew_call call;
+    strew_options options;
+    struct owned_tensor out, data, index, updates;
+    bool in_place;
+    bool groups;
+};
+
+static bool take(const char **text, char expected) {
+    bool found = **text == expected;
+    *text += found;
+    return found;
+}
+
+static bool take_integer(const char **text, int64_t *value) {
+    if (!isdigit((unsigned char)(*text)[**text == '-']))
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static bool take_list(const char **text, int64_t values[STREW_MAX_RANK], int32_t *count) {
+    *count = 0;
+    if (!take(text, '['))
+        return false;
+    while (!take(text, ']')) {
+        if (*count == STREW_MAX_RANK || (*count > 0 && !take(text, ',')))
+            return false;
+        *text += strspn(*text, " ");
+        if (!take_integer(text, &values[(*count)++]))
+            return false;
+    }
+    return true;
+}
+
+static strew_status read_layout(const char *text, struct owned_tensor *owned) {
+    strew_tensor *tensor = &owned->tensor;
+    tensor->shape = owned->shape;
+    if (!take_list(&text, owned->shape, &tensor->rank))
+        return REFUSE("the shape must be up to %d integers, as in f32[4,3]", STREW_MAX_RANK);
+    if (take(&text, ':')) {
+        int32_t count = 0;
+        if (!take_list(&text, owned->strides, &count) || count != tensor->rank)
+            return REFUSE("give one stride for each axis, as in f32[4,3]:[1,4]");
+        tensor->strides = owned->strides;
+    }
+    if (take(&text, '@')) {
+        int64_t bytes = 0;
+        if (!take_integer(&text, &bytes) || bytes < 1 || bytes > UINT32_MAX)
+            return REFUSE("the alignment must be a power of two, as in f32[4,3]@4");
+        tensor->alignment = (uint32_t)bytes;
+    }
+    return *text ? REFUSE("\"%.64s\" cannot follow a tensor", text) : STREW_OK;
+}
+
+static strew_status read_tensor(const char *text, struct owned_tensor *owned) {
+    char type[16] = "";
+    size_t length = strcspn(text, "[");
+    if (length < sizeof type)
+        memcpy(type, text, length);
+    owned->tensor.dtype = strew_dtype_from_name(type);
+    if (!owned->tensor.dtype)
+        return REFUSE("it must start with a type such as f32, bf16 or i64, as in f32[4,3]");
+    return read_layout(text + length, owned);
+}
+
+static strew_status read_word(const char *name, const char *value, struct owned_call *owned) {
+    struct owned_tensor *tensor = strcmp(name, "out") == 0       ? &owned->out
+                                  : strcmp(name, "data") == 0    ? &owned->data
+                                  : strcmp(name, "index") == 0   ? &owned->index
+                                  : strcmp(name, "updates") == 0 ? &owned->updates
+                                                                 : NULL;
+    bool *flag = strcmp(name, WORD_IN_PLACE) == 0 ? &owned->in_place
+                 : strcmp(name, WORD_GROUPS) == 0 ? &owned->groups
+                                                  : NULL;
+    if (tensor) {
+        value = value ? value : "";
+        strew_status status = read_tensor(value, tensor);
+        return status ? FAIL(status, "%s=%.200s: %s", name, value, strew_last_error()) : STREW_OK;
+    }
+    if (!flag)
+        return strew_options_set(&owned->options, name, value);
+    *flag = true;
+    return value ? REFUSE("%s: it takes no value; give the word alone", name) : STREW_OK;
+}
+
+/* Cuts off the next word. Spaces within brackets do not end it. */
+static char *next_word(char **rest) {
+    static const char spaces[] = " \t\r\n";
+    char *word = *rest + strspn(*rest, spaces);
+    char *end = word;
+    for (bool in_list = false; *end && (in_list || !strchr(spaces, *end)); end++)
+        in_list = *end == '[' || (in_list && *end != ']');
+    *rest = end + (*end != '\0');
+    *end = '\0';
+    return *word ? word : NULL;
+}
+
+static strew_status read_op(const char *word, strew_op *op) {
+    for (*op = STREW_GATHER; word && strew_op_name(*op); (*op)++)
+        if (strcmp(word, strew_op_name(*op)) == 0)
+            return STREW_OK;
+    return REFUSE("a problem starts with gather, gather-elements, gather-nd, scatter, "
+                  "scatter-elements or scatter-nd, not \"%.64s\"",
+                  word ? word : "");
+}
+
+static strew_status read_words(char *rest, struct owned_call *owned) {
+    const char *seen[64]; /* more than there are words, and an unknown word ends the loop */
+    size_t count = 0;
+    TRY(read_op(next_word(&rest), &owned->call.op));
+    for (char *value; (value = next_word(&rest));) {
+        const char *name = strsep(&value, "=");
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(name, seen[i]) == 0)
+                return REFUSE("%s is given twice", name);
+        TRY(read_word(name, value, owned));
+        seen[count++] = name;
+    }
+    return STREW_OK;
+}
+
+static const strew_tensor *if_given(const struct owned_tensor *owned) {
+    return owned->tensor.dtype ? &owned->tensor : NULL;
+}
+
+static strew_status connect_scatter(struct owned_call *owned) {
+    strew_call *call = &owned->call;
+    if (!call->data && !call->out)
+        return REFUSE("give data=TYPE[SHAPE], or out=TYPE[SHAPE] to reduce the updates alone");
+    if (owned->in_place && call->data && call->out)
+        return REFUSE(WORD_IN_PLACE " makes data and out one tensor; give just one of them");
+    if (owned->in_place) {
+        call->out = call->data = call->data ? call->data : call->out;
+    } else if (!call->out) {
+        owned->out.tensor = (strew_tensor){
+            .dtype = call->data->dtype, .rank = call->data->rank, .shape = call->data->shape};
+        call->out = &owned->out.tensor;
+    }
+    return STREW_OK;
+}
+
+static strew_status connect_operands(struct owned_call *owned) {
+    strew_call *call = &owned->call;
+    call->out = if_given(&owned->out);
+    call->data = if_given(&owned->data);
+    call->index = if_given(&owned->index);
+    call->updates = if_given(&owned->updates);
+    call->options = &owned->options;
+    if (!call->index)
+        return REFUSE("give index=TYPE[SHAPE]");
+    if (owned->groups && call->op != STREW_SCATTER)
+        return REFUSE(WORD_GROUPS " are for the operation \"scatter\" only");
+    if (call->op >= STREW_SCATTER)
+        return connect_scatter(owned);
+    if (owned->in_place)
+        return REFUSE(WORD_IN_PLACE " is for scatters");
+    return call->data ? STREW_OK : REFUSE("give data=TYPE[SHAPE]");
+}
+
+static strew_status derive_gathered(struct owned_call *owned) {
+    strew_call *call = &owned->call;
+    bool is_gather = call->op < STREW_SCATTER;
+    struct owned_tensor *gathered = is_gather ? &owned->out : &owned->updates;
+    if (if_given(gathered))
+        return STREW_OK;
+    TRY(strew_gathered_shape(call, &gathered->tensor.rank, gathered->shape));
+    gathered->tensor.dtype = (is_gather ? call->data : call->out)->dtype;
+    gathered->tensor.shape = gathered->shape;
+    *(is_gather ? &call->out : &call->updates) = &gathered->tensor;
+    return STREW_OK;
+}
+
+static strew_status read_call(char *line, struct owned_call *owned, unsigned *flags) {
+    struct checked_call checked;
+    owned->options.size = sizeof owned->options;
+    TRY(read_words(line, owned));
+    TRY(call_fail(owned->call.op, connect_operands(owned)));
+    TRY(derive_gathered(owned));
+    TRY(call_fail(owned->call.op, call_check(&owned->call, &checked)));
+    if (owned->groups && !flags)
+        return REFUSE(WORD_GROUPS " cannot be used here");
+    if (flags)
+        *flags = owned->groups ? STREW_CALL_GROUPS : 0;
+    return STREW_OK;
+}
+
+strew_status strew_call_parse(const char *text, strew_call **call, unsigned *flags) {
+    REQUIRE(call);
+    *call = NULL;
+    REQUIRE(text);
+    char *line = strdup(text);
+    struct owned_call *owned = calloc(1, sizeof *owned);
+    strew_status status = line && owned ? read_call(line, owned, flags) : FAIL_NO_MEMORY();
+    free(line);
+    if (status == STREW_OK)
+        *call = &owned->call;
+    else
+        free(owned);
+    return status;
+}
