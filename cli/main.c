@@ -1,0 +1,49 @@
+/* The strew program: picks a command, and turns its outcome into a message and an exit status. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+static const struct command *const commands[] = {
+#define X(name) &name##_command,
+    COMMANDS(X)
+#undef X
+        NULL,
+};
+
+static void print_usage(FILE *to) {
+    fputs("usage: strew COMMAND [ARGUMENT...]\n\n", to);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(to, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n`strew COMMAND --help` says more, and `strew --version` gives the version.\n", to);
+}
+
+static enum outcome execute_and_report(const struct command *command, int argc, char **argv) {
+    enum outcome outcome = command_execute(command, argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && outcome == DONE)
+        outcome = FAIL("cannot write to standard output");
+    if (outcome != DONE)
+        fprintf(stderr, "strew: %s\n", message_get());
+    if (outcome == MISUSED)
+        fprintf(stderr, "See `strew %s --help`.\n", command->name);
+    return outcome;
+}
+
+int main(int argc, char **argv) {
+    const char *name = argc > 1 ? argv[1] : "";
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp(name, (*command)->name) == 0)
+            return execute_and_report(*command, argc - 1, argv + 1);
+    if (strcmp(name, "--version") == 0) {
+        printf("strew %s\n", strew_version());
+        return DONE;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return DONE;
+    }
+    if (argc > 1)
+        fprintf(stderr, "strew: \"%s\" is not a command\n", name);
+    print_usage(stderr);
+    return MISUSED;
+}

@@ -1,0 +1,23 @@
+/* A file that appears whole or not at all. */
+#ifndef STREW_CLI_OUTPUT_H
+#define STREW_CLI_OUTPUT_H
+
+#include <stdio.h>
+
+#include "cli/outcome.h"
+
+/* Starts as {0}, and may be released whether or not it opened. */
+struct output {
+    FILE *file;
+    const char *name; /* as the user gave it */
+    char *path;       /* with links resolved */
+    char *temporary;  /* NULL for a pipe or a device, which is written directly */
+};
+
+enum outcome output_open(struct output *output, const char *name);
+enum outcome output_commit(struct output *output);
+
+/* Removes what was not committed. */
+void output_release(struct output *output);
+
+#endif

@@ -1,0 +1,22 @@
+/* An index of valid random values for any call. */
+#ifndef STREW_CLI_RANDOM_INDEX_H
+#define STREW_CLI_RANDOM_INDEX_H
+
+#include "cli/distribution.h"
+
+/* Starts as {0}, and may be released whether or not it was made. */
+struct random_index {
+    char *span;      /* in host memory, laid out as layout_span says of the call's index */
+    int64_t reached; /* how many of the addressed tensor's elements it reaches */
+};
+
+/* `call` has been checked, and has options. The same arguments give the same values. */
+enum outcome random_index_create(const strew_call *call, const struct distribution *distribution,
+                                 struct random_index *index);
+void random_index_release(struct random_index *index);
+
+/* The tensor that a call's index addresses, and the first of the axes that it picks from. */
+const strew_tensor *addressed_tensor(const strew_call *call);
+int addressed_axis(const strew_call *call);
+
+#endif
