@@ -1,0 +1,20 @@
+load("//bazel:rules.bzl", "strew_binary")
+
+package(default_visibility = ["//visibility:public"])
+
+strew_binary(
+    name = "quickstart",
+    srcs = ["quickstart.c"],
+    deps = ["//:strew"],
+)
+
+strew_binary(
+    name = "pagerank",
+    srcs = [
+        "edge_list.c",
+        "edge_list.h",
+        "pagerank.c",
+    ],
+    linkopts = ["-lm"],
+    deps = ["//:strew"],
+)

@@ -1,0 +1,150 @@
+#include "edge_list.h"
+
+#include <ctype.h>
+#include <err.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char separators[] = " \t,;\"";
+
+struct edge {
+    int64_t source;
+    int64_t target;
+};
+
+struct reader {
+    const char *path;
+    size_t line;
+    bool seen_header;
+    struct edge *edges;
+    size_t count;
+    size_t capacity;
+};
+
+void *allocate(int64_t count, size_t size) {
+    void *memory = calloc((size_t)count, size);
+    if (!memory)
+        errx(1, "out of memory");
+    return memory;
+}
+
+static bool take_id(const char **text, int64_t *id) {
+    char *end = NULL;
+    errno = 0;
+    *id = strtoll(*text, &end, 10);
+    bool found = end != *text && errno == 0 && (*end == '\0' || strchr(separators, *end));
+    *text = end + strspn(end, separators);
+    return found;
+}
+
+static void add_edge(struct reader *reader, struct edge edge) {
+    if (reader->count == reader->capacity) {
+        reader->capacity = 2 * reader->capacity + 1024;
+        reader->edges = reallocarray(reader->edges, reader->capacity, sizeof edge);
+        if (!reader->edges)
+            errx(1, "out of memory");
+    }
+    reader->edges[reader->count++] = edge;
+}
+
+static void read_line(struct reader *reader, char *line) {
+    reader->line++;
+    line[strcspn(line, "#%")] = '\0';
+    const char *rest = line + strspn(line, separators);
+    if (*rest == '\0')
+        return;
+    if (reader->count == 0 && !reader->seen_header && isalpha((unsigned char)*rest)) {
+        warnx("%s:%zu: taking \"%.60s\" for the names of the columns", reader->path, reader->line,
+              line);
+        reader->seen_header = true;
+        return;
+    }
+    struct edge edge;
+    if (!take_id(&rest, &edge.source) || !take_id(&rest, &edge.target) || *rest != '\0')
+        errx(1, "%s:%zu: expected two integer ids, not \"%.60s\"; # starts a comment", reader->path,
+             reader->line, line);
+    add_edge(reader, edge);
+}
+
+/* Lines end with LF, CRLF or CR. */
+static void read_lines(struct reader *reader, FILE *file) {
+    char *buffer = NULL;
+    size_t capacity = 0;
+    for (ssize_t length; (length = getline(&buffer, &capacity, file)) >= 0;) {
+        if (memchr(buffer, '\0', (size_t)length))
+            errx(1, "%s is compressed, binary or UTF-16; give plain text", reader->path);
+        char *rest = buffer + (strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+        do
+            read_line(reader, strsep(&rest, "\r\n"));
+        while (rest && *rest != '\0' && *rest != '\n');
+    }
+    if (!feof(file))
+        err(1, "cannot read %s", reader->path);
+    free(buffer);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a;
+    int64_t right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static int compare_edges(const void *a, const void *b) {
+    const struct edge *left = a;
+    const struct edge *right = b;
+    int order = compare_ids(&left->source, &right->source);
+    return order ? order : compare_ids(&left->target, &right->target);
+}
+
+/* Sorts at least one item, drops the repeats, and returns how many are left. */
+static int64_t sort_distinct(void *items, size_t count, size_t size,
+                             int (*compare)(const void *, const void *)) {
+    char *first = items;
+    char *last = first;
+    qsort(items, count, size, compare);
+    for (char *item = first + size; item < first + count * size; item += size)
+        if (compare(item, last) != 0)
+            memmove(last += size, item, size);
+    return (last - first) / (ptrdiff_t)size + 1;
+}
+
+static int64_t node_of(const struct graph *graph, int64_t id) {
+    int64_t *found = bsearch(&id, graph->ids, (size_t)graph->nodes, sizeof id, compare_ids);
+    return found - graph->ids;
+}
+
+static struct graph number_nodes(struct edge *edges, size_t count) {
+    struct graph graph = {.edges = sort_distinct(edges, count, sizeof *edges, compare_edges)};
+    graph.ids = memcpy(allocate(graph.edges, sizeof *edges), edges, graph.edges * sizeof *edges);
+    graph.nodes = sort_distinct(graph.ids, 2 * (size_t)graph.edges, sizeof(int64_t), compare_ids);
+    graph.sources = allocate(graph.edges, sizeof(int64_t));
+    graph.targets = allocate(graph.edges, sizeof(int64_t));
+    for (int64_t i = 0; i < graph.edges; i++) {
+        graph.sources[i] = node_of(&graph, edges[i].source);
+        graph.targets[i] = node_of(&graph, edges[i].target);
+    }
+    return graph;
+}
+
+struct graph graph_read(const char *path) {
+    struct reader reader = {.path = path};
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+    if (!file)
+        err(1, "cannot read %s", path);
+    read_lines(&reader, file);
+    fclose(file);
+    if (reader.count == 0)
+        errx(1, "%s has no edges", path);
+    struct graph graph = number_nodes(reader.edges, reader.count);
+    free(reader.edges);
+    return graph;
+}
+
+void graph_release(struct graph *graph) {
+    free(graph->ids);
+    free(graph->sources);
+    free(graph->targets);
+}
