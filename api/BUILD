@@ -11,6 +11,7 @@ strew_library(
         "//runtime",
         "//runtime/cpu",
         "//runtime/cuda",
+        "//runtime/jit",
         "@strew_system//:xxhash",
     ],
     visibility = ["//visibility:public"],

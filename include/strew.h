@@ -5,6 +5,7 @@
 #ifndef STREW_H
 #define STREW_H
 
+#include "strew/cache.h"
 #include "strew/call_text.h"
 #include "strew/config.h"
 #include "strew/groups.h"

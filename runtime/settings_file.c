@@ -70,6 +70,7 @@ static strew_status value_isolate(char **value) {
             break;
         }
     }
+    *value = start;
     return STREW_OK;
 }
 

@@ -17,17 +17,22 @@ static void event_record(void *user, enum cache_event event, const char *message
     log_line(disk->settings, effects[event].level, "cache: %s", message);
 }
 
-void disk_init(struct disk *disk, const struct settings *settings, struct counters *counters) {
+struct cache disk_describe(const struct settings *settings) {
     /* A folder that the user names may be meant for others too, as in a container's image. */
     char standard[PATH_MAX];
     settings_default_cache_dir(standard);
-    struct cache cache = {.folder = settings->cache ? settings->cache_dir : "",
-                          .read_folders = settings->cache ? settings->cache_read_dirs : "",
+    return (struct cache){.folder = settings->cache_dir,
+                          .read_folders = settings->cache_read_dirs,
                           .private_folder = strcmp(settings->cache_dir, standard) == 0,
                           .max_bytes = (uint64_t)settings->cache_max_bytes,
                           .max_entries = (uint64_t)settings->cache_max_entries,
-                          .wait_ms = settings->cache_wait_ms,
-                          .report = event_record,
-                          .user = disk};
-    *disk = (struct disk){cache, settings, counters};
+                          .wait_ms = settings->cache_wait_ms};
+}
+
+void disk_init(struct disk *disk, const struct settings *settings, struct counters *counters) {
+    *disk = (struct disk){disk_describe(settings), settings, counters};
+    disk->cache.report = event_record;
+    disk->cache.user = disk;
+    if (!settings->cache)
+        disk->cache.folder = disk->cache.read_folders = "";
 }

@@ -6,6 +6,9 @@
 #include "runtime/counters.h"
 #include "runtime/settings.h"
 
+/* Whether or not the `cache` setting is on. It points into `settings`, and reports to nobody. */
+struct cache disk_describe(const struct settings *settings);
+
 struct disk {
     struct cache cache; /* its events reach the counters and the log */
     const struct settings *settings;
