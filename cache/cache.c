@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cache/evict.h"
 #include "cache/listing.h"
@@ -19,10 +20,16 @@ struct search {
     size_t size;
 };
 
+/* A writable folder that turns out not to be, such as one in a container's image, is asked about
+ * as the read-only folder that it is. */
 static bool query_matches(const struct cache_query *query, const struct entry *entry,
-                          bool read_only) {
-    return strcmp(entry->key, query->key) == 0 &&
-           (!query->accept || query->accept(query->user, entry->maker, read_only));
+                          const struct folder *folder) {
+    if (strcmp(entry->key, query->key) != 0)
+        return false;
+    if (!query->accept || query->accept(query->user, entry->maker, folder->read_only))
+        return true;
+    return !folder->read_only && faccessat(folder->file, ".", W_OK, AT_EACCESS) != 0 &&
+           query->accept(query->user, entry->maker, true);
 }
 
 static bool folder_search(const struct folder *folder, void *user) {
@@ -34,8 +41,7 @@ static bool folder_search(const struct folder *folder, void *user) {
         enum file_state state = file_read(folder, name, &contents);
         if (state == FILE_DAMAGED)
             folder_report(folder, CACHE_DAMAGED, name, contents.damage);
-        if (state == FILE_SOUND &&
-            query_matches(search->query, &contents.entry, folder->read_only)) {
+        if (state == FILE_SOUND && query_matches(search->query, &contents.entry, folder)) {
             if (!folder->read_only && contents.status.st_mtime < time(NULL) - FRESH_SECONDS)
                 utimensat(folder->file, name, NULL, AT_SYMLINK_NOFOLLOW);
             search->size = contents.entry.value_size;

@@ -7,6 +7,7 @@ GOLDEN = glob(["golden/*.strew"])
 # The file calls that faults_test.c can make fail.
 WRAPPED = [
     "close",
+    "faccessat",
     "fchmod",
     "fcntl",
     "fdopendir",

@@ -72,6 +72,8 @@ WRAP(int, fstat, (int file, struct stat *status), -1, disowned(__real_fstat(file
 WRAP(int, fstatat, (int at, const char *path, struct stat *status, int flags), -1,
      __real_fstatat(at, path, status, flags))
 WRAP(int, fcntl, (int file, int command, struct flock *lock), -1, __real_fcntl(file, command, lock))
+WRAP(int, faccessat, (int at, const char *path, int mode, int flags), -1,
+     __real_faccessat(at, path, mode, flags))
 WRAP(int, fchmod, (int file, mode_t mode), -1, __real_fchmod(file, mode))
 WRAP(int, mkdir, (const char *path, mode_t mode), -1, __real_mkdir(path, mode))
 WRAP(int, renameat, (int at, const char *from, int to_at, const char *to), -1,
@@ -145,6 +147,23 @@ Test(faults, a_read_only_disk_still_serves) {
     fault.error = EROFS;
     cr_assert_not(text_put("other", ""));
     cr_assert(text_cached("key", "value"));
+}
+
+static bool read_only_accept(const void *user, const char *maker, bool read_only) {
+    (void)user, (void)maker;
+    return read_only;
+}
+
+Test(faults, a_folder_that_cannot_be_written_counts_as_read_only) {
+    struct cache_query query = {.key = "key", .accept = read_only_accept};
+    void *value;
+    size_t size;
+    cr_assert(text_put("key", "value"));
+    cr_assert_not(cache_get(&cache, &query, &value, &size));
+    fault.every = "faccessat";
+    fault.error = EROFS;
+    cr_assert(cache_get(&cache, &query, &value, &size));
+    free(value);
 }
 
 Test(faults, a_file_system_without_locks_still_caches) {

@@ -149,4 +149,3 @@ bool children_race(bool (*body)(int number), int count) {
     free(children);
     return all;
 }
-
