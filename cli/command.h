@@ -9,7 +9,9 @@
     X(info)                                                                                        \
     X(explain)                                                                                     \
     X(bench)                                                                                       \
-    X(compile)
+    X(compile)                                                                                     \
+    X(config)                                                                                      \
+    X(cache)
 
 enum { MAX_FLAGS = 32 };
 
