@@ -21,8 +21,7 @@ static strew_status allocate_arrays(strew_groups *groups) {
     char *offsets = groups->memory;
     char *order = offsets + offsets_bytes;
     char *places = order + order_bytes;
-    groups->arrays = (struct groups){offsets, order, places};
-    groups->workspace = places + order_bytes;
+    groups->arrays = (struct groups){offsets, order, places, places + order_bytes};
     groups->offsets =
         (strew_tensor){.data = offsets, .dtype = dtype, .rank = 1, .shape = &groups->offset_count};
     groups->order =
@@ -57,7 +56,7 @@ static strew_status rebuild(strew_stream *stream, strew_groups *groups, const st
     strew_buffers buffers = {
         .index = index->data,
         .groups = groups,
-        .workspace = groups->workspace,
+        .workspace = groups->arrays.workspace,
         .workspace_size = groups->build->workspace_size,
     };
     TRY(plan_run(groups->build, stream, &buffers,

@@ -31,7 +31,6 @@ struct strew_groups {
     strew_plan *build; /* holds the runtime */
     void *memory;
     struct groups arrays;
-    void *workspace;
     struct shape index_shape; /* of the latest build */
     int64_t entries;
     int64_t destinations;

@@ -120,7 +120,9 @@ static strew_status run_checked(const strew_plan *plan, strew_stream *stream,
 /* The leading axis is the outermost part of the first entry dimension, unless its extent was 1. */
 static void shorten_entries(struct dim_set *entry, int64_t planned, int64_t length) {
     if (length == 0) {
-        *entry = (struct dim_set){.rank = 1};
+        if (entry->rank == 0)
+            dim_set_add(entry, (struct dim){0});
+        entry->size = entry->dims[0].extent = 0;
     } else if (entry->size > 0 && length < planned) {
         entry->dims[0].extent = entry->dims[0].extent / planned * length;
         entry->size = entry->size / planned * length;

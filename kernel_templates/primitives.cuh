@@ -1,4 +1,4 @@
-// All that the templates use of CUDA beyond plain C++, the function and `__shared__` qualifiers,
+// All that the templates use of CUDA beyond plain C++, its double-underscore qualifiers,
 // and the x of threadIdx, blockIdx, blockDim and gridDim. Tests swap this file for a host twin.
 #pragma once
 
@@ -31,6 +31,26 @@ inline int count_ones(u32 bits) { return __popc(bits); }
 inline int lowest_one(u32 bits) { return __ffs(bits) - 1; }
 inline u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 inline u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
+
+// Minimum and maximum, where a NaN wins and -0 is below +0.
+
+inline f64 min_or_nan(f64 a, f64 b) { return a != a || b != b ? a + b : fmin(a, b); }
+inline f64 max_or_nan(f64 a, f64 b) { return a != a || b != b ? a + b : fmax(a, b); }
+
+#if __CUDA_ARCH__ >= 800
+inline f32 min_or_nan(f32 a, f32 b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+inline f32 max_or_nan(f32 a, f32 b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#else
+inline f32 min_or_nan(f32 a, f32 b) { return a != a || b != b ? a + b : fminf(a, b); }
+inline f32 max_or_nan(f32 a, f32 b) { return a != a || b != b ? a + b : fmaxf(a, b); }
+#endif
 
 // 16-bit floats, as their bits. Narrowing rounds to nearest even.
 
@@ -76,6 +96,9 @@ inline void store_once(u128 *to, u128 value) { __stcs((uint4 *)to, bit_cast<uint
 template <class Word> Word load_fresh(const Word *from) { return *(const volatile Word *)from; }
 template <class Word> void store_fresh(Word *to, Word value) { *(volatile Word *)to = value; }
 
+// The same, where an older value is good enough: hot words are then served by the nearest cache.
+template <class Word> Word load_recent(const Word *from) { return __ldca(from); }
+
 // Orders this thread's earlier accesses before its later ones, as the device and the host see them.
 inline void fence() { __threadfence_system(); }
 
@@ -85,11 +108,31 @@ inline void relax() { __nanosleep(20); }
 // Atomics on shared or global memory. Each returns the old value.
 
 template <class T> T atomic_add(T *at, T value) { return atomicAdd(at, value); }
-template <class T> T atomic_min(T *at, T value) { return atomicMin(at, value); }
 template <class T> T atomic_max(T *at, T value) { return atomicMax(at, value); }
+template <class T> T atomic_or(T *at, T value) { return atomicOr(at, value); }
 template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     return atomicCAS(at, expected, value);
 }
+
+// Adds to neighbouring cells of global memory, which are aligned as a whole.
+template <class T, int Lanes> void atomic_add_lanes(T *at, const T (&values)[Lanes]) {
+#pragma unroll
+    for (int i = 0; i < Lanes; i++)
+        atomicAdd(at + i, values[i]);
+}
+
+#if __CUDA_ARCH__ >= 900
+inline void atomic_add_lanes(f32 *at, const f32 (&v)[2]) {
+    asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(at), "f"(v[0]), "f"(v[1])
+                 : "memory");
+}
+
+inline void atomic_add_lanes(f32 *at, const f32 (&v)[4]) {
+    asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(at), "f"(v[0]), "f"(v[1]),
+                 "f"(v[2]), "f"(v[3])
+                 : "memory");
+}
+#endif
 
 // Blocks
 
@@ -105,4 +148,6 @@ inline u8 *shared_memory() {
 
 inline void warp_sync() { __syncwarp(); }
 inline u32 warp_ballot(bool vote) { return __ballot_sync(~0u, vote); }
+// The lanes whose key equals this one's. Slow when many keys differ.
+template <class Key> u32 warp_match(Key key) { return __match_any_sync(~0u, key); }
 inline u32 warp_read(u32 value, int lane) { return __shfl_sync(~0u, value, lane); }

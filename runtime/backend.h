@@ -14,7 +14,7 @@
 struct device {
     const struct backend *backend;
     struct counters *counters;
-    char name[16];
+    char name[24];
     char description[320];
 };
 

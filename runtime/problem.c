@@ -6,6 +6,13 @@ void dim_set_add(struct dim_set *set, struct dim dim) {
     set->dims[set->rank++] = dim;
 }
 
+void dim_set_add_cells(struct dim_set *set, const struct dim *dims, int count) {
+    for (const struct dim *dim = dims; dim < dims + count; dim++)
+        dim_set_add(set, (struct dim){dim->extent,
+                                      {[OPERAND_OUT] = dim->stride[OPERAND_OUT],
+                                       [OPERAND_DATA] = dim->stride[OPERAND_DATA]}});
+}
+
 static bool continues(const struct dim *outer, const struct dim *inner) {
     for (int operand = 0; operand < OPERAND_COUNT; operand++)
         if (outer->stride[operand] != inner->stride[operand] * inner->extent)
@@ -56,16 +63,10 @@ void dim_set_locate(const struct dim_set *set, int64_t number, int64_t offset[OP
 }
 
 void problem_cells(const struct problem *problem, struct dim_set *cells) {
-    const struct dim_set *sets[] = {&problem->batch, &problem->place, &problem->slice};
     cells->rank = 0;
-    for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++) {
-        for (int i = 0; i < sets[set]->rank; i++) {
-            const struct dim *dim = &sets[set]->dims[i];
-            dim_set_add(cells, (struct dim){dim->extent,
-                                            {[OPERAND_OUT] = dim->stride[OPERAND_OUT],
-                                             [OPERAND_DATA] = dim->stride[OPERAND_DATA]}});
-        }
-    }
+    dim_set_add_cells(cells, problem->batch.dims, problem->batch.rank);
+    dim_set_add_cells(cells, problem->place.dims, problem->place.rank);
+    dim_set_add_cells(cells, problem->slice.dims, problem->slice.rank);
     dim_set_sort(cells, OPERAND_OUT);
     dim_set_merge(cells);
 }

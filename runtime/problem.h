@@ -32,7 +32,7 @@ struct dim {
     int64_t stride[OPERAND_COUNT]; /* in elements; 0 for operands that the set does not move */
 };
 
-/* Outermost first, with neighbours merged and no extent of 1. An empty set has one extent, 0. */
+/* Outermost first, with neighbours merged and no extent of 1. An empty set starts with a 0. */
 struct dim_set {
     int rank;
     int64_t size; /* the product of the extents */
@@ -101,9 +101,10 @@ struct problem {
 /* A stable sort of the entries by place, without the skipped ones, of type problem_groups_dtype.
  * The entries kept number offsets[place.size]; `order` and `places` are undefined beyond. */
 struct groups {
-    void *offsets; /* place.size + 1 */
-    void *order;   /* entry numbers */
-    void *places;  /* places[i] is the place of order[i] */
+    void *offsets;   /* place.size + 1 */
+    void *order;     /* entry numbers */
+    void *places;    /* places[i] is the place of order[i] */
+    void *workspace; /* of the step that built them, as it left it */
 };
 
 /* The addresses of one run. */
@@ -118,6 +119,9 @@ struct buffers {
 
 /* Appends a dimension as it is. Call dim_set_merge when all are in. */
 void dim_set_add(struct dim_set *set, struct dim dim);
+
+/* Appends dimensions with only the strides of out and data, which lets more of them merge. */
+void dim_set_add_cells(struct dim_set *set, const struct dim *dims, int count);
 
 /* Drops extents of 1, merges neighbours that all operands cross evenly, and sets `size`. */
 void dim_set_merge(struct dim_set *set);

@@ -9,7 +9,10 @@ strew_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//kernel_templates:headers",
         "//runtime",
+        "//runtime/jit",
         "@strew_cuda//:headers",
+        "@strew_system//:xxhash",
     ],
 )

@@ -1,13 +1,203 @@
-#include "runtime/backend.h"
+/* Opening and closing a device, and its table of operations. */
+#include "runtime/cuda/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/cuda/capture.h"
+#include "runtime/cuda/kernels.h"
+#include "runtime/cuda/queue.h"
+#include "runtime/cuda/step.h"
 #include "runtime/error.h"
+
+enum { OLDEST_SM = 75 };
+
+strew_status cuda_alloc(struct device *device, size_t bytes, void **memory) {
+    struct context_scope scope;
+    TRY(context_enter_relaxed(cuda_device_of(device), &scope));
+    CUdeviceptr address = 0;
+    strew_status status = DRIVER(scope.driver, mem_alloc, &address, bytes);
+    if (status == STREW_ERROR_MEMORY)
+        error_set("out of device memory: %s has no room for %zu more bytes", device->name, bytes);
+    status = context_leave(&scope, status);
+    *memory = pointer_from(address);
+    if (status != STREW_OK && address) {
+        cuda_free(device, *memory);
+        *memory = NULL;
+    }
+    return status;
+}
+
+void cuda_free(struct device *device, void *memory) {
+    struct context_scope scope;
+    if (!memory || context_enter_relaxed(cuda_device_of(device), &scope) != STREW_OK)
+        return;
+    scope.driver->mem_free(address_of(memory));
+    context_leave(&scope, STREW_OK);
+}
+
+static void release(struct cuda_device *device) {
+    kernels_unload(device);
+    if (device->is_primary)
+        device->driver.primary_context_release(device->handle);
+    pthread_mutex_destroy(&device->lock);
+    free(device);
+}
+
+/* Devices that were destroyed while a captured graph could still run their kernels. */
+static struct cuda_device *orphans;
+static pthread_mutex_t orphans_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Only those in the context of `live`: any other context may have been destroyed since. */
+static void release_finished_orphans(const struct cuda_device *live) {
+    pthread_mutex_lock(&orphans_lock);
+    for (struct cuda_device **link = &orphans; *link;) {
+        struct cuda_device *orphan = *link;
+        if (orphan->context == live->context && orphan->context_id == live->context_id &&
+            captures_release_finished(orphan)) {
+            *link = orphan->next_orphan;
+            release(orphan);
+        } else {
+            link = &orphan->next_orphan;
+        }
+    }
+    pthread_mutex_unlock(&orphans_lock);
+}
+
+static void device_destroy(struct device *base) {
+    struct cuda_device *device = cuda_device_of(base);
+    jit_destroy(device->jit);
+    release_finished_orphans(device);
+    if (captures_release_finished(device)) {
+        release(device);
+        return;
+    }
+    pthread_mutex_lock(&orphans_lock);
+    device->next_orphan = orphans;
+    orphans = device;
+    pthread_mutex_unlock(&orphans_lock);
+}
+
+static const struct backend cuda_backend = {
+    .device_destroy = device_destroy,
+    .alloc = cuda_alloc,
+    .free = cuda_free,
+    .queue_create = cuda_queue_create,
+    .queue_destroy = cuda_queue_destroy,
+    .queue_sync = cuda_queue_sync,
+    .queue_poll = cuda_queue_poll,
+    .copy = cuda_queue_copy,
+    .step_create = cuda_step_create,
+    .step_destroy = cuda_step_destroy,
+    .step_explain = cuda_step_explain,
+    .step_run = cuda_step_run,
+};
+
+static strew_status find_device(struct cuda_device *device, int ordinal) {
+    const struct driver *driver = &device->driver;
+    int count = 0;
+    CUcontext current = NULL;
+    CUdevice current_device = -1;
+    TRY(DRIVER(driver, device_get_count, &count));
+    TRY(DRIVER(driver, context_get_current, &current));
+    if (current)
+        TRY(DRIVER(driver, context_get_device, &current_device));
+    if (ordinal < 0)
+        ordinal = current ? current_device : 0;
+    if (ordinal >= count)
+        return FAIL(STREW_ERROR_NO_DEVICE, "there is no cuda:%d: the driver sees %d devices",
+                    ordinal, count);
+    TRY(DRIVER(driver, device_get, &device->handle, ordinal));
+    if (device->handle == current_device)
+        device->context = current;
+    snprintf(device->base.name, sizeof device->base.name, "cuda:%d", ordinal);
+    return STREW_OK;
+}
+
+static strew_status describe(struct cuda_device *device) {
+    struct gpu *gpu = &device->gpu;
+    int major = 0;
+    int minor = 0;
+    const struct {
+        int *value;
+        CUdevice_attribute attribute;
+    } facts[] = {
+        {&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+        {&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+        {&gpu->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {&gpu->l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
+        {&gpu->shared_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
+        {&gpu->shared_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
+        {&gpu->threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+    };
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
+        TRY(DRIVER(&device->driver, device_get_attribute, facts[i].value, facts[i].attribute,
+                   device->handle));
+    gpu->sm = 10 * major + minor;
+
+    char model[256] = "";
+    TRY(DRIVER(&device->driver, device_get_name, model, sizeof model, device->handle));
+    if (gpu->sm < OLDEST_SM)
+        return FAIL(STREW_ERROR_NO_DEVICE, "%s is sm_%d, and strew needs sm_%d or later", model,
+                    gpu->sm, OLDEST_SM);
+    snprintf(device->base.description, sizeof device->base.description,
+             "%s, sm_%d, %d multiprocessors", model, gpu->sm, gpu->multiprocessors);
+    return STREW_OK;
+}
+
+static strew_status open_card(struct cuda_device *device, int ordinal,
+                              const struct settings *settings) {
+    const struct driver *driver = &device->driver;
+    TRY(driver_open(settings->cuda_library, &device->driver));
+    TRY(find_device(device, ordinal));
+    TRY(describe(device));
+    if (!device->context) {
+        TRY(DRIVER(driver, primary_context_retain, &device->context, device->handle));
+        device->is_primary = true;
+    }
+    TRY(DRIVER(driver, context_get_id, device->context, &device->context_id));
+    release_finished_orphans(device);
+    return STREW_OK;
+}
+
+static strew_status create_bare(const struct settings *settings, struct counters *counters,
+                                struct cuda_device **device) {
+    struct cuda_device *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    made->base = (struct device){.backend = &cuda_backend, .counters = counters};
+    strew_status status = jit_create(settings, counters, &made->jit);
+    if (status != STREW_OK) {
+        free(made);
+        return status;
+    }
+    pthread_mutex_init(&made->lock, NULL);
+    *device = made;
+    return STREW_OK;
+}
 
 strew_status cuda_device_create(int ordinal, const struct settings *settings,
                                 struct counters *counters, struct device **device) {
-    (void)ordinal, (void)settings, (void)counters, (void)device;
-    return FAIL(STREW_ERROR_NO_DEVICE, "this build has no CUDA back end");
+    struct cuda_device *made = NULL;
+    TRY(create_bare(settings, counters, &made));
+    strew_status status = open_card(made, ordinal, settings);
+    if (status == STREW_OK)
+        *device = &made->base;
+    else
+        device_destroy(&made->base);
+    return status;
 }
 
 strew_status cuda_target_create(int sm, const struct settings *settings, struct counters *counters,
                                 struct device **device) {
-    return cuda_device_create(sm, settings, counters, device);
+    if (sm < OLDEST_SM)
+        return FAIL(STREW_ERROR_UNSUPPORTED, "sm_%d is too old: strew needs sm_%d or later", sm,
+                    OLDEST_SM);
+    struct cuda_device *made = NULL;
+    TRY(create_bare(settings, counters, &made));
+    made->gpu = gpu_typical(sm);
+    snprintf(made->base.name, sizeof made->base.name, "sm_%d", sm);
+    snprintf(made->base.description, sizeof made->base.description, "a compiler for sm_%d", sm);
+    *device = &made->base;
+    return STREW_OK;
 }

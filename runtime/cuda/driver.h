@@ -21,6 +21,7 @@
     X(primary_context_release, cuDevicePrimaryCtxRelease, 11000)                                   \
     X(context_get_current, cuCtxGetCurrent, 4000)                                                  \
     X(context_get_device, cuCtxGetDevice, 2000)                                                    \
+    X(context_get_id, cuCtxGetId, 12000)                                                           \
     X(context_push, cuCtxPushCurrent, 4000)                                                        \
     X(context_pop, cuCtxPopCurrent, 4000)                                                          \
     X(module_load, cuModuleLoadData, 2000)                                                         \
@@ -55,6 +56,15 @@ struct driver {
 #undef X
     int version;
 };
+
+/* Addresses are unified, so the two forms hold the same bits. */
+static inline CUdeviceptr address_of(const void *pointer) {
+    return (CUdeviceptr)pointer;
+}
+
+static inline void *pointer_from(CUdeviceptr address) {
+    return (void *)address; // NOLINT(performance-no-int-to-ptr)
+}
 
 /* Opens and initialises the library at `path`, or the system's if that is empty. It stays open:
  * a driver has threads of its own. Functions come from its `cuGetProcAddress_v2`. */

@@ -5,6 +5,7 @@ enum { MAX_DEPTH = 16 };
 
 struct CUctx_st {
     struct object object;
+    unsigned long long id; /* given when first asked for */
 };
 
 static _Thread_local CUcontext stack[MAX_DEPTH];
@@ -146,6 +147,15 @@ CUresult host_context_get_device(CUdevice *device) {
     ENTER(CALL_PLAIN);
     *device = 0;
     return depth ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult host_context_get_id(CUcontext context, unsigned long long *id) {
+    static unsigned long long last_id;
+    ENTER(CALL_PLAIN);
+    if (context->id == 0)
+        context->id = ++last_id;
+    *id = context->id;
+    return CUDA_SUCCESS;
 }
 
 CUresult host_context_push(CUcontext context) {

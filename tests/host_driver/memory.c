@@ -87,13 +87,11 @@ CUresult host_mem_get_info(size_t *available, size_t *total) {
 CUresult host_pointer_get_attribute(void *value, CUpointer_attribute attribute,
                                     CUdeviceptr address) {
     ENTER(CALL_PLAIN);
-    REQUIRE(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+    REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
             "the host driver does not know pointer attribute %d", attribute);
-    const struct block *block = block_around(pointer_of(address));
-    if (!block)
+    if (!block_around(pointer_of(address)))
         return CUDA_ERROR_INVALID_VALUE;
-    *(unsigned *)value =
-        block->object.kind == OBJECT_DEVICE_MEMORY ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    *(CUdeviceptr *)value = address;
     return CUDA_SUCCESS;
 }
 

@@ -35,6 +35,15 @@ inline u64 multiply_high(u64 a, u64 b) {
     return (unsigned __int128)a * b >> 64;
 }
 
+// Minimum and maximum
+
+template <class T> T min_or_nan(T a, T b) {
+    return a != a || a < b || (a == b && __builtin_signbit(a)) ? a : b;
+}
+template <class T> T max_or_nan(T a, T b) {
+    return a != a || a > b || (a == b && !__builtin_signbit(a)) ? a : b;
+}
+
 // 16-bit floats
 
 inline f32 f16_to_f32(u16 bits) {
@@ -83,6 +92,10 @@ template <class Word> void store_fresh(Word *to, Word value) {
     *to = value;
 }
 
+template <class Word> Word load_recent(const Word *from) {
+    return load_fresh(from);
+}
+
 inline void fence() {}
 inline void relax() {
     host_kernel.machine.yield(true);
@@ -99,9 +112,9 @@ template <class T> T atomic_add(T *at, T value) {
     return old;
 }
 
-template <class T> T atomic_min(T *at, T value) {
+template <class T> T atomic_or(T *at, T value) {
     T old = load_fresh(at);
-    *at = value < old ? value : old;
+    *at = old | value;
     return old;
 }
 
@@ -115,6 +128,13 @@ template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     T old = load_fresh(at);
     *at = old == expected ? value : old;
     return old;
+}
+
+template <class T, int Lanes> void atomic_add_lanes(T *at, const T (&values)[Lanes]) {
+    if ((u64)at % sizeof values)
+        __builtin_trap();
+    for (int i = 0; i < Lanes; i++)
+        atomic_add(at + i, values[i]);
 }
 
 // Blocks
@@ -135,6 +155,16 @@ inline void warp_sync() {
 inline u32 warp_ballot(bool vote) {
     const u32 *votes = host_kernel.machine.warp_exchange("warp_ballot", vote);
     return votes[HOST_WARP_SIZE];
+}
+
+template <class Key> u32 warp_match(Key key) {
+    u32 equal = ~0u;
+    for (size_t shift = 0; shift < 8 * sizeof key; shift += 32) {
+        const u32 *words = host_kernel.machine.warp_exchange("warp_match", u32(key >> shift));
+        for (int lane = 0; lane < HOST_WARP_SIZE; lane++)
+            equal &= ~(u32(words[lane] != u32(key >> shift)) << lane);
+    }
+    return equal;
 }
 
 inline u32 warp_read(u32 value, int lane) {

@@ -1,0 +1,180 @@
+/* The kernels' arguments, in plain C: the host fills these structs and the templates read them. */
+#ifndef STREW_KERNEL_ARGUMENTS_H
+#define STREW_KERNEL_ARGUMENTS_H
+
+/* What a step along an axis moves. Tensors count in packs, the unit that one thread moves. */
+enum column {
+    COLUMN_OUT,
+    COLUMN_DATA,
+    COLUMN_INDEX,
+    COLUMN_UPDATES,
+    COLUMN_POSITION, /* in the caller's index, for reports */
+    COLUMN_KEY,      /* the number of a row: a destination, or a slot that holds one */
+    COLUMN_PACK,     /* the number of a pack within its row */
+    COLUMN_COUNT
+};
+
+/* A kernel of rank n takes the first n of the host's array of these, outermost first. */
+struct axis_argument {
+    unsigned long long extent;
+    unsigned long long multiplier; /* with `shift`, divides by the extent */
+    unsigned long long shift;
+    long long stride[COLUMN_COUNT];
+};
+
+/* What cells that no update reaches are left with. */
+enum leftover { LEFTOVER_KEEP, LEFTOVER_DATA, LEFTOVER_FILL };
+
+struct tensors_argument {
+    void *out;
+    const void *data;
+    const void *updates;
+    unsigned long long fill[2];
+    int leftover;
+    int exclude_self;
+};
+
+/* In device memory: which bad index is the one to report so far. */
+struct fault_claim {
+    unsigned long long call; /* 0: none */
+    long long position;
+    unsigned lock;
+};
+
+/* In pinned host memory, so that the host can look without waiting. */
+struct fault_report {
+    unsigned long long call; /* 0: none. Written last */
+    long long position;
+    long long value;
+    long long extent;
+    int axis;
+    int op;
+    int is_unsigned;
+};
+
+enum outside { OUTSIDE_REPORT, OUTSIDE_SKIP, OUTSIDE_CLAMP, OUTSIDE_WRAP };
+
+/* Followed by one `long long` for each component: the extent that it addresses. */
+struct index_argument {
+    const void *values;
+    long long component_stride;
+    long long padding;
+    long long base;
+    int has_padding;
+    int from_end;
+    int outside;
+    int op;
+    long long first_axis;
+    unsigned long long call;
+    struct fault_claim *claim;
+    struct fault_report *report;
+};
+
+enum {
+    WARP = 32,
+    IN_FLIGHT = 4, /* loads that a thread starts before it uses the first */
+    RUN_BITS = 6,  /* the deterministic order reduces runs of 64, level by level */
+    RUN = 1 << RUN_BITS,
+    MAX_LEVELS = 8,
+};
+
+/* The tile and private strategies. */
+
+struct tile_argument {
+    unsigned long long lines;
+    unsigned entries;    /* of a line */
+    unsigned places;     /* of a line */
+    unsigned line_bits;  /* a tile has 2^line_bits lines */
+    unsigned copy_bits;  /* and keeps 2^copy_bits copies of each cell */
+    unsigned splits;     /* blocks that share a tile's entries */
+    int lines_are_inner; /* neighbours in memory are in different lines */
+};
+
+/* Tables of `cells` totals and counts of arrivals, one for each split. */
+struct partials_argument {
+    void *totals;
+    unsigned *arrivals;
+    unsigned long long cells;
+    unsigned splits;
+};
+
+enum { MERGE_THREADS = 256 };
+
+/* The atomic strategy. */
+
+enum { ATOMIC_THREADS = 512 };
+
+/* Set to this call's number by a sum that has met a -0, when its cells start as +0. */
+struct zero_watch_argument {
+    unsigned long long *seen; /* NULL: no watch */
+    unsigned long long call;
+};
+
+/* The winner strategy: a table of the latest entry, plus one, for each destination. */
+struct winners_argument {
+    unsigned *entries;
+    unsigned *keys; /* of a hash table, plus one. NULL: a destination's slot is its key */
+    unsigned slots;
+};
+
+/* The small strategy. */
+
+enum { SMALL_ENTRIES = 1024, SMALL_WARPS = 8 };
+
+/* The grouped strategy. */
+
+enum {
+    DIGIT_BITS = 8,
+    DIGITS = 1 << DIGIT_BITS,
+    MAX_PASSES = 8,
+    SORT_THREADS = DIGITS,
+    SORT_TILE_BYTES = 16384, /* of keys */
+    KEYS_PER_THREAD = 8,     /* of the kernels that only stream through them */
+    OFFSET_CHUNK = 32,
+    JOIN_THREADS = 128,
+};
+
+/* Zeroed before each sort. */
+struct sort_state {
+    unsigned long long kept; /* entries that are not skipped */
+    unsigned needs_sort;
+    unsigned tickets[MAX_PASSES];
+    unsigned piece_count[MAX_LEVELS];
+    unsigned long long histogram[MAX_PASSES][DIGITS];
+};
+
+struct sort_argument {
+    struct sort_state *state;
+    void *progress; /* a word for each pass, tile and digit */
+    unsigned long long entries;
+    unsigned tiles;
+    int passes;
+    int bits;        /* of the key, in each pass */
+    int always_sort; /* even keys that are in order already */
+};
+
+struct pairs_argument {
+    void *keys;
+    void *order;
+};
+
+/* A piece of level n is up to 64^(n + 1) sorted entries of a group that has more than 64^n, or
+ * at level 0, more than 64. */
+struct piece {
+    unsigned long long key;
+    unsigned long long start;
+    unsigned long long group_begin;
+    unsigned long long group_end;
+};
+
+struct groups_argument {
+    struct sort_state *state;
+    struct pairs_argument sorted;
+    const void *unsorted_keys; /* stand in for `sorted` unless the state needs a sort */
+    void *offsets;             /* NULL where destinations far outnumber entries */
+    struct piece *pieces;      /* a list for each level */
+    unsigned long long pieces_per_level;
+    unsigned long long destinations;
+};
+
+#endif

@@ -1,0 +1,77 @@
+// Finds where groups begin, and cuts the long ones into pieces. The blocks split into three roles;
+// the two that search come first, so that the one that streams hides their latency.
+#include "groups.cuh"
+
+// Lists the piece, if any, whose partial total is `row`, at each level where it starts one.
+inline void list_piece(const groups_argument &lists, const Groups &groups, Key row) {
+    Key window = row / 2 * RUN;
+    bool is_first = row % 2;
+    Key inside = is_first ? window + RUN - 1 : window;
+    Key key = groups.key(inside);
+    bool began_earlier = groups.key(window - 1) == key;
+    bool may_be_long = groups.key(inside - RUN / 2) == key || groups.key(inside + RUN / 2) == key;
+    if (key == NO_KEY || began_earlier == is_first || !may_be_long)
+        return;
+
+    Key begin = groups.search(key, is_first ? window : 0, inside);
+    Key end = groups.search(key + 1, inside, groups.kept);
+    Key start = is_first ? begin : window + (begin - window) % RUN;
+    if (end - begin <= RUN || start >= end)
+        return;
+    for (u64 level = 0, unit = 1; end - begin > unit && (start - begin) % (unit * RUN) == 0;
+         level++, unit *= RUN) {
+        u32 number = atomic_add(&lists.state->piece_count[level], 1u);
+        lists.pieces[level * lists.pieces_per_level + number] = {key, start, begin, end};
+    }
+}
+
+// Writes the offsets of a chunk of destinations, if no entry goes to any of them.
+inline void bound_empty_chunk(const groups_argument &lists, const Groups &groups, u64 chunk) {
+    u64 first = chunk * OFFSET_CHUNK;
+    u64 end = lesser(first + OFFSET_CHUNK, lists.destinations + 1);
+    if (first >= end)
+        return;
+    Key position = groups.search(Key(first), 0, groups.kept);
+    if (groups.key(position) >= end)
+        for (u64 destination = first; destination < end; destination++)
+            ((Key *)lists.offsets)[destination] = position;
+}
+
+// Writes the offsets between two neighbouring keys, as far as they share a chunk with either.
+inline void bound_gap(const groups_argument &lists, Key before, Key after, Key position) {
+    Key *offsets = (Key *)lists.offsets;
+    Key last = lesser(after, Key(lists.destinations));
+    Key next = before + 1; // 0 if there is no key before
+    for (; next <= last && next % OFFSET_CHUNK; next++)
+        offsets[next] = position;
+    if (after != NO_KEY)
+        for (next = greater(next, after / OFFSET_CHUNK * OFFSET_CHUNK); next <= after; next++)
+            offsets[next] = position;
+}
+
+extern "C" __global__ void __launch_bounds__(SORT_THREADS)
+    KERNEL(groups_argument lists, u32 piece_blocks, u32 chunk_blocks) {
+    Groups groups(lists);
+    u32 block = blockIdx.x;
+    if (block < piece_blocks)
+        return list_piece(lists, groups, Key(block) * SORT_THREADS + threadIdx.x);
+    block -= piece_blocks;
+    if (block < chunk_blocks)
+        return bound_empty_chunk(lists, groups, u64(block) * SORT_THREADS + threadIdx.x);
+    block -= chunk_blocks;
+
+    auto position = [&](int k) {
+        return (Key(block) * KEYS_PER_THREAD + k) * SORT_THREADS + threadIdx.x;
+    };
+    Key before[KEYS_PER_THREAD];
+    Key after[KEYS_PER_THREAD];
+#pragma unroll
+    for (int k = 0; k < KEYS_PER_THREAD; k++) {
+        before[k] = groups.key(position(k) - 1);
+        after[k] = groups.key(position(k));
+    }
+#pragma unroll
+    for (int k = 0; k < KEYS_PER_THREAD; k++)
+        if (before[k] != after[k])
+            bound_gap(lists, before[k], after[k], position(k));
+}

@@ -1,0 +1,41 @@
+// Reading sorted pairs. A group is all the entries of one destination.
+#pragma once
+
+#include "sort.cuh"
+
+struct Groups {
+    const Key *keys;
+    const Key *order; // NULL if the entries were in order already
+    Key kept;
+
+    explicit Groups(const groups_argument &groups) {
+        bool was_sorted = load_constant(&groups.state->needs_sort);
+        keys = (const Key *)(was_sorted ? groups.sorted.keys : groups.unsorted_keys);
+        order = was_sorted ? (const Key *)groups.sorted.order : nullptr;
+        kept = Key(load_constant(&groups.state->kept));
+    }
+
+    // NO_KEY beyond either end.
+    Key key(Key position) const {
+        return position < kept ? load_constant(keys + position) : NO_KEY;
+    }
+    Key entry(Key position) const { return order ? load_constant(order + position) : position; }
+
+    // The first position in [low, high] whose key is at least `wanted`.
+    Key search(Key wanted, Key low, Key high) const {
+        while (low < high) {
+            Key middle = low + (high - low) / 2;
+            if (key(middle) < wanted)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        return low;
+    }
+};
+
+// Where the total of the piece at `start` is kept. At most two pieces start in any aligned run of
+// positions: one of a group that began earlier, and the first of a later group.
+inline u64 partial_row(const piece &of, u64 start) {
+    return start / RUN * 2 + (start == of.group_begin);
+}

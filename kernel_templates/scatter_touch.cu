@@ -1,0 +1,39 @@
+// Visits the cells that updates reach, on behalf of scatter_atomic.cu.
+//
+// Without a watch it runs first, and sets them to the identity so that their values do not count.
+// With one it runs last, and turns a -0 back into +0 wherever any other value arrived.
+#include "contention.cuh"
+#include "updates.cuh"
+
+extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS)
+    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<RANK> items,
+           Walk<PLACE_RANK> places, u64 item_count, u64 block_items, zero_watch_argument watch) {
+    if (watch.seen && *watch.seen != watch.call)
+        return;
+    using Bits = decltype(bits_of(Wide()));
+    Bits empty = bits_of(identity());
+
+    Count first = blockIdx.x * Count(block_items);
+    Count end = lesser(first + Count(block_items), Count(item_count));
+    for (; first < end; first += IN_FLIGHT * ATOMIC_THREADS) {
+        Updates updates(tensors, index, items, places, first, end);
+        // Looking first spares a hot cell a queue of equal stores.
+        Pack cells[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++)
+            if (updates.cells[k] != NOWHERE)
+                cells[k] = tensors.read_out(updates.cells[k]);
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++) {
+#pragma unroll
+            for (int i = 0; i < LANES && updates.cells[k] != NOWHERE; i++) {
+                Bits *cell = (Bits *)tensors.out + (i64(updates.cells[k]) * LANES + i);
+                bool is_empty = bits_of(cells[k].lanes[i]) == empty;
+                if (!watch.seen && !is_empty)
+                    *cell = empty;
+                if (watch.seen && is_empty && bits_of(updates.packs[k].lanes[i]) != empty)
+                    *cell = 0;
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+// Resolves the index into keys, counts every pass's digits, and notices if no sort is needed.
+#include "index.cuh"
+#include "sort.cuh"
+
+extern "C" __global__ void __launch_bounds__(SORT_THREADS)
+    KERNEL(const __grid_constant__ Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place,
+           sort_argument sort, Key *keys) {
+    __shared__ u32 histogram[sizeof(Key)][DIGITS];
+    for (int pass = 0; pass < sort.passes; pass++)
+        histogram[pass][threadIdx.x] = 0;
+    for (u64 row = blockIdx.x; row < u64(sort.passes) * sort.tiles; row += gridDim.x)
+        ((Key *)sort.progress)[row * DIGITS + threadIdx.x] = 0;
+    block_sync();
+
+    Count count = Count(sort.entries);
+    auto key_of = [&](Entry entry, Count number) {
+        Count key = index.key(entry, entries.locate(number), keys_per_place);
+        return key == SKIPPED ? NO_KEY : Key(key);
+    };
+    // A warp takes neighbouring entries, so that it has each one's predecessor at hand.
+    constexpr Count WARP_KEYS = WARP * KEYS_PER_THREAD;
+    bool falls = sort.always_sort;
+    for (Count first = (Count(blockIdx.x) * (SORT_THREADS / WARP) + warp_id()) * WARP_KEYS;
+         first < count; first += Count(gridDim.x) * SORT_THREADS * KEYS_PER_THREAD) {
+        auto item = [&](int k) { return first + k * WARP + lane_id(); };
+        Count before = first ? first - 1 : 0;
+        Entry predecessor = index.load(entries.locate(before));
+        Entry loaded[KEYS_PER_THREAD];
+#pragma unroll
+        for (int k = 0; k < KEYS_PER_THREAD; k++)
+            loaded[k] = index.load(entries.locate(lesser(item(k), count - 1)));
+
+        Key previous = key_of(predecessor, before);
+#pragma unroll
+        for (int k = 0; k < KEYS_PER_THREAD; k++) {
+            Key key = key_of(loaded[k], lesser(item(k), count - 1));
+            falls |= key < from_lane(lane_id() == WARP - 1 ? previous : key, lane_id() - 1);
+            previous = key;
+            if (item(k) >= count)
+                continue;
+            keys[item(k)] = key;
+#pragma unroll 1
+            for (int pass = 0; pass < sort.passes && key != NO_KEY; pass++)
+                atomic_add(&histogram[pass][digit_of(key, sort, pass)], 1u);
+        }
+    }
+    if (falls && !load_fresh(&sort.state->needs_sort))
+        store_fresh(&sort.state->needs_sort, 1u);
+    block_sync();
+
+    for (int pass = 0; pass < sort.passes; pass++)
+        if (u32 seen = histogram[pass][threadIdx.x])
+            atomic_add(&sort.state->histogram[pass][threadIdx.x], u64(seen));
+    u32 kept = 0;
+    sum_before<SORT_THREADS>(histogram[0][threadIdx.x], &kept);
+    if (threadIdx.x == 0)
+        atomic_add(&sort.state->kept, u64(kept));
+}

@@ -1,0 +1,47 @@
+// From an item's number to its offsets. OFFSET_BITS is 32 or 64.
+#pragma once
+
+#include "arguments.h"
+#include "primitives.cuh"
+#include "threads.cuh"
+
+using Offset = Select<OFFSET_BITS == 64, i64, i32>;
+using Count = Select<OFFSET_BITS == 64, u64, u32>;
+
+struct At {
+    Offset out, data, index, updates, position, key, pack;
+};
+
+inline At operator+(At a, At b) {
+    return {a.out + b.out,           a.data + b.data, a.index + b.index, a.updates + b.updates,
+            a.position + b.position, a.key + b.key,   a.pack + b.pack};
+}
+
+inline At along(const axis_argument &axis, Count steps) {
+    auto moved = [&](column column) { return Offset(steps) * Offset(axis.stride[column]); };
+    return {moved(COLUMN_OUT),      moved(COLUMN_DATA), moved(COLUMN_INDEX), moved(COLUMN_UPDATES),
+            moved(COLUMN_POSITION), moved(COLUMN_KEY),  moved(COLUMN_PACK)};
+}
+
+// Row-major order over `Rank` axes. The columns that a kernel ignores cost it nothing.
+template <int Rank> struct Walk {
+    axis_argument axes[Rank];
+
+    // `number` must be in range, which keeps its top bit clear for the division.
+    At locate(Count number) const {
+        At at = {};
+#pragma unroll
+        for (int i = Rank - 1; i > 0; i--) {
+            const axis_argument &axis = axes[i];
+            Count outer = (multiply_high(number, Count(axis.multiplier)) + number) >> axis.shift;
+            at = at + along(axis, number - outer * Count(axis.extent));
+            number = outer;
+        }
+        return at + along(axes[0], number);
+    }
+};
+
+// In a flat loop a block takes IN_FLIGHT rows of neighbouring items, and this is a thread's k-th.
+inline Count flat_item(int k) {
+    return (Count(blockIdx.x) * IN_FLIGHT + k) * blockDim.x + threadIdx.x;
+}

@@ -1,0 +1,45 @@
+// Finds the last entry for each destination. Entries and keys fit in 32 bits.
+#include "index.cuh"
+
+// The key's slot. A hash table has twice as many slots as there are entries, so it never fills.
+inline u32 slot_of(const winners_argument &winners, u32 key) {
+    if (!winners.keys)
+        return key;
+    u32 mixed = key * 0x9e3779b1u;
+    for (u32 slot = multiply_high((mixed ^ mixed >> 15) * 0x85ebca6bu, winners.slots);;) {
+        u32 owner = load_recent(&winners.keys[slot]);
+        if (owner == 0)
+            owner = atomic_compare_swap(&winners.keys[slot], 0u, key + 1);
+        if (owner == 0 || owner == key + 1)
+            return slot;
+        slot = slot + 1 < winners.slots ? slot + 1 : 0;
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(1024)
+    KERNEL(const __grid_constant__ Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place,
+           u32 entry_count, winners_argument winners) {
+    // From the last entry backwards: most then see that they have lost, and need no atomic.
+    auto entry = [&](int k) {
+        return entry_count - 1 - lesser(u32(flat_item(k)), entry_count - 1);
+    };
+    Entry loaded[IN_FLIGHT];
+    u32 slots[IN_FLIGHT];
+    u32 leaders[IN_FLIGHT];
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++)
+        loaded[k] = index.load(entries.locate(entry(k)));
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        Count key = index.key(loaded[k], entries.locate(entry(k)), keys_per_place);
+        bool has_lost = from_lane(key, lane_id() - 1) == key && lane_id() > 0;
+        slots[k] = key == SKIPPED || has_lost ? ~0u : slot_of(winners, u32(key));
+    }
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++)
+        leaders[k] = slots[k] == ~0u ? ~0u : load_recent(&winners.entries[slots[k]]);
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++)
+        if (leaders[k] <= entry(k))
+            atomic_max(&winners.entries[slots[k]], entry(k) + 1);
+}

@@ -1,0 +1,32 @@
+// Copies each winner's row to its destination, as a flat loop over the packs of every slot.
+#include "pack.cuh"
+#include "walk.cuh"
+
+extern "C" __global__ void __launch_bounds__(1024)
+    KERNEL(Tensors tensors, Walk<SLICE_RANK + 1> items, Walk<ENTRY_RANK> entries,
+           Walk<DESTINATION_RANK> destinations, u64 item_count, winners_argument winners) {
+    At at[IN_FLIGHT];
+    u32 winner[IN_FLIGHT];
+    u32 keys[IN_FLIGHT];
+    Pack packs[IN_FLIGHT];
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        at[k] = items.locate(lesser(flat_item(k), Count(item_count - 1)));
+        winner[k] = load_constant(&winners.entries[at[k].key]);
+        keys[k] = winners.keys ? load_constant(&winners.keys[at[k].key]) - 1 : u32(at[k].key);
+    }
+    auto is_written = [&](int k) { return winner[k] || tensors.leftover != LEFTOVER_KEEP; };
+    auto cell = [&](int k) { return at[k] + destinations.locate(keys[k]); };
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        if (winner[k])
+            packs[k] =
+                tensors.look_up_update(at[k].updates + entries.locate(winner[k] - 1).updates);
+        else if (is_written(k))
+            packs[k] = tensors.leftover_pack(cell(k).data);
+    }
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++)
+        if (is_written(k) && flat_item(k) < Count(item_count))
+            tensors.write(cell(k).out, packs[k]);
+}

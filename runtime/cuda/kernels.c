@@ -1,0 +1,154 @@
+#include "runtime/cuda/kernels.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "runtime/error.h"
+
+struct kernel {
+    struct kernel *next;
+    uint64_t hash;
+    struct kernel_spec spec;
+    CUmodule module;
+    CUfunction function;
+};
+
+static uint64_t hash_of(const struct kernel_spec *spec) {
+    return XXH3_64bits_withSeed(spec->defines, strlen(spec->defines),
+                                XXH3_64bits(spec->name, strlen(spec->name)));
+}
+
+/* With the device locked. */
+static struct kernel *find(struct cuda_device *device, const struct kernel_spec *spec) {
+    uint64_t hash = hash_of(spec);
+    struct kernel *kernel = device->kernels;
+    while (kernel && (kernel->hash != hash || strcmp(kernel->spec.name, spec->name) != 0 ||
+                      strcmp(kernel->spec.defines, spec->defines) != 0))
+        kernel = kernel->next;
+    return kernel;
+}
+
+static void unload(struct cuda_device *device, struct kernel *kernel) {
+    struct context_scope scope;
+    if (kernel->module && context_enter_relaxed(device, &scope) == STREW_OK) {
+        device->driver.module_unload(kernel->module);
+        context_leave(&scope, STREW_OK);
+    }
+    free(kernel);
+}
+
+static struct jit_target target_of(const struct cuda_device *device) {
+    return (struct jit_target){device->gpu.sm, device->driver.version};
+}
+
+/* The checksum held, so the entry is as it was stored, but this driver cannot run it. */
+static bool is_refused_image(CUresult result) {
+    return result == CUDA_ERROR_INVALID_IMAGE || result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+           result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+           result == CUDA_ERROR_INVALID_SOURCE;
+}
+
+static strew_status load_module(struct cuda_device *device, struct kernel *kernel,
+                                const struct kernel_image *image) {
+    const struct driver *driver = &device->driver;
+    CUresult result = driver->module_load(&kernel->module, image->bytes);
+    if (image->from_cache && is_refused_image(result)) {
+        struct kernel_image fresh;
+        kernel->module = NULL;
+        TRY(jit_build(device->jit, target_of(device), JIT_RECOMPILE, &kernel->spec, 1, &fresh));
+        result = driver->module_load(&kernel->module, fresh.bytes);
+        free(fresh.bytes);
+    }
+    if (result != CUDA_SUCCESS) {
+        kernel->module = NULL;
+        return driver_fail(driver, result, "module_load");
+    }
+    char entry_point[64];
+    snprintf(entry_point, sizeof entry_point, "strew_%s", kernel->spec.name);
+    return DRIVER(driver, module_get_function, &kernel->function, kernel->module, entry_point);
+}
+
+static strew_status load(struct cuda_device *device, struct kernel *kernel,
+                         const struct kernel_image *image) {
+    if (!device->context)
+        return STREW_OK;
+    struct context_scope scope;
+    TRY(context_enter_relaxed(device, &scope));
+    return context_leave(&scope, load_module(device, kernel, image));
+}
+
+static strew_status add(struct cuda_device *device, const struct kernel_spec *spec,
+                        const struct kernel_image *image) {
+    struct kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return FAIL_NO_MEMORY();
+    *kernel = (struct kernel){.hash = hash_of(spec), .spec = *spec};
+    /* Unlocked, since a load can wait for running kernels. Another thread may win meanwhile. */
+    strew_status status = load(device, kernel, image);
+    pthread_mutex_lock(&device->lock);
+    bool is_kept = status == STREW_OK && !find(device, spec);
+    if (is_kept) {
+        kernel->next = device->kernels;
+        device->kernels = kernel;
+        counters_add(device->base.counters, COUNTER_KERNELS_LOADED, 1);
+    }
+    pthread_mutex_unlock(&device->lock);
+    if (!is_kept)
+        unload(device, kernel);
+    return status;
+}
+
+/* Returns how many are not loaded, and lists those. */
+static int look_up(struct cuda_device *device, const struct kernel_spec *specs, int count,
+                   CUfunction *functions, struct kernel_spec *missing) {
+    int missing_count = 0;
+    pthread_mutex_lock(&device->lock);
+    for (int i = 0; i < count; i++) {
+        const struct kernel *kernel = find(device, &specs[i]);
+        if (kernel)
+            functions[i] = kernel->function;
+        else
+            missing[missing_count++] = specs[i];
+    }
+    pthread_mutex_unlock(&device->lock);
+    return missing_count;
+}
+
+strew_status kernels_get(struct cuda_device *device, const struct kernel_spec *specs, int count,
+                         CUfunction *functions) {
+    struct kernel_spec missing[MAX_KERNELS];
+    struct kernel_image images[MAX_KERNELS];
+    int missing_count = look_up(device, specs, count, functions, missing);
+    if (missing_count == 0)
+        return STREW_OK;
+    TRY(jit_build(device->jit, target_of(device), JIT_CACHED_OR_COMPILE, missing,
+                  (size_t)missing_count, images));
+    strew_status status = STREW_OK;
+    for (int i = 0; i < missing_count; i++) {
+        if (status == STREW_OK)
+            status = add(device, &missing[i], &images[i]);
+        free(images[i].bytes);
+    }
+    look_up(device, specs, count, functions, missing);
+    return status;
+}
+
+strew_status kernels_allow_shared(struct cuda_device *device, CUfunction function) {
+    if (!function)
+        return STREW_OK;
+    struct context_scope scope;
+    TRY(context_enter(device, &scope));
+    return context_leave(&scope, DRIVER(scope.driver, function_set_attribute, function,
+                                        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        device->gpu.shared_per_block));
+}
+
+void kernels_unload(struct cuda_device *device) {
+    while (device->kernels) {
+        struct kernel *kernel = device->kernels;
+        device->kernels = kernel->next;
+        unload(device, kernel);
+    }
+}

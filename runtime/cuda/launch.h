@@ -1,0 +1,50 @@
+/* One run of a schedule: the arguments that kernels share, and launching them. */
+#ifndef STREW_RUNTIME_CUDA_LAUNCH_H
+#define STREW_RUNTIME_CUDA_LAUNCH_H
+
+#include "runtime/cuda/schedule.h"
+
+struct run {
+    const struct problem *problem;
+    const struct schedule *schedule;
+    const struct gpu *gpu;
+    struct buffers buffers;
+    struct cuda_queue *queue;
+    struct CUfunc_st *const *functions;
+};
+
+struct grid {
+    uint64_t blocks; /* 0 launches nothing */
+    unsigned threads;
+    size_t shared_bytes;
+};
+
+strew_status run_launch(const struct run *run, int kernel, struct grid grid, void **arguments);
+
+/* Each argument is the address of a kernel parameter's value. */
+#define LAUNCH(run, kernel, grid, ...) run_launch(run, kernel, grid, (void *[]){__VA_ARGS__})
+
+strew_status run_zero(const struct run *run, void *memory, size_t bytes);
+
+/* For a kernel that can take any number of threads in a block. */
+unsigned run_threads(const struct run *run);
+
+/* For a flat loop in which each thread takes IN_FLIGHT items. */
+struct grid run_flat_grid(const struct run *run, uint64_t items);
+
+/* The blocks of `threads` that the card holds at once, registers and shared memory aside. */
+uint64_t run_resident_blocks(const struct run *run, unsigned threads);
+
+struct tensors_argument run_tensors(const struct run *run);
+
+struct index_values {
+    struct index_argument rules;
+    long long extent[STREW_MAX_RANK];
+};
+
+void run_index(const struct run *run, struct index_values *index);
+
+/* Launches the start kernel, if the schedule has one. */
+strew_status run_start(const struct run *run);
+
+#endif

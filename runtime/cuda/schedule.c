@@ -1,0 +1,166 @@
+#include "runtime/cuda/schedule.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/dtype.h"
+
+static const enum operand tensor_operands[] = {OPERAND_OUT, OPERAND_DATA, OPERAND_UPDATES};
+
+/* The strides of the first `count` dimensions, ORed: its lowest bit divides them all. */
+static uint64_t stride_bits(const struct dim_set *set, int count) {
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++)
+        for (size_t j = 0; j < sizeof tensor_operands / sizeof *tensor_operands; j++)
+            bits |= (uint64_t)set->dims[i].stride[tensor_operands[j]];
+    return bits;
+}
+
+/* `other_strides` come from stride_bits of the problem's other sets. */
+static int widest_lanes(const struct problem *problem, const struct dim_set *packed,
+                        uint64_t other_strides, bool has_updates, size_t max_bytes) {
+    size_t size = strew_dtype_size(problem->dtype);
+    if (packed->rank == 0)
+        return 1;
+    const struct dim *innermost = &packed->dims[packed->rank - 1];
+    bool has_data = problem->direction == DIRECTION_GATHER || problem->start != START_FILL;
+    if (innermost->stride[OPERAND_OUT] != 1 || (has_data && innermost->stride[OPERAND_DATA] != 1) ||
+        (has_updates && innermost->stride[OPERAND_UPDATES] != 1))
+        return 1;
+    uint64_t bits = other_strides | stride_bits(packed, packed->rank - 1) |
+                    (uint64_t)innermost->extent |
+                    most(least(max_bytes, problem->alignment) / size, 1);
+    return 1 << __builtin_ctzll(bits);
+}
+
+bool needs_wide_offsets(const struct problem *problem, int lanes) {
+    const struct dim_set *sets[] = {&problem->batch, &problem->entry, &problem->slice,
+                                    &problem->place};
+    const uint64_t limit = INT32_MAX;
+    uint64_t last_component = (uint64_t)most(problem->components.count, 1) - 1;
+    uint64_t span[OPERAND_COUNT] = {
+        [OPERAND_INDEX] = last_component * (uint64_t)llabs(problem->components.stride),
+    };
+    for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++)
+        for (const struct dim *dim = sets[set]->dims; dim < sets[set]->dims + sets[set]->rank;
+             dim++)
+            for (int operand = 0; operand < OPERAND_COUNT && dim->extent; operand++)
+                span[operand] +=
+                    (uint64_t)(dim->extent - 1) * (uint64_t)llabs(dim->stride[operand]);
+
+    /* A hash table has two slots for each entry. */
+    uint64_t rows = most(2 * (uint64_t)entry_count(problem), (uint64_t)destination_count(problem));
+    uint64_t packs = most(rows * (uint64_t)problem->slice.size,
+                          most(span[OPERAND_OUT], most(span[OPERAND_DATA], span[OPERAND_UPDATES])));
+    return packs / (uint64_t)lanes >= limit ||
+           most(span[OPERAND_INDEX], span[OPERAND_POSITION]) >= limit;
+}
+
+static size_t word_bytes(const struct problem *problem, int lanes) {
+    return least(strew_dtype_size(problem->dtype) * (size_t)lanes, problem->alignment);
+}
+
+void schedule_pick_units(struct schedule *schedule, const struct problem *problem,
+                         size_t max_bytes) {
+    uint64_t others = stride_bits(&problem->batch, problem->batch.rank) |
+                      stride_bits(&problem->entry, problem->entry.rank) |
+                      stride_bits(&problem->place, problem->place.rank);
+    int lanes = widest_lanes(problem, &problem->slice, others,
+                             problem->direction == DIRECTION_SCATTER, max_bytes);
+    schedule->units =
+        (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
+    schedule->alignment = word_bytes(problem, lanes);
+}
+
+void spec_define(struct kernel_spec *spec, const char *name, const char *value) {
+    size_t length = strlen(spec->defines);
+    snprintf(spec->defines + length, sizeof spec->defines - length, "%s%s=%s", length ? " " : "",
+             name, value);
+}
+
+void spec_define_number(struct kernel_spec *spec, const char *name, int value) {
+    char digits[12];
+    snprintf(digits, sizeof digits, "%d", value);
+    spec_define(spec, name, digits);
+}
+
+static const char *word_name(size_t bytes) {
+    return bytes == 16 ? "u128" : strew_dtype_name(dtype_unsigned(bytes));
+}
+
+/* A pack that is only moved is one element of its size, whatever its type. */
+static void define_pack(struct kernel_spec *spec, const struct problem *problem, int lanes,
+                        bool is_typed) {
+    size_t bytes = strew_dtype_size(problem->dtype) * (size_t)lanes;
+    spec_define(spec, "ELEMENT", is_typed ? strew_dtype_name(problem->dtype) : word_name(bytes));
+    spec_define_number(spec, "LANES", is_typed ? lanes : 1);
+    spec_define(spec, "WORD", word_name(word_bytes(problem, lanes)));
+}
+
+static struct kernel_spec *add_kernel(struct schedule *schedule, const char *name,
+                                      const struct problem *problem, unsigned takes,
+                                      struct units units) {
+    struct kernel_spec *spec = &schedule->specs[schedule->kernel_count++];
+    bool reduces = (takes & TAKES_REDUCE) == TAKES_REDUCE;
+    spec->name = name;
+    if (takes & TAKES_PACK)
+        define_pack(spec, problem, units.lanes, reduces && problem->reduce != STREW_ASSIGN);
+    if (reduces)
+        spec_define(spec, "REDUCE", strew_reduce_name(problem->reduce));
+    if ((takes & TAKES_INDEX) == TAKES_INDEX) {
+        spec_define(spec, "INDEX", strew_dtype_name(problem->index_dtype));
+        spec_define_number(spec, "COMPONENTS", problem->components.count);
+    }
+    if (takes & TAKES_OFFSETS)
+        spec_define_number(spec, "OFFSET_BITS", units.is_wide ? 64 : 32);
+    return spec;
+}
+
+struct kernel_spec *schedule_add(struct schedule *schedule, const char *name,
+                                 const struct problem *problem, unsigned takes) {
+    return add_kernel(schedule, name, problem, takes, schedule->units);
+}
+
+void spec_define_ranks(struct kernel_spec *spec, const struct problem *problem, unsigned ranks) {
+    struct walk walk;
+    const struct units units = {.lanes = 1, .is_wide = true};
+    if (ranks & RANK_GATHERED) {
+        walk_gathered(&walk, problem, units);
+        spec_define_number(spec, "RANK", walk.rank);
+    }
+    if (ranks & RANK_ENTRY) {
+        walk_entries(&walk, problem, units);
+        spec_define_number(spec, "ENTRY_RANK", walk.rank);
+    }
+    if (ranks & RANK_DESTINATION) {
+        walk_destinations(&walk, problem, units);
+        spec_define_number(spec, "DESTINATION_RANK", walk.rank);
+    }
+    if (ranks & RANK_SLICE)
+        spec_define_number(spec, "SLICE_RANK", (int)most(problem->slice.rank, 1));
+    if (ranks & RANK_PLACE)
+        spec_define_number(spec, "PLACE_RANK", (int)most(problem->place.rank, 1));
+}
+
+void schedule_add_start(struct schedule *schedule, const struct problem *problem) {
+    if (problem->start == START_IN_PLACE || problem->place.size == 0)
+        return;
+    struct dim_set cells;
+    problem_cells(problem, &cells);
+    int lanes = widest_lanes(problem, &cells, 0, false, WIDEST_PACK);
+    schedule->has_start = true;
+    schedule->start_units =
+        (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
+    schedule->alignment = most(schedule->alignment, word_bytes(problem, lanes));
+    struct kernel_spec *spec =
+        add_kernel(schedule, "start", problem, TAKES_PACK | TAKES_OFFSETS, schedule->start_units);
+    spec_define_number(spec, "RANK", (int)most(cells.rank, 1));
+}
+
+void *carve(struct carver *carver, uint64_t count, size_t bytes_each) {
+    enum { CACHE_LINE = 128 };
+    void *start = carver->base ? carver->base + carver->size : NULL;
+    carver->size += divide_up(count * bytes_each, CACHE_LINE) * CACHE_LINE;
+    return start;
+}

@@ -1,0 +1,125 @@
+#include "runtime/cuda/step.h"
+
+#include <stdlib.h>
+
+#include "runtime/cuda/kernels.h"
+#include "runtime/cuda/queue.h"
+#include "runtime/cuda/strategy.h"
+#include "runtime/error.h"
+
+struct cuda_step {
+    struct step base;
+    bool checks_pointers;
+    struct ranking ranking;
+    struct schedule schedule;
+    CUfunction functions[MAX_KERNELS];
+};
+
+static strew_status load_kernels(struct cuda_device *device, struct cuda_step *step) {
+    enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
+    const struct schedule *schedule = &step->schedule;
+    TRY(kernels_get(device, schedule->specs, schedule->kernel_count, step->functions));
+    return schedule->shared_bytes > SHARED_WITHOUT_OPT_IN
+               ? kernels_allow_shared(device, step->functions[0])
+               : STREW_OK;
+}
+
+static strew_status choose(struct cuda_device *device, const struct problem *problem,
+                           const struct settings *settings, struct cuda_step *step) {
+    TRY(strategies_rank(problem, &device->gpu, settings, &step->ranking));
+    strategy_prepare(step->ranking.candidates[0].strategy, problem, &device->gpu, settings,
+                     &step->schedule);
+    return load_kernels(device, step);
+}
+
+strew_status cuda_step_create(struct device *device, const struct problem *problem,
+                              const struct settings *settings, struct step **step) {
+    struct cuda_step *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    strew_status status = choose(cuda_device_of(device), problem, settings, made);
+    if (status != STREW_OK) {
+        free(made);
+        return status;
+    }
+    made->checks_pointers = settings->check_pointers;
+    made->base = (struct step){
+        .device = device,
+        .strategy = made->schedule.strategy->name,
+        .workspace_size = made->schedule.workspace_size,
+        .alignment = made->schedule.alignment,
+    };
+    *step = &made->base;
+    return STREW_OK;
+}
+
+void cuda_step_destroy(struct step *step) {
+    free(step);
+}
+
+strew_status cuda_step_explain(const struct step *base, bool with_source, struct text *text) {
+    const struct cuda_step *step = (const struct cuda_step *)base;
+    const struct schedule *schedule = &step->schedule;
+    ranking_explain(&step->ranking, text);
+    for (const struct kernel_spec *spec = schedule->specs;
+         spec < schedule->specs + schedule->kernel_count; spec++) {
+        text_append(text, "kernel: %s %s\n", spec->name, spec->defines);
+        if (with_source)
+            TRY(jit_source(cuda_device_of(base->device)->jit, spec, text));
+    }
+    return STREW_OK;
+}
+
+/* A kernel that touched pageable host memory would kill the context. */
+static strew_status check_pointer(const struct driver *driver, const char *name,
+                                  const void *pointer) {
+    CUdeviceptr on_device = 0;
+    CUresult result = driver->pointer_get_attribute(&on_device, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                                    address_of(pointer));
+    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_CONTEXT)
+        return FAIL(
+            STREW_ERROR_ARGUMENT,
+            "%s at %p is not memory that this GPU can reach; use device, pinned or managed memory",
+            name, pointer);
+    return driver_check(driver, result, "pointer_get_attribute");
+}
+
+static strew_status check_pointers(const struct driver *driver, const struct problem *problem,
+                                   const struct buffers *buffers, bool has_workspace) {
+    bool is_gather = problem->direction == DIRECTION_GATHER;
+    bool is_scatter = problem->direction == DIRECTION_SCATTER;
+    bool has_entries = problem->entry.size > 0;
+    bool has_places = problem->place.size > 0;
+    if (is_gather ? has_entries : is_scatter && has_places)
+        TRY(check_pointer(driver, "out", buffers->out));
+    if (has_places && (is_gather || problem->start == START_DATA))
+        TRY(check_pointer(driver, "data", buffers->data));
+    if (has_entries && problem->components.count > 0 && !problem->has_groups)
+        TRY(check_pointer(driver, "index", buffers->index));
+    if (has_entries && is_scatter)
+        TRY(check_pointer(driver, "updates", buffers->updates));
+    return has_workspace ? check_pointer(driver, "workspace", buffers->workspace) : STREW_OK;
+}
+
+static strew_status enqueue(const struct cuda_step *step, struct cuda_queue *queue,
+                            const struct problem *problem, const struct buffers *buffers) {
+    struct cuda_device *device = cuda_device_of(step->base.device);
+    struct run run = {problem, &step->schedule, &device->gpu, *buffers, queue, step->functions};
+    bool has_workspace = buffers->workspace && step->base.workspace_size > 0;
+    if (step->checks_pointers)
+        TRY(check_pointers(&device->driver, problem, buffers, has_workspace));
+    void *scratch = NULL;
+    TRY(cuda_queue_reserve(queue, has_workspace ? 0 : step->base.workspace_size, &scratch));
+    if (!has_workspace)
+        run.buffers.workspace = scratch;
+    TRY(run_start(&run));
+    return step->schedule.strategy->enqueue(&run);
+}
+
+strew_status cuda_step_run(const struct step *step, struct queue *queue,
+                           const struct problem *problem, const struct buffers *buffers) {
+    struct context_scope scope;
+    TRY(context_enter(cuda_device_of(step->device), &scope));
+    return context_leave(&scope, enqueue((const struct cuda_step *)step, (struct cuda_queue *)queue,
+                                         problem, buffers));
+}

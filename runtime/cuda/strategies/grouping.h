@@ -1,0 +1,32 @@
+/* The first half of the grouped strategy: sort the entries by destination, and find the groups. */
+#ifndef STREW_RUNTIME_CUDA_STRATEGIES_GROUPING_H
+#define STREW_RUNTIME_CUDA_STRATEGIES_GROUPING_H
+
+#include "runtime/cuda/launch.h"
+
+/* Kernels that grouping adds to a schedule, ahead of any other. */
+enum { SORT_KEYS, SORT_PASS, GROUP_BOUNDS, GROUPING_KERNELS };
+
+struct grouping {
+    struct groups_argument groups;
+    struct sort_argument sort;
+    struct pairs_argument spares[2];
+};
+
+/* Of the tree over the longest possible group: 0 if none can be longer than a run. */
+int grouping_levels(const struct problem *problem);
+
+double grouping_time(const struct problem *problem, const struct gpu *gpu);
+
+/* Sets `schedule->keyed`, and adds the kernels unless the problem brings its groups. */
+void grouping_prepare(const struct problem *problem, struct schedule *schedule);
+
+void spec_define_key(struct kernel_spec *spec, const struct schedule *schedule);
+
+/* `kept` are the arrays of prepared groups, to be built or read. */
+void grouping_lay_out(const struct problem *problem, const struct schedule *schedule,
+                      const struct groups *kept, struct carver *carver, struct grouping *grouping);
+
+strew_status grouping_enqueue(const struct run *run, struct grouping *grouping);
+
+#endif

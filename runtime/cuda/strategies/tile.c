@@ -1,0 +1,39 @@
+/* tile: a block holds whole lines of the table in shared memory, and reads or writes each once. */
+#include "runtime/cuda/strategies/tiling.h"
+#include "runtime/cuda/strategy.h"
+
+static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
+    const char *reason = problem->direction == DIRECTION_GATHER ? NULL
+                         : problem->reduce == STREW_ASSIGN ? refuse_unless_indexed_scatter(problem)
+                                                           : refuse_unless_free_order(problem);
+    struct tiling tiling;
+    return reason                              ? reason
+           : tiling_fit(problem, gpu, &tiling) ? NULL
+                                               : "its lines do not fit in shared memory";
+}
+
+static double estimate(const struct problem *problem, const struct gpu *gpu) {
+    struct tiling tiling;
+    tiling_fit(problem, gpu, &tiling);
+    struct traffic traffic = traffic_of(problem);
+    bool reads_table = problem->direction == DIRECTION_GATHER || problem->start != START_FILL;
+    bool writes_table = problem->direction == DIRECTION_SCATTER;
+    double table = gpu_stream_time(gpu, (reads_table + writes_table) * traffic.table);
+    double rounds =
+        (double)((uint64_t)tiling.tile.places << tiling.tile.line_bits) / tiling.threads;
+    return LAUNCH_TIME + 0.5 + 0.2 * rounds + table +
+           tiling_entries_time(problem, gpu, &tiling, tiling.tiles);
+}
+
+static void prepare(const struct problem *problem, const struct gpu *gpu,
+                    struct schedule *schedule) {
+    struct tiling tiling;
+    tiling_fit(problem, gpu, &tiling);
+    tiling_prepare(problem, &tiling, schedule);
+}
+
+static strew_status enqueue(const struct run *run) {
+    return tiling_launch(run, (struct partials_argument){0});
+}
+
+const struct strategy tile_strategy = {"tile", refusal, estimate, prepare, enqueue};

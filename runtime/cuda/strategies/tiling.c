@@ -1,0 +1,155 @@
+#include "runtime/cuda/strategies/tiling.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void tiling_lines(const struct problem *problem, struct dim_set *lines) {
+    lines->rank = 0;
+    for (int i = 0; i < problem->batch.rank; i++)
+        dim_set_add(lines, problem->batch.dims[i]);
+    for (int i = 0; i < problem->slice.rank; i++)
+        dim_set_add(lines, problem->slice.dims[i]);
+    dim_set_sort(lines, problem_table(problem));
+    dim_set_sort(lines, problem_gathered(problem));
+    dim_set_merge(lines);
+}
+
+static int64_t innermost_stride(const struct dim_set *set, enum operand operand) {
+    return set->rank ? llabs(set->dims[set->rank - 1].stride[operand]) : INT64_MAX;
+}
+
+/* The gathered tensor decides, since it comes with the index. Unless it is broadcast. */
+static bool lines_are_inner(const struct problem *problem, const struct dim_set *lines) {
+    int64_t line = innermost_stride(lines, problem_gathered(problem));
+    int64_t entry = innermost_stride(&problem->entry, problem_gathered(problem));
+    if (line && entry)
+        return line < entry;
+    return innermost_stride(lines, problem_table(problem)) <
+           innermost_stride(&problem->place, problem_table(problem));
+}
+
+size_t tiling_shared_bytes(const struct problem *problem, const struct tile_argument *tile) {
+    size_t cells = (size_t)tile->places << tile->line_bits << tile->copy_bits;
+    if (problem->direction == DIRECTION_GATHER)
+        return cells * strew_dtype_size(problem->dtype);
+    if (problem->reduce == STREW_ASSIGN)
+        return cells * sizeof(unsigned);
+    size_t arrival_words = problem->reduce == STREW_MEAN ? cells : divide_up(cells, 32);
+    return cells * accumulator_bytes(problem) + arrival_words * sizeof(unsigned);
+}
+
+/* Drops lines, down to 2^fewest_bits, until the tile fits in `bytes`. */
+static bool shrink_to(const struct problem *problem, struct tile_argument *tile,
+                      uint64_t fewest_bits, size_t bytes) {
+    while (tiling_shared_bytes(problem, tile) > bytes && tile->line_bits > fewest_bits)
+        tile->line_bits--;
+    return tiling_shared_bytes(problem, tile) <= bytes;
+}
+
+bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct tiling *tiling) {
+    if (problem->place.size == 0 || problem->place.size > gpu->shared_per_block ||
+        problem->entry.size > 1 << 30)
+        return false;
+    struct dim_set lines;
+    tiling_lines(problem, &lines);
+    struct tile_argument *tile = &tiling->tile;
+    *tile = (struct tile_argument){
+        .lines = (uint64_t)lines.size,
+        .entries = (unsigned)problem->entry.size,
+        .places = (unsigned)problem->place.size,
+        .splits = 1,
+        .lines_are_inner = lines_are_inner(problem, &lines),
+    };
+
+    /* A team gets about two rounds of loads from its line. Inner lines also need neighbours, to
+     * fill a cache line if there is room, and else a half or a quarter of one. */
+    enum { BLOCK_BITS = 9, CACHE_LINE_BITS = 7 };
+    uint64_t team_bits =
+        least(bits_for(divide_up(most(tile->entries, tile->places), 2 * IN_FLIGHT)), BLOCK_BITS);
+    uint64_t neighbour_bits = CACHE_LINE_BITS - bits_for(strew_dtype_size(problem->dtype));
+    uint64_t line_bits = tile->lines_are_inner
+                             ? most(BLOCK_BITS - team_bits, neighbour_bits)
+                             : BLOCK_BITS - most(team_bits, least(bits_for(tile->entries), 3));
+    tile->line_bits = (unsigned)least(line_bits, bits_for(tile->lines));
+    if (!shrink_to(problem, tile, tile->lines_are_inner ? neighbour_bits - 1 : 0,
+                   (size_t)gpu->shared_per_multiprocessor * 5 / 16) &&
+        !shrink_to(problem, tile, tile->lines_are_inner ? neighbour_bits - 2 : 0,
+                   (size_t)gpu->shared_per_block))
+        return false;
+
+    bool is_alone =
+        2 * tiling_shared_bytes(problem, tile) > (size_t)gpu->shared_per_multiprocessor - 2048;
+    tiling->threads = is_alone ? 1024 : 1U << BLOCK_BITS;
+    tiling->tiles = divide_up(tile->lines, UINT64_C(1) << tile->line_bits);
+    return true;
+}
+
+uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu *gpu,
+                                const struct tiling *tiling) {
+    enum { RESERVED_PER_BLOCK = 1024 };
+    uint64_t by_memory = (uint64_t)gpu->shared_per_multiprocessor /
+                         (tiling_shared_bytes(problem, &tiling->tile) + RESERVED_PER_BLOCK);
+    uint64_t by_threads = (uint64_t)gpu->threads_per_multiprocessor / tiling->threads;
+    return (uint64_t)gpu->multiprocessors * most(least(by_memory, by_threads), 1);
+}
+
+double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
+                           const struct tiling *tiling, uint64_t blocks) {
+    struct traffic traffic = traffic_of(problem);
+    double items = (double)(tiling->tiles << tiling->tile.line_bits) * tiling->tile.entries;
+    double per_item = problem->direction == DIRECTION_GATHER ? 1.8 : 3.0;
+    double busy = fmax(gpu_stream_time(gpu, traffic.index + traffic.gathered),
+                       gpu_time(gpu, items, per_item));
+    /* With too few blocks, each waits out every round of its loads. */
+    double rounds = items / ((double)blocks * tiling->threads * IN_FLIGHT);
+    return fmax(busy, 1.0 * rounds);
+}
+
+void tiling_prepare(const struct problem *problem, const struct tiling *tiling,
+                    struct schedule *schedule) {
+    struct dim_set lines;
+    tiling_lines(problem, &lines);
+    schedule_pick_units(schedule, problem, 1);
+    struct kernel_spec *spec =
+        problem->direction == DIRECTION_GATHER
+            ? schedule_add(schedule, "tile_gather", problem, TAKES_INDEX | TAKES_PACK)
+        : problem->reduce == STREW_ASSIGN
+            ? schedule_add(schedule, "tile_assign", problem, TAKES_INDEX | TAKES_PACK)
+            : schedule_add(schedule, "tile_reduce", problem, TAKES_INDEX | TAKES_REDUCE);
+    spec_define_number(spec, "LINE_RANK", (int)most(lines.rank, 1));
+    spec_define_number(spec, "ENTRY_RANK", (int)most(problem->entry.rank, 1));
+    spec_define_ranks(spec, problem, RANK_PLACE);
+
+    schedule->shared_bytes = tiling_shared_bytes(problem, &tiling->tile);
+    schedule->tile.argument = tiling->tile;
+    /* Teams must divide the block. */
+    unsigned forced = schedule->forced_threads;
+    schedule->tile.threads =
+        forced && forced % (1U << tiling->tile.line_bits) == 0 ? forced : tiling->threads;
+}
+
+strew_status tiling_launch(const struct run *run, struct partials_argument partials) {
+    const struct problem *problem = run->problem;
+    const struct schedule *schedule = run->schedule;
+    struct tensors_argument tensors = run_tensors(run);
+    struct tile_argument tile = schedule->tile.argument;
+    tile.entries = (unsigned)problem->entry.size;
+    struct index_values index;
+    struct dim_set line_dims;
+    struct walk lines;
+    struct walk entries;
+    struct walk places;
+    run_index(run, &index);
+    tiling_lines(problem, &line_dims);
+    walk_set(&lines, &line_dims, schedule->units);
+    walk_set(&entries, &problem->entry, schedule->units);
+    walk_set(&places, &problem->place, schedule->units);
+
+    struct grid grid = {
+        .blocks = divide_up(tile.lines, UINT64_C(1) << tile.line_bits) * tile.splits,
+        .threads = schedule->tile.threads,
+        .shared_bytes = schedule->shared_bytes,
+    };
+    return LAUNCH(run, 0, grid, &tensors, &index, lines.axes, entries.axes, places.axes, &tile,
+                  &partials);
+}

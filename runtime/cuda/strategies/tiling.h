@@ -1,0 +1,37 @@
+/* Cutting a table's lines into tiles that fit in shared memory, for the tile and private
+ * strategies. */
+#ifndef STREW_RUNTIME_CUDA_STRATEGIES_TILING_H
+#define STREW_RUNTIME_CUDA_STRATEGIES_TILING_H
+
+#include "runtime/cuda/launch.h"
+
+struct tiling {
+    struct tile_argument tile; /* with one split and one copy */
+    unsigned threads;
+    uint64_t tiles;
+};
+
+/* False if not even the narrowest useful tile fits, or the lines are too long to count in 32 bits.
+ */
+bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct tiling *tiling);
+
+size_t tiling_shared_bytes(const struct problem *problem, const struct tile_argument *tile);
+
+/* How many of its blocks the card holds at once. */
+uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu *gpu,
+                                const struct tiling *tiling);
+
+/* Of going through all entries once with `blocks` blocks. */
+double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
+                           const struct tiling *tiling, uint64_t blocks);
+
+/* The batch and the slice as one set. */
+void tiling_lines(const struct problem *problem, struct dim_set *lines);
+
+/* Adds the tile kernel as the schedule's first. */
+void tiling_prepare(const struct problem *problem, const struct tiling *tiling,
+                    struct schedule *schedule);
+
+strew_status tiling_launch(const struct run *run, struct partials_argument partials);
+
+#endif

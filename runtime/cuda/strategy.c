@@ -1,0 +1,116 @@
+#include "runtime/cuda/strategy.h"
+
+#include <string.h>
+
+#include "runtime/dtype.h"
+#include "runtime/error.h"
+
+static const struct strategy *const strategies[] = {
+    &vector_strategy, &small_strategy,  &tile_strategy,    &private_strategy,
+    &winner_strategy, &atomic_strategy, &grouped_strategy,
+};
+
+_Static_assert(sizeof strategies / sizeof strategies[0] == STRATEGY_COUNT, "count them all");
+
+const char *refuse_unless_indexed_scatter(const struct problem *problem) {
+    if (problem->direction != DIRECTION_SCATTER)
+        return "it only scatters";
+    if (problem->has_groups)
+        return "it reads an index, not groups";
+    return problem->entry.size == 0 ? "there are no entries" : NULL;
+}
+
+const char *refuse_unless_free_order(const struct problem *problem) {
+    if (problem->deterministic)
+        return "its order is not the deterministic one";
+    if (dtype_kind_of(problem->dtype) == KIND_COMPLEX)
+        return "it has no atomics for complex numbers";
+    return refuse_unless_indexed_scatter(problem);
+}
+
+void strategy_prepare(const struct strategy *strategy, const struct problem *problem,
+                      const struct gpu *gpu, const struct settings *settings,
+                      struct schedule *schedule) {
+    *schedule = (struct schedule){
+        .strategy = strategy,
+        .forces_wide = settings->wide_offsets,
+        .forced_threads = (unsigned)settings->block_threads,
+    };
+    strategy->prepare(problem, gpu, schedule);
+}
+
+static strew_status check_forced_name(const char *name) {
+    for (int i = 0; i < STRATEGY_COUNT; i++)
+        if (!name[0] || strcmp(name, strategies[i]->name) == 0)
+            return STREW_OK;
+    error_set("strategy \"%s\" is unknown; leave it empty, or use one of:", name);
+    for (int i = 0; i < STRATEGY_COUNT; i++)
+        error_set("%s %s", strew_last_error(), strategies[i]->name);
+    return STREW_ERROR_SETTING;
+}
+
+static const char *refusal_of(const struct strategy *strategy, const struct problem *problem,
+                              const struct gpu *gpu, const struct settings *settings) {
+    const char *refusal = strategy->refusal(problem, gpu);
+    if (refusal || settings->scratch_limit == 0)
+        return refusal;
+    struct schedule schedule;
+    strategy_prepare(strategy, problem, gpu, settings, &schedule);
+    return schedule.workspace_size > (size_t)settings->scratch_limit
+               ? "it needs more than scratch_limit"
+               : NULL;
+}
+
+static void insert(struct ranking *ranking, int count, struct candidate candidate) {
+    struct candidate *at = ranking->candidates + count;
+    for (; at > ranking->candidates && !candidate.refusal &&
+           (at[-1].refusal || at[-1].estimate > candidate.estimate);
+         at--)
+        *at = at[-1];
+    *at = candidate;
+    ranking->serving += !candidate.refusal;
+}
+
+strew_status strategies_rank(const struct problem *problem, const struct gpu *gpu,
+                             const struct settings *settings, struct ranking *ranking) {
+    TRY(check_forced_name(settings->strategy));
+    /* Only broadcast inputs get so far. Beyond it, grids and workspace sizes would overflow. */
+    if (entry_count(problem) > INT64_C(1) << 35 ||
+        entry_count(problem) * problem->slice.size > INT64_C(1) << 38)
+        return FAIL(STREW_ERROR_UNSUPPORTED,
+                    "a GPU call takes at most 2^35 index entries and 2^38 elements; split it");
+    /* Building groups, and a plain copy or fill, have one strategy each. */
+    bool is_forced =
+        settings->strategy[0] && problem->direction != DIRECTION_GROUP && problem->entry.size > 0;
+
+    ranking->serving = 0;
+    for (int i = 0; i < STRATEGY_COUNT; i++) {
+        struct candidate candidate = {.strategy = strategies[i]};
+        bool is_excluded = is_forced && strcmp(settings->strategy, strategies[i]->name) != 0;
+        candidate.refusal = is_excluded ? "the settings force another"
+                                        : refusal_of(strategies[i], problem, gpu, settings);
+        if (is_forced && !is_excluded && candidate.refusal)
+            return FAIL(STREW_ERROR_UNSUPPORTED,
+                        "the forced strategy, %s, does not serve this call: %s", settings->strategy,
+                        candidate.refusal);
+        if (!candidate.refusal)
+            candidate.estimate = strategies[i]->estimate(problem, gpu);
+        insert(ranking, i, candidate);
+    }
+    if (ranking->serving == 0)
+        return FAIL(STREW_ERROR_MEMORY, "no strategy fits a scratch_limit of %lld bytes; raise it",
+                    (long long)settings->scratch_limit);
+    return STREW_OK;
+}
+
+void ranking_explain(const struct ranking *ranking, struct text *text) {
+    text_append(text, "candidates:\n");
+    for (int i = 0; i < STRATEGY_COUNT; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+        if (candidate->refusal)
+            text_append(text, "  %-8s no: %s\n", candidate->strategy->name, candidate->refusal);
+        else
+            text_append(text, "  %-8s about %.0f us\n", candidate->strategy->name,
+                        candidate->estimate);
+    }
+}

@@ -1,0 +1,66 @@
+/* Strategies: each turns a problem into a few launches. Choosing and preparing one calls no driver.
+ */
+#ifndef STREW_RUNTIME_CUDA_STRATEGY_H
+#define STREW_RUNTIME_CUDA_STRATEGY_H
+
+#include "runtime/cuda/gpu.h"
+#include "runtime/cuda/launch.h"
+#include "runtime/cuda/schedule.h"
+#include "runtime/problem.h"
+#include "runtime/settings.h"
+#include "runtime/text.h"
+
+struct strategy {
+    const char *name;
+
+    /* Why it cannot serve the problem, or NULL. */
+    const char *(*refusal)(const struct problem *problem, const struct gpu *gpu);
+
+    /* Microseconds, as gpu.h reckons them, for an index that it never sees. */
+    double (*estimate)(const struct problem *problem, const struct gpu *gpu);
+
+    /* Lists the kernels and sizes the workspace. */
+    void (*prepare)(const struct problem *problem, const struct gpu *gpu,
+                    struct schedule *schedule);
+
+    /* Launches them, for as many entries as were prepared or fewer. */
+    strew_status (*enqueue)(const struct run *run);
+};
+
+/* Refusals that strategies share. The second adds that atomics must be able to serve. */
+const char *refuse_unless_indexed_scatter(const struct problem *problem);
+const char *refuse_unless_free_order(const struct problem *problem);
+
+extern const struct strategy vector_strategy;
+extern const struct strategy small_strategy;
+extern const struct strategy tile_strategy;
+extern const struct strategy private_strategy;
+extern const struct strategy winner_strategy;
+extern const struct strategy atomic_strategy;
+extern const struct strategy grouped_strategy;
+
+enum { STRATEGY_COUNT = 7 };
+
+struct candidate {
+    const struct strategy *strategy;
+    const char *refusal;
+    double estimate;
+};
+
+/* Every strategy: those that serve the problem first, and the fastest of them first. */
+struct ranking {
+    struct candidate candidates[STRATEGY_COUNT];
+    int serving;
+};
+
+/* Fails if none serves the problem, or not the one that the settings force. */
+strew_status strategies_rank(const struct problem *problem, const struct gpu *gpu,
+                             const struct settings *settings, struct ranking *ranking);
+
+void ranking_explain(const struct ranking *ranking, struct text *text);
+
+void strategy_prepare(const struct strategy *strategy, const struct problem *problem,
+                      const struct gpu *gpu, const struct settings *settings,
+                      struct schedule *schedule);
+
+#endif
