@@ -1,6 +1,10 @@
 load(":rules.bzl", "strew_library")
 
-exports_files(["exports.lds"])
+exports_files([
+    "exports.lds",
+    "python_test.py",
+    "python_test.sh",
+])
 
 strew_library(
     name = "criterion_tally",

@@ -74,7 +74,7 @@ cc_library(
 criterion = repository_rule(implementation = _criterion, local = True)
 
 def _python_headers(ctx):
-    """Python's and DLPack's headers, which ./dev installs. Without them the binding is skipped."""
+    """Python's and DLPack's headers, which ./dev installs. Without them Python is skipped."""
     tools = ctx.getenv("STREW_TOOLS")
     include = tools and ctx.path(tools + "/python/include")
     found = bool(include) and include.get_child("dlpack").exists
@@ -86,11 +86,13 @@ constraint_setting(name = "headers_found")
 
 constraint_value(name = "missing", constraint_setting = ":headers_found")
 
+filegroup(name = "installed", target_compatible_with = %r, visibility = ["//visibility:public"])
+
 cc_library(
     name = "headers",
     hdrs = glob(["include/**"], allow_empty = True),
+    data = [":installed"],
     includes = ["include", "include/python"],
-    target_compatible_with = %r,
     visibility = ["//visibility:public"],
 )
 """ % ([] if found else [":missing"]))

@@ -68,3 +68,13 @@ def strew_fuzz_test(name, seeds = [], dictionary = None, seconds = 3, max_length
         tags = ["fuzz"],
         **attributes
     )
+
+def strew_python_test(name, src, data = [], **attributes):
+    """A unittest file, run by the Python and NumPy that ./dev installs, and skipped without them."""
+    native.sh_test(
+        name = name,
+        srcs = [Label("//bazel:python_test.sh")],
+        data = data + [src, Label("//bazel:python_test.py"), "@strew_python//:installed"],
+        env = {"TEST_FILE": "$(rootpath %s)" % src},
+        **attributes
+    )

@@ -148,7 +148,7 @@ need_build_tools() {
 need_test_tools() {
     need_headers criterion/criterion.h:libcriterion-dev
     conda_install python python=3.11 numpy 'dlpack>=1.3,<2' ||
-        say "the Python binding is skipped: its headers and NumPy come from conda-forge"
+        say "skipping the tests that need Python, which comes from conda-forge"
 }
 
 need_fuzzer() {

@@ -1,0 +1,14 @@
+"""Runs one unittest file, and ends with the line of counts that the Criterion suites print."""
+
+import sys
+import unittest
+
+module = sys.argv[1].removesuffix(".py").replace("/", ".")
+result = unittest.main(module, argv=sys.argv[:1] + sys.argv[2:], exit=False).result
+
+# A failed subtest stands for its test.
+failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
+skipped = len(result.skipped)
+passed = max(result.testsRun - failed - skipped, 0)
+print(f"cases: {passed} passed, {failed} failed, {skipped} skipped")
+sys.exit(not result.wasSuccessful() or passed + skipped == 0)

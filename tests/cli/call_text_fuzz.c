@@ -1,0 +1,28 @@
+/* Whatever parses must format, and its line must parse and format to itself. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "strew.h"
+
+static char *respell(const char *line) {
+    strew_call *call = NULL;
+    unsigned flags = 0;
+    char *text = NULL;
+    if (strew_call_parse(line, &call, &flags) == STREW_OK &&
+        strew_call_format(call, flags, &text) != STREW_OK)
+        abort();
+    free(call);
+    return text;
+}
+
+int LLVMFuzzerTestOneInput(const char *bytes, size_t size) {
+    char *line = strndup(bytes, size);
+    char *first = respell(line);
+    char *second = first ? respell(first) : NULL;
+    if (first && (!second || strcmp(first, second) != 0))
+        abort();
+    free(second);
+    free(first);
+    free(line);
+    return 0;
+}

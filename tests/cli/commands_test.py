@@ -1,0 +1,84 @@
+"""strew info, explain, compile and bench."""
+
+import re
+
+from tests.cli.program import ProgramTest
+
+GATHER = "gather data=f32[100,8] index=i64[50]"
+SCATTER = "scatter out=f32[100,8] index=i64[500] reduce=sum"
+
+
+class CommandsTest(ProgramTest):
+    def output(self, *arguments, **options):
+        return self.strew(*arguments, **options).stdout.decode()
+
+    def test_every_listed_command_has_help(self):
+        names = re.findall(r"^  (\w+) ", self.output("--help"), re.M)
+        self.assertIn("bench", names)
+        for name in names:
+            self.assertIn(f"usage: strew {name} ", self.output(name, "--help"))
+
+    def test_an_unknown_command(self):
+        self.assertIn('"fly" is not a command', self.strew("fly", status=2).stderr)
+
+    def test_info_applies_settings(self):
+        self.assertRegex(self.output("info", "--set", "cpu_threads=1"), r"cpu +CPU, 1 thread")
+
+    def test_info_says_why_there_is_no_gpu(self):
+        flags = ["--set", "cuda_library=/missing/libcuda.so"]
+        self.assertRegex(self.output("info", *flags), "cuda:0 +not available: .*/missing/libcuda")
+        self.strew("info", "--device", "cuda", *flags, status=1)
+
+    def test_explain_takes_problems_quoted_or_not(self):
+        text = self.output("explain", "--device", "cpu", *GATHER.split(), SCATTER + " groups")
+        self.assertEqual(
+            re.findall(r"^(?:gather|scatter) .*", text, re.M), [GATHER, f"{SCATTER} groups"]
+        )
+        self.assertEqual(text.count("strategy: "), 2)
+
+    def test_explain_shows_source_on_request(self):
+        plain = self.output("explain", "--device", "sm_90", GATHER)
+        self.assertNotIn("__global__", plain)
+        self.assertIn("__global__", self.output("explain", "--device", "sm_90", "--source", GATHER))
+
+    def test_a_second_compile_finds_the_kernels_in_the_cache(self):
+        for counts in ("1 compiled, 0 found", "0 compiled, 1 found"):
+            text = self.output("compile", "--arch", "sm_80,sm_90", GATHER)
+            self.assertRegex(text, f"sm_80: {counts}.*\nsm_90: {counts}")
+
+    def test_compile_refuses_what_is_no_architecture(self):
+        self.assertIn('not "cpu"', self.strew("compile", "--arch", "cpu", GATHER, status=2).stderr)
+
+    def test_a_slip_in_a_file_names_its_line(self):
+        lines = f"\ufeff# comment\r\n{GATHER}\r\n\r\n{GATHER} axis=7\r\n".encode()
+        done = self.strew("bench", "--file", "-", input=lines, status=1)
+        self.assertIn("standard input:4: gather: axis 7", done.stderr)
+        self.assertEqual(done.stdout, b"")
+
+    def test_bench_refuses_an_unknown_distribution(self):
+        done = self.strew("bench", GATHER, "distribution=normal", status=2)
+        self.assertIn("choose from uniform, sorted, zipf", done.stderr)
+
+    def test_bench_goes_on_after_a_failed_problem(self):
+        flags = ["--device", "cpu", "--distribution", "zipf", "--vary", "cpu_threads=1,2"]
+        text = self.output("bench", *flags, SCATTER + " unique", GATHER, status=1)
+        self.assertIn("500 entries cannot be unique among 100 places", text)
+        for threads in (1, 2):
+            self.assertIn(f"{GATHER} distribution=zipf  # cpu_threads={threads}", text)
+
+    def check_bench(self, device):
+        problems = [
+            f"{SCATTER} groups distribution=sorted-zipf",
+            "scatter-nd data=f16[30,4,8] index=i32[50,2] unique in-place distribution=permutation",
+            "gather-elements data=c64[9,7]:[-1,9]@4 index=u8[9,20] axis=1 distribution=uniform",
+        ]
+        text = self.output("bench", "--device", device, "--check", *problems)
+        self.assertEqual(re.findall(r"^\S+(?: +[\d.]+){3}  (.*)", text, re.M), problems)
+        self.assertIn("Every result equals", text)
+
+    def test_bench_on_the_cpu(self):
+        self.check_bench("cpu")
+
+    def test_bench_on_the_gpu(self):
+        self.require_gpu()
+        self.check_bench("cuda")

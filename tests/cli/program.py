@@ -1,0 +1,46 @@
+"""Running the project's programs from tests."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path.cwd()
+
+
+class ProgramTest(unittest.TestCase):
+    """Each test gets an empty folder, in which its programs run and keep their cache."""
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def execute(self, program, *arguments, status=0, **options):
+        environment = os.environ | {"STREW_CACHE_DIR": str(self.folder / "cache")}
+        command = [ROOT / program, *arguments]
+        done = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, **options
+        )
+        done.stderr = done.stderr.decode(errors="replace")
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def strew(self, *arguments, **options):
+        return self.execute("cli/strew", *arguments, **options)
+
+    def save(self, **arrays):
+        """Saves each array, and returns the flags that name the files."""
+        for name, array in arrays.items():
+            np.save(self.folder / name, array)
+        return [word for name in arrays for word in (f"--{name}", f"{name}.npy")]
+
+    def require_gpu(self):
+        found = subprocess.run(
+            [ROOT / "cli/strew", "info", "--device", "cuda"], capture_output=True, text=True
+        )
+        if found.returncode and os.environ.get("STREW_TEST_REQUIRE_GPU") == "1":
+            self.fail(found.stderr)
+        if found.returncode:
+            self.skipTest(found.stderr)

@@ -1,0 +1,11 @@
+load("//bazel:rules.bzl", "strew_python_test")
+
+strew_python_test(
+    name = "examples_test",
+    src = "examples_test.py",
+    data = [
+        "//examples:pagerank",
+        "//examples:quickstart",
+        "//tests/cli:program",
+    ],
+)

@@ -1,0 +1,72 @@
+import numpy as np
+
+from tests.cli.program import ProgramTest
+
+# Node 30 has no links of its own.
+EDGES = "10 20\n10 30\n20 30\n7000000000 10\n"
+
+
+def solve_ranks(edges):
+    """PageRank as the solution of a dense linear system."""
+    ids, pairs = np.unique(edges, return_inverse=True)
+    sources, targets = pairs.reshape(-1, 2).T
+    links = np.zeros((len(ids), len(ids)))
+    links[targets, sources] = 1
+    links[:, links.sum(0) == 0] = 1
+    system = np.eye(len(ids)) - 0.85 * links / links.sum(0)
+    return dict(zip(ids, np.linalg.solve(system, np.full(len(ids), 0.15 / len(ids))), strict=True))
+
+
+class ExamplesTest(ProgramTest):
+    def pagerank(self, text, device="cpu", status=0):
+        contents = text if isinstance(text, bytes) else text.encode()
+        return self.execute("examples/pagerank", "-", device, input=contents, status=status)
+
+    def check_ranks(self, device):
+        edges = np.random.default_rng(1).zipf(1.3, (3000, 2)) % 200 * 7
+        text = "".join(f"{source}\t{target}\n" for source, target in edges)
+        found = np.loadtxt(self.pagerank(text, device).stdout.splitlines())
+        expected = sorted(solve_ranks(edges).items(), key=lambda item: -item[1])[:10]
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+    def test_quickstart(self):
+        lines = self.execute("examples/quickstart").stdout.decode().splitlines()
+        self.assertEqual(lines[1:], ["scatter: 2 4 9", "gather:  9 2 9 4 9"])
+
+    def test_ranks_on_the_cpu(self):
+        self.check_ranks("cpu")
+
+    def test_ranks_on_the_gpu(self):
+        self.require_gpu()
+        self.check_ranks("cuda")
+
+    def test_a_node_without_links_spreads_its_rank(self):
+        found = dict(np.loadtxt(self.pagerank(EDGES).stdout.splitlines()))
+        for node, rank in solve_ranks(np.loadtxt(EDGES.splitlines(), int)).items():
+            self.assertAlmostEqual(found[node], rank, 5)
+
+    def test_every_spelling_of_a_graph_gives_the_same_ranks(self):
+        expected = self.pagerank(EDGES).stdout
+        for text in [
+            EDGES.replace(" ", "\t").replace("\n", "\r\n"),
+            EDGES.replace("\n", "\r"),
+            EDGES.replace(" ", " , ").rstrip(),
+            "\ufeffsource;target\n" + EDGES.replace(" ", ";"),
+            "# comment\n% comment\n\n" + EDGES.replace("\n", " # why\n"),
+            EDGES + '"10","20",\n',
+        ]:
+            with self.subTest(text):
+                self.assertEqual(self.pagerank(text).stdout, expected)
+
+    def test_bad_edge_lists_name_their_cause(self):
+        for text, cause in [
+            ("# nothing\n", "has no edges"),
+            ("1 2\r\n\r\n3\r\n", '-:3: expected two integer ids, not "3"'),
+            ("1 2 0.5\n", "-:1: expected two"),
+            ("1.5 2\n", "-:1: expected two"),
+            ("1 2\na b\n", "-:2: expected two"),
+            ("1 99999999999999999999\n", "-:1: expected two"),
+            (EDGES.encode("utf-16"), "UTF-16"),
+        ]:
+            with self.subTest(text):
+                self.assertIn(cause, self.pagerank(text, status=1).stderr)
