@@ -45,17 +45,15 @@ static const char *choice_name(enum option_type type, int32_t choice) {
 }
 
 static strew_status read_choice(enum option_type type, const char *value, int32_t *field) {
-    char known[64] = "";
-    for (int32_t choice = 0; choice_name(type, choice); choice++) {
+    for (int32_t choice = 0; choice_name(type, choice); choice++)
         if (strcmp(value, choice_name(type, choice)) == 0) {
             *field = choice;
             return STREW_OK;
         }
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", choice ? ", " : "",
-                 choice_name(type, choice));
-    }
-    return FAIL(STREW_ERROR_ARGUMENT, "\"%.64s\" is not one of %s", value, known);
+    error_set("\"%.64s\" is not one of %s", value, choice_name(type, 0));
+    for (int32_t choice = 1; choice_name(type, choice); choice++)
+        error_set("%s, %s", strew_last_error(), choice_name(type, choice));
+    return STREW_ERROR_ARGUMENT;
 }
 
 static strew_status read_integer(enum option_type type, const char *value, void *field) {

@@ -3,7 +3,6 @@ load(":rules.bzl", "strew_library")
 exports_files([
     "exports.lds",
     "python_test.py",
-    "python_test.sh",
 ])
 
 strew_library(

@@ -1,7 +1,11 @@
 """Runs one unittest file, and ends with the line of counts that the Criterion suites print."""
 
+import os
 import sys
 import unittest
+
+sys.path[:1] = [os.getcwd(), os.path.abspath("python")]
+os.environ["STREW_CACHE_DIR"] = os.path.join(os.environ["TEST_TMPDIR"], "cache")
 
 module = sys.argv[1].removesuffix(".py").replace("/", ".")
 result = unittest.main(module, argv=sys.argv[:1] + sys.argv[2:], exit=False).result

@@ -71,10 +71,15 @@ def strew_fuzz_test(name, seeds = [], dictionary = None, seconds = 3, max_length
 
 def strew_python_test(name, src, data = [], **attributes):
     """A unittest file, run by the Python and NumPy that ./dev installs, and skipped without them."""
+    native.genrule(
+        name = name + "_launcher",
+        outs = [name + ".sh"],
+        cmd = """printf '#!/bin/sh\\nexec "$${PYTHON:-python3}" -B bazel/python_test.py %s "$$@"\\n' > $@""" %
+              (native.package_name() + "/" + src),
+    )
     native.sh_test(
         name = name,
-        srcs = [Label("//bazel:python_test.sh")],
+        srcs = [name + ".sh"],
         data = data + [src, Label("//bazel:python_test.py"), "@strew_python//:installed"],
-        env = {"TEST_FILE": "$(rootpath %s)" % src},
         **attributes
     )

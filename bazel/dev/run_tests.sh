@@ -12,17 +12,17 @@ cd "$(dirname "$(readlink -f "$0")")" || exit
 source tally.sh
 
 jobs=4 limit=300 wrapper=() patterns=() names=()
-while (($#)); do
-    case $1 in
-    -j) jobs=$2 && shift ;;
-    -t) limit=$2 && shift ;;
-    -u) read -ra wrapper <<<"$2" && shift ;;
-    --) shift && break ;;
-    -*) sed -n '2,8s/^# \?//p' run-tests >&2 && exit 2 ;;
-    *) patterns+=(-e "$1") ;;
+while getopts j:t:u: flag; do
+    case $flag in
+    j) jobs=$OPTARG ;;
+    t) limit=$OPTARG ;;
+    u) read -ra wrapper <<<"$OPTARG" ;;
+    *) sed -n '2,8s/^# \?//p' run-tests >&2 && exit 2 ;;
     esac
-    shift
 done
+shift $((OPTIND - 1))
+while (($#)) && [[ $1 != -* ]]; do patterns+=(-e "$1") && shift; done
+[[ ${1:-} != -- ]] || shift
 ((${#patterns[@]})) || patterns=(-e .)
 
 logs=$(realpath -m "${LOGS:-logs}")

@@ -130,7 +130,7 @@ provide_cuda() {
     library=$(install_cuda $version) || exit
     export STREW_NVRTC_LIBRARY=${STREW_NVRTC_LIBRARY:-$library}
     echo "common '--repo_env=CUDA_HOME=$(echo "$tools/cuda-$version"/targets/*-linux)'"
-    echo "test '--test_env=STREW_NVRTC_LIBRARY=$library'"
+    echo "build '--test_env=STREW_NVRTC_LIBRARY=$library'"
 }
 
 need_build_tools() {
@@ -140,7 +140,7 @@ need_build_tools() {
     {
         echo "# Written by ./dev, so that plain Bazel commands find what it installed."
         echo "common '--repo_env=STREW_TOOLS=$tools'"
-        echo "test '--test_env=PYTHON=$tools/python/bin/python3'"
+        echo "build '--test_env=PYTHON=$tools/python/bin/python3'"
         have_toolkit || provide_cuda
     } >.bazelrc.setup
 }
