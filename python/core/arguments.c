@@ -1,0 +1,186 @@
+#include "python/core/arguments.h"
+
+#include "python/core/handles.h"
+
+static const struct {
+    const char *name;
+    enum taken_by taken_by;
+} parameters[] = {
+#define X(constant, name, taken_by) {name, taken_by},
+    PARAMETERS(X)
+#undef X
+};
+
+/* From each parameter's name to its number. */
+static PyObject *numbers;
+
+bool arguments_init(void) {
+    numbers = PyDict_New();
+    for (int i = 0; numbers && i < PARAMETER_COUNT; i++) {
+        PyObject *number = PyLong_FromLong(i);
+        if (!number || PyDict_SetItemString(numbers, parameters[i].name, number) < 0)
+            Py_CLEAR(numbers);
+        Py_XDECREF(number);
+    }
+    return numbers;
+}
+
+const char *parameter_name(enum parameter parameter) {
+    return parameters[parameter].name;
+}
+
+static bool match(const struct signature *signature, struct given given, PyObject **values) {
+    if (given.positional_count > signature->positional_count)
+        return PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments",
+                            signature->name, signature->positional_count);
+    for (Py_ssize_t i = 0; i < given.positional_count; i++)
+        values[signature->positional[i]] = given.values[i];
+    for (Py_ssize_t i = given.keywords ? PyTuple_Size(given.keywords) : 0; i-- > 0;) {
+        PyObject *name = PyTuple_GetItem(given.keywords, i);
+        PyObject *number = PyDict_GetItem(numbers, name);
+        long parameter = number ? PyLong_AsLong(number) : 0;
+        if (!number || !(parameters[parameter].taken_by & signature->family))
+            return PyErr_Format(PyExc_TypeError, "%s() has no parameter %R", signature->name, name);
+        if (values[parameter])
+            return PyErr_Format(PyExc_TypeError, "%s() got %R twice", signature->name, name);
+        values[parameter] = given.values[given.positional_count + i];
+    }
+    return true;
+}
+
+static bool read_i64(PyObject *object, int64_t *value) {
+    *value = PyLong_AsLongLong(object);
+    return *value != -1 || !PyErr_Occurred();
+}
+
+static bool read_i32(PyObject *object, int32_t *value) {
+    int64_t wide = 0;
+    if (!read_i64(object, &wide))
+        return false;
+    *value = (int32_t)wide;
+    return *value == wide || PyErr_Format(PyExc_OverflowError, "%R is too large", object);
+}
+
+static bool read_flag(PyObject *object, bool *value) {
+    int truth = PyObject_IsTrue(object);
+    *value = truth > 0;
+    return truth >= 0;
+}
+
+static bool read_integer_scalar(PyObject *integer, strew_scalar *scalar) {
+    int overflow = 0;
+    *scalar = strew_int(PyLong_AsLongLongAndOverflow(integer, &overflow));
+    if (overflow)
+        *scalar = strew_uint(PyLong_AsUnsignedLongLong(integer));
+    return !PyErr_Occurred();
+}
+
+/* Integers stay exact. All else goes through complex(), as the scalars of array libraries can. */
+static bool read_scalar(PyObject *object, strew_scalar *scalar) {
+    PyObject *number = PyNumber_Index(object);
+    if (number) {
+        bool was_read = read_integer_scalar(number, scalar);
+        Py_DECREF(number);
+        return was_read;
+    }
+    PyErr_Clear();
+    number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    if (!number)
+        return false;
+    double real = PyComplex_RealAsDouble(number);
+    double imag = PyComplex_ImagAsDouble(number);
+    *scalar = imag != 0 || PyComplex_Check(object) ? strew_complex(real, imag) : strew_float(real);
+    Py_DECREF(number);
+    return true;
+}
+
+static bool read_choice(PyObject *object, const char *name, strew_options *options) {
+    if (!PyUnicode_Check(object))
+        return PyErr_Format(PyExc_TypeError, "%R is not a string", object);
+    const char *text = PyUnicode_AsUTF8AndSize(object, NULL);
+    return text && succeeded(strew_options_set(options, name, text));
+}
+
+static bool read_option(enum parameter parameter, PyObject *object, strew_options *options) {
+    switch (parameter) {
+    case AXIS:
+        return read_i32(object, &options->axis);
+    case AXIS_COUNT:
+        return read_i32(object, &options->axis_count);
+    case BATCH_DIMS:
+        return read_i32(object, &options->batch_dims);
+    case REDUCE:
+    case BOUNDS:
+        return read_choice(object, parameter_name(parameter), options);
+    case EXCLUDE_SELF:
+        return read_flag(object, &options->exclude_self);
+    case UNIQUE:
+        return read_flag(object, &options->unique);
+    case SORTED:
+        return read_flag(object, &options->sorted);
+    case DETERMINISTIC:
+        return read_flag(object, &options->deterministic);
+    case FILL:
+        return read_scalar(object, &options->fill);
+    case PADDING:
+        return read_scalar(object, &options->index.padding);
+    case INDEX_BASE:
+        return read_i64(object, &options->index.base);
+    case NO_NEGATIVE:
+        return read_flag(object, &options->index.no_negative);
+    default:
+        return true;
+    }
+}
+
+/* Puts the parameter's name into Python's own complaint. The library's messages have it already. */
+static bool blame(enum parameter parameter) {
+    if (PyErr_ExceptionMatches(PyExc_TypeError) || PyErr_ExceptionMatches(PyExc_OverflowError)) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        PyErr_Format(type, "%s: %S", parameter_name(parameter), value);
+        Py_XDECREF(type);
+        Py_XDECREF(value);
+        Py_XDECREF(traceback);
+    }
+    return false;
+}
+
+bool arguments_read(const struct signature *signature, struct given given,
+                    struct arguments *arguments) {
+    *arguments = (struct arguments){.options.size = sizeof arguments->options};
+    if (!match(signature, given, arguments->values))
+        return false;
+    for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++) {
+        PyObject **value = &arguments->values[parameter];
+        if (*value == Py_None)
+            *value = NULL;
+        if (*value && !read_option(parameter, *value, &arguments->options))
+            return blame(parameter);
+    }
+    return true;
+}
+
+bool shape_read(PyObject *object, int32_t *rank, int64_t shape[STREW_MAX_RANK]) {
+    PyObject *tuple = PySequence_Check(object) ? PySequence_Tuple(object) : PyTuple_Pack(1, object);
+    if (!tuple)
+        return blame(SHAPE);
+    bool was_read = PyTuple_Size(tuple) <= STREW_MAX_RANK ||
+                    PyErr_Format(PyExc_ValueError, "shape has over %d sizes", STREW_MAX_RANK);
+    for (*rank = 0; was_read && *rank < PyTuple_Size(tuple); (*rank)++)
+        was_read = read_i64(PyTuple_GetItem(tuple, *rank), &shape[*rank]) &&
+                   (shape[*rank] >= 0 ||
+                    PyErr_Format(PyExc_ValueError, "shape %R has a negative size", object));
+    Py_DECREF(tuple);
+    return was_read || blame(SHAPE);
+}
+
+PyObject *shape_to_tuple(int32_t rank, const int64_t *shape) {
+    PyObject *tuple = PyTuple_New(rank);
+    for (int axis = 0; tuple && axis < rank; axis++) {
+        PyObject *extent = PyLong_FromLongLong(shape[axis]);
+        if (!extent || PyTuple_SetItem(tuple, axis, extent) < 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}

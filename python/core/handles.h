@@ -1,0 +1,34 @@
+/* The library's handles, each owned by a capsule.
+ *
+ * Throughout this extension, a function that returns false or NULL has set a Python exception. */
+#ifndef STREW_PYTHON_HANDLES_H
+#define STREW_PYTHON_HANDLES_H
+
+#include <Python.h>
+#include <pthread.h>
+
+#include "strew.h"
+
+/* Raises the exception that suits a status, with the library's message. */
+bool succeeded(strew_status status);
+
+/* Calls release the GIL, so the lock keeps a stream to one thread at a time. */
+struct stream {
+    strew_stream *handle;
+    strew_runtime *runtime;
+    pthread_mutex_t lock;
+    PyObject *owner; /* of the CUDA stream and the runtime */
+};
+
+struct stream *stream_of(PyObject *capsule);
+PyThreadState *stream_enter(struct stream *stream);
+
+/* Takes the status of what was queued, and if asked waits for it. */
+bool stream_leave(struct stream *stream, PyThreadState *thread, strew_status status, bool wait);
+
+PyObject *groups_to_capsule(strew_groups *groups);
+strew_groups *groups_of(PyObject *capsule);
+
+extern PyMethodDef handle_functions[];
+
+#endif

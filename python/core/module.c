@@ -1,0 +1,19 @@
+/* strew._core: the part of the binding that runs on every call. */
+#include "python/core/arguments.h"
+#include "python/core/export.h"
+#include "python/core/operations.h"
+#include "python/core/site.h"
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "strew._core", .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && (!arguments_init() || PyModule_AddFunctions(module, operation_functions) < 0 ||
+                   PyModule_AddFunctions(module, handle_functions) < 0 ||
+                   PyModule_AddFunctions(module, site_functions) < 0 ||
+                   PyModule_AddFunctions(module, export_functions) < 0 ||
+                   PyModule_AddStringConstant(module, "version", strew_version()) < 0))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,9 @@
+/* The six operations, and building groups. */
+#ifndef STREW_PYTHON_OPERATIONS_H
+#define STREW_PYTHON_OPERATIONS_H
+
+#include <Python.h>
+
+extern PyMethodDef operation_functions[];
+
+#endif

@@ -1,0 +1,138 @@
+#include "python/core/site.h"
+
+/* What the package's Python half answers, and its remembered answers. The GIL guards them. */
+static struct {
+    PyObject *find_library;
+    PyObject *find_stream;
+    PyObject *libraries; /* by type */
+    PyObject *last_stream;
+    int last_device;
+    void *last_native_stream;
+} package;
+
+static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    if (!PyArg_ParseTuple(arguments, "OO", &package.find_library, &package.find_stream))
+        return NULL;
+    Py_INCREF(package.find_library);
+    Py_INCREF(package.find_stream);
+    package.libraries = PyDict_New();
+    return package.libraries ? Py_NewRef(Py_None) : NULL;
+}
+
+PyMethodDef site_functions[] = {{"connect", connect_package, METH_VARARGS, NULL}, {0}};
+
+PyObject *library_of(PyObject *object, const char *name) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject *library = PyDict_GetItem(package.libraries, type);
+    if (library)
+        return library;
+    library = PyObject_CallFunction(package.find_library, "Os", type, name);
+    bool is_kept = library && PyDict_SetItem(package.libraries, type, library) == 0;
+    Py_XDECREF(library);
+    return is_kept ? library : NULL;
+}
+
+PyObject *library_hook(PyObject *library, enum hook hook) {
+    PyObject *value = PyTuple_GetItem(library, hook);
+    return value == Py_None ? NULL : value;
+}
+
+const DLPackExchangeAPI *library_exchange(PyObject *library) {
+    static const char name[] = "dlpack_exchange_api";
+    PyObject *capsule = library_hook(library, HOOK_EXCHANGE);
+    if (!capsule || !PyCapsule_IsValid(capsule, name))
+        return NULL;
+    const DLPackExchangeAPIHeader *header = PyCapsule_GetPointer(capsule, name);
+    while (header && header->version.major != DLPACK_MAJOR_VERSION)
+        header = header->prev_api;
+    const DLPackExchangeAPI *exchange = (const DLPackExchangeAPI *)header;
+    return exchange && exchange->dltensor_from_py_object_no_sync ? exchange : NULL;
+}
+
+bool device_from_dlpack(DLDevice where, const char *name, int *device) {
+    if (where.device_type == kDLCPU || where.device_type == kDLCUDAHost)
+        *device = DEVICE_CPU;
+    else if (where.device_type == kDLCUDA || where.device_type == kDLCUDAManaged)
+        *device = where.device_id;
+    else
+        return PyErr_Format(PyExc_ValueError,
+                            "%s is on DLPack's device type %d; move it to the CPU or to CUDA", name,
+                            (int)where.device_type);
+    return true;
+}
+
+static bool locate(PyObject *tensor, const DLPackExchangeAPI *exchange, DLDevice *where) {
+    if (exchange) {
+        DLTensor view;
+        if (exchange->dltensor_from_py_object_no_sync(tensor, &view) != 0)
+            return false;
+        *where = view.device;
+        return true;
+    }
+    int type = 0;
+    PyObject *pair = PyObject_CallMethod(tensor, "__dlpack_device__", NULL);
+    bool found = pair && PyArg_ParseTuple(pair, "ii", &type, &where->device_id);
+    where->device_type = (DLDeviceType)type;
+    Py_XDECREF(pair);
+    return found;
+}
+
+/* `*owner` is whatever keeps the stream alive, or NULL. */
+static bool find_native_stream(struct site *site, const DLPackExchangeAPI *exchange,
+                               PyObject **owner) {
+    PyObject *hook = library_hook(site->library, HOOK_STREAM);
+    site->must_wait = site->device == DEVICE_CPU || !hook;
+    if (site->must_wait)
+        return true;
+    if (exchange)
+        return exchange->current_work_stream(kDLCUDA, site->device, &site->native_stream) == 0;
+    *owner = PyObject_CallFunction(hook, "i", site->device);
+    PyObject *address = *owner ? PyTuple_GetItem(*owner, 0) : NULL;
+    site->native_stream = address ? PyLong_AsVoidPtr(address) : NULL;
+    return !PyErr_Occurred();
+}
+
+static bool find_stream(struct site *site, PyObject *owner) {
+    if (package.last_stream && package.last_device == site->device &&
+        package.last_native_stream == site->native_stream) {
+        site->stream_capsule = Py_NewRef(package.last_stream);
+        return true;
+    }
+    site->stream_capsule =
+        PyObject_CallFunction(package.find_stream, "iNO", site->device,
+                              PyLong_FromVoidPtr(site->native_stream), owner ? owner : Py_None);
+    if (!site->stream_capsule)
+        return false;
+    PyObject *previous = package.last_stream;
+    package.last_stream = Py_NewRef(site->stream_capsule);
+    package.last_device = site->device;
+    package.last_native_stream = site->native_stream;
+    Py_XDECREF(previous);
+    return true;
+}
+
+PyObject *tensor_library(PyObject *tensor, const char *name) {
+    PyObject *library = library_of(tensor, name);
+    if (library == Py_None)
+        return PyErr_Format(PyExc_TypeError, "%s must be a tensor, not Groups", name);
+    return library;
+}
+
+bool site_find(PyObject *tensor, const char *name, struct site *site) {
+    site->library = tensor_library(tensor, name);
+    if (!site->library)
+        return false;
+    const DLPackExchangeAPI *exchange = library_exchange(site->library);
+    DLDevice where;
+    PyObject *owner = NULL;
+    bool found = locate(tensor, exchange, &where) &&
+                 device_from_dlpack(where, name, &site->device) &&
+                 find_native_stream(site, exchange, &owner) && find_stream(site, owner);
+    Py_XDECREF(owner);
+    site->stream = found ? stream_of(site->stream_capsule) : NULL;
+    return site->stream;
+}
+
+void site_release(struct site *site) {
+    Py_CLEAR(site->stream_capsule);
+}

@@ -1,0 +1,44 @@
+"""Scatter and gather on the tensors of PyTorch, CuPy, NumPy, JAX and any other DLPack library.
+
+Tensors are never copied, and a result is of the caller's kind. GPU calls are queued on the caller's
+current stream, and `check` reports their bad indices. CPU calls raise IndexError at once.
+"""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+from strew import _core, _devices, _libraries
+from strew._core import gather, gather_elements, gather_nd, scatter, scatter_elements, scatter_nd
+from strew._devices import check, configure, counters
+from strew._groups import Groups
+
+__all__ = [
+    "Groups",
+    "check",
+    "configure",
+    "counters",
+    "explain",
+    "gather",
+    "gather_elements",
+    "gather_nd",
+    "scatter",
+    "scatter_elements",
+    "scatter_nd",
+]
+__version__ = _core.version
+
+_Parameters = ParamSpec("_Parameters")
+
+
+def explain(
+    operation: Callable[_Parameters, Any], *args: _Parameters.args, **kwargs: _Parameters.kwargs
+) -> str:
+    """Says how `operation(*args, **kwargs)` would run and why, without running it."""
+    return _core.explain(getattr(operation, "__name__", ""), *args, **kwargs)
+
+
+def _find_library(kind: type, name: str) -> _libraries.Library | None:
+    return None if issubclass(kind, Groups) else _libraries.find(kind, name)
+
+
+_core.connect(_find_library, _devices.find_stream)

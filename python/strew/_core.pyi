@@ -1,0 +1,86 @@
+from collections.abc import Callable
+from typing import TypeVar, Unpack
+
+from strew._groups import Groups
+from strew._libraries import Library
+from strew._types import GatherOptions, IndexRules, ScatterOptions, Tensor
+
+_T = TypeVar("_T", bound=Tensor)
+
+def gather(
+    data: _T,
+    index: Tensor,
+    axis: int = 0,
+    *,
+    out: _T | None = None,
+    **options: Unpack[GatherOptions],
+) -> _T: ...
+def gather_elements(
+    data: _T,
+    index: Tensor,
+    axis: int = 0,
+    *,
+    axis_count: int = 1,
+    out: _T | None = None,
+    **options: Unpack[GatherOptions],
+) -> _T: ...
+def gather_nd(
+    data: _T,
+    index: Tensor,
+    batch_dims: int = 0,
+    *,
+    out: _T | None = None,
+    **options: Unpack[GatherOptions],
+) -> _T: ...
+def scatter(
+    data: _T | None,
+    index: Tensor | Groups,
+    updates: _T,
+    axis: int = 0,
+    *,
+    out: _T | None = None,
+    **options: Unpack[ScatterOptions],
+) -> _T: ...
+def scatter_elements(
+    data: _T | None,
+    index: Tensor,
+    updates: _T,
+    axis: int = 0,
+    *,
+    axis_count: int = 1,
+    out: _T | None = None,
+    **options: Unpack[ScatterOptions],
+) -> _T: ...
+def scatter_nd(
+    data: _T | None,
+    index: Tensor,
+    updates: _T,
+    batch_dims: int = 0,
+    *,
+    out: _T | None = None,
+    **options: Unpack[ScatterOptions],
+) -> _T: ...
+
+# The rest serves the package's own modules. Each `object` is a capsule.
+
+version: str
+
+def connect(
+    find_library: Callable[[type, str], Library | None],
+    find_stream: Callable[[int, int, object], object],
+    /,
+) -> None: ...
+def explain(operation: str, /, *args: object, **kwargs: object) -> str: ...
+def runtime_create(device: str, settings: dict[str, str], /) -> object: ...
+def runtime_set(runtime: object, name: str, value: str, /) -> None: ...
+def runtime_counters(runtime: object, /) -> dict[str, int]: ...
+def stream_wrap(runtime: object, address: int, owner: object, /) -> object: ...
+def stream_check(stream: object, wait: bool, /) -> None: ...
+def groups_create(index: Tensor, destinations: int, **rules: Unpack[IndexRules]) -> object: ...
+def groups_rebuild(groups: object, index: Tensor, /) -> None: ...
+def groups_array(groups: object, order: bool, /) -> tuple[int, str, tuple[int, ...]]: ...
+def memory_create(runtime: object, size: int, /) -> tuple[object, int]: ...
+def element_type(tensor: Tensor, /) -> tuple[str, int]: ...
+def to_dlpack(
+    owner: object, address: int, dtype: str, shape: tuple[int, ...], device: tuple[int, int], /
+) -> object: ...

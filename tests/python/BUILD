@@ -1,0 +1,15 @@
+load("//bazel:rules.bzl", "strew_python_test")
+
+[
+    strew_python_test(
+        name = name,
+        src = name + ".py",
+        data = ["//python:package"],
+        # An interpreter that was built without ASan cannot load an extension that has it.
+        tags = ["no-asan"],
+    )
+    for name in [
+        "frameworks_test",
+        "numpy_test",
+    ]
+]
