@@ -228,14 +228,30 @@ static void runs_seed(const struct folder *folder, const struct run *runs, int64
                                           cells.count, folder->width, FETCH_FROM});
 }
 
-static void runs_accumulate(const struct folder *folder, const struct run *runs, int64_t count) {
-    int64_t slots[FOLD_ENTRIES], updates[FOLD_ENTRIES];
-    int64_t begin = runs[0].entries.begin, entries = runs[count - 1].entries.end - begin;
-    for (int64_t i = 0, slot = 0; i < entries; i++) {
-        slots[i] = slot * folder->width;
-        updates[i] = fold_updates_offset(folder->fold, begin + i);
-        slot += begin + i + 1 == runs[slot].entries.end;
+static void updates_locate(const struct fold *fold, int64_t begin, int64_t count,
+                           int64_t *offsets) {
+    const struct dim_set *entry = &fold->job->problem->entry;
+    if (entry->rank > 1 || fold->sorted.is_wide) {
+        for (int64_t i = 0; i < count; i++)
+            offsets[i] = fold_updates_offset(fold, begin + i);
+        return;
     }
+    const int32_t *order = (const int32_t *)fold->sorted.order + begin;
+    int64_t stride = dim_set_inner(entry)->stride[OPERAND_UPDATES];
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = order[i] * stride;
+}
+
+static void runs_accumulate(const struct folder *folder, const struct run *runs, int64_t count) {
+    int64_t begin = runs[0].entries.begin, entries = runs[count - 1].entries.end - begin;
+    int64_t slots[FOLD_ENTRIES], updates[FOLD_ENTRIES];
+    /* A running sum of steps, because a loop for each run would mispredict its end. */
+    memset(slots, 0, (size_t)entries * sizeof *slots);
+    for (int64_t slot = 1; slot < count; slot++)
+        slots[runs[slot].entries.begin - begin] = folder->width;
+    for (int64_t i = 0, sum = 0; i < entries; i++)
+        slots[i] = sum += slots[i];
+    updates_locate(folder->fold, begin, entries, updates);
     folder->reducer->accumulate(&(struct rows){folder->slots, slots, folder->updates, updates,
                                                entries, folder->width, FETCH_FROM});
 }

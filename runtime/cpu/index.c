@@ -7,10 +7,8 @@ struct axis {
     struct index_rules rules;
     bool is_u64;
     int64_t extent;
-    /* A value that is not padding and has value - base below this, in wrapping arithmetic, needs no
-     * other rule. It is the extent, or 0 for the few bases with which wrapping could mislead. */
-    uint64_t plain_extent;
-    uint64_t padding; /* if there is none, a value that is not plain anyway */
+    struct plain plain; /* padding aside; empty for the few bases with which wrapping misleads */
+    uint64_t padding;   /* if there is none, a value that is not plain anyway */
 };
 
 static inline struct axis axis_of(const struct problem *problem, int component) {
@@ -22,14 +20,14 @@ static inline struct axis axis_of(const struct problem *problem, int component) 
         .rules = *rules,
         .is_u64 = is_u64,
         .extent = extent,
-        .plain_extent = may_wrap ? 0 : (uint64_t)extent,
+        .plain = {(uint64_t)rules->base, may_wrap ? 0 : (uint64_t)extent},
         .padding = rules->has_padding ? (uint64_t)rules->padding : (uint64_t)rules->base - 1,
     };
 }
 
 static inline int64_t axis_resolve(const struct axis *axis, int64_t value) {
-    uint64_t plain = (uint64_t)value - (uint64_t)axis->rules.base;
-    if (plain < axis->plain_extent && (uint64_t)value != axis->padding)
+    uint64_t plain = (uint64_t)value - axis->plain.base;
+    if (plain < axis->plain.extent && (uint64_t)value != axis->padding)
         return (int64_t)plain;
     if (axis->rules.has_padding && value == axis->rules.padding)
         return PLACE_SKIPPED;
@@ -116,20 +114,31 @@ static void chunk_add_any(struct chunk *chunk, struct job *job, struct entries e
     chunk->count = count;
 }
 
+static bool index_is_tuned(const struct problem *problem) {
+    return problem->components.count == 1 &&
+           (problem->index_dtype == STREW_I64 || problem->index_dtype == STREW_I32);
+}
+
+bool index_can_sweep(const struct problem *problem, struct plain *plain) {
+    if (!index_is_tuned(problem))
+        return false;
+    struct axis axis = axis_of(problem, 0);
+    *plain = axis.plain;
+    return axis.padding - plain->base >= plain->extent;
+}
+
 /* The usual case, in one vector loop: a packed i32 or i64 index with every value in range. */
 static bool chunk_add_plain(struct chunk *chunk, const struct job *job,
                             const struct entries *entries) {
     const struct problem *problem = job->problem;
     bool is_wide = problem->index_dtype == STREW_I64;
-    if (problem->components.count != 1 || entries->index.step != 1 || entries->place_stride == 0 ||
-        !(is_wide || problem->index_dtype == STREW_I32))
+    if (!index_is_tuned(problem) || entries->index.step != 1 || entries->place_stride == 0)
         return false;
     struct axis axis = axis_of(problem, 0);
     struct plain_values plain = {
         .values = (const char *)job->buffers->index + entries->index.first * (is_wide ? 8 : 4),
         .count = entries->count,
-        .base = (uint64_t)axis.rules.base,
-        .extent = axis.plain_extent,
+        .plain = axis.plain,
         .padding = axis.padding,
         .place_stride = entries->place_stride,
         .table = entries->table,

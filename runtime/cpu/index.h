@@ -38,6 +38,9 @@ struct entries {
 /* The chunk must have room. A bad value only sets `met_bad_index`. */
 void chunk_add(struct chunk *chunk, struct job *job, const struct entries *entries);
 
+/* Whether a sweep can read this index, and if so which values it may take. */
+bool index_can_sweep(const struct problem *problem, struct plain *plain);
+
 /* Searches the whole index for the bad value at the lowest position, which spares the threads from
  * keeping track. Fills in all of `bad` but `call`, or returns false if there is none. */
 bool index_find_bad(const struct problem *problem, const void *index, struct bad_index *bad);

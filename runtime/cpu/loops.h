@@ -32,6 +32,47 @@ struct rows {
 
 typedef void rows_fn(const struct rows *rows);
 
+/* The index values that need no rule but the base, which is nearly all of them in most calls:
+ * value - base, in wrapping arithmetic, is below `extent`. */
+struct plain {
+    uint64_t base;
+    uint64_t extent;
+};
+
+/* Evenly spaced addresses. All in bytes. */
+struct trail {
+    char *first;
+    int64_t step;
+    int64_t ahead; /* to what will be needed soon, and may lie outside the tensor */
+};
+
+/* Entries of an i32 or i64 index. With short rows, a list of offsets would cost more than the work
+ * itself, so these loops read the index as they go. */
+struct sweep {
+    int64_t count;
+    int64_t width;
+    bool is_wide; /* i64 */
+    struct plain plain;
+    struct trail index;
+    struct trail gathered;
+    struct trail next; /* only fetched: memory that a later sweep will use */
+    char *table;
+    void *tallies; /* as in struct sheet, or NULL */
+    /* Entry i's offset, in the table and in the tallies, is place * place_stride + i * lane_step.
+     */
+    int64_t place_stride;
+    int64_t lane_step;
+};
+
+/* Stops before the first value that is not plain, and returns how many it did. */
+typedef int64_t sweep_fn(const struct sweep *sweep);
+
+/* The entries between the fetches of a sweep: a cache line of an i64 index. */
+enum { SWEEP_BLOCK = 8 };
+
+/* The longest rows that a mover sweeps. Reducers sweep single elements only. */
+enum { SWEEP_ROW_BYTES = 32 };
+
 /* One reduction of one type. It works on accumulators, which may be wider than the elements. */
 struct reducer {
     size_t size;    /* of an accumulator */
@@ -44,11 +85,14 @@ struct reducer {
     rows_fn *narrow;     /* accumulators to elements */
     /* For a mean, else NULL. Divides each `to` row by its number in `from_offsets`. */
     rows_fn *divide;
+    sweep_fn *sweep; /* accumulates */
 };
 
 /* Moving elements of one size. */
 struct mover {
     rows_fn *move;
+    sweep_fn *gather;
+    sweep_fn *scatter;
     /* `from` is one element, and `from_offsets` is unused. */
     rows_fn *fill;
     /* Strides count elements. One of 0 in `from` repeats an element. */
@@ -64,12 +108,11 @@ struct series {
     int64_t step;
 };
 
-/* Packed index values that are expected to need no rule but the base. */
+/* Packed index values that are expected to be plain. */
 struct plain_values {
     const void *values;
     int64_t count;
-    uint64_t base;
-    uint64_t extent;
+    struct plain plain;
     uint64_t padding;
     int64_t place_stride;
     struct series table;

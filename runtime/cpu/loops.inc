@@ -12,16 +12,15 @@
 typedef void row_fn(void *restrict to, const void *restrict from, int64_t width);
 
 enum {
-    FETCH_ELEMENTS = 32,   /* how far ahead single elements are fetched */
-    FETCH_BYTES = 2048,    /* and rows */
-    FETCH_ROW_BYTES = 512, /* the hardware follows a longer row by itself */
+    FETCH_ELEMENTS = 32, /* how far ahead single elements are fetched */
+    FETCH_BYTES = 2048,  /* and rows */
+    SEGMENT_BYTES = 512, /* a longer row is fetched a part at a time, between the work on another */
 };
 
-INLINE void row_fetch(const char *row, int64_t bytes) {
-    bytes = bytes < FETCH_ROW_BYTES ? bytes : FETCH_ROW_BYTES;
+INLINE void bytes_fetch(const char *first, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(row + at);
-    __builtin_prefetch(row + bytes - 1);
+        __builtin_prefetch(first + at);
+    __builtin_prefetch(first + bytes - 1);
 }
 
 INLINE void elements_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row) {
@@ -39,21 +38,29 @@ INLINE void elements_apply(struct rows rows, int64_t to_size, int64_t from_size,
         row(to + rows.to_offsets[i] * to_size, from + rows.from_offsets[i] * from_size, 1);
 }
 
-/* `row` is given `length`, which is the width in the unit that it prefers. */
+/* `row` works in units of which an element has `units`. */
 INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row,
-                       int64_t length) {
-    char *to = rows.to;
-    const char *from = rows.from;
+                       int64_t units) {
     int64_t ahead = 1 + FETCH_BYTES / (rows.width * from_size + CACHE_LINE);
+    int64_t segment = rows.hints & (FETCH_TO | FETCH_FROM) ? SEGMENT_BYTES / from_size : rows.width;
     for (int64_t i = -ahead; i < rows.count; i++) {
-        if ((rows.hints & FETCH_TO) && i + ahead < rows.count)
-            row_fetch(to + rows.to_offsets[i + ahead] * to_size, rows.width * to_size);
-        if ((rows.hints & FETCH_FROM) && i + ahead < rows.count)
-            row_fetch(from + rows.from_offsets[i + ahead] * from_size, rows.width * from_size);
-        if (i >= 0)
-            row(to + rows.to_offsets[i] * to_size, from + rows.from_offsets[i] * from_size, length);
+        unsigned hints = i + ahead < rows.count ? rows.hints : 0;
+        for (int64_t column = 0; column < rows.width; column += segment) {
+            int64_t width = rows.width - column < segment ? rows.width - column : segment;
+            char *to = (char *)rows.to + column * to_size;
+            const char *from = (const char *)rows.from + column * from_size;
+            if (hints & FETCH_TO)
+                bytes_fetch(to + rows.to_offsets[i + ahead] * to_size, width * to_size);
+            if (hints & FETCH_FROM)
+                bytes_fetch(from + rows.from_offsets[i + ahead] * from_size, width * from_size);
+            if (i >= 0)
+                row(to + rows.to_offsets[i] * to_size, from + rows.from_offsets[i] * from_size,
+                    width * units);
+        }
     }
 }
+
+#include "runtime/cpu/loops_sweep.inc"
 
 #include "runtime/cpu/loops_index.inc"
 #include "runtime/cpu/loops_move.inc"

@@ -43,19 +43,37 @@ static void rows_move(const struct rows *rows, int64_t size) {
     if ((rows->hints & STREAM_TO) && rows_can_stream(rows, size)) {
         struct rows streamed = *rows;
         streamed.hints &= ~(unsigned)FETCH_TO;
-        rows_apply(streamed, size, size, row_stream, bytes);
+        rows_apply(streamed, size, size, row_stream, size);
         _mm_sfence();
         return;
     }
 #endif
 #define X(half)                                                                                    \
     if (bytes <= 2 * (int64_t)(half)) {                                                            \
-        rows_apply(*rows, size, size, row_move_##half, bytes);                                     \
+        rows_apply(*rows, size, size, row_move_##half, size);                                      \
         return;                                                                                    \
     }
     SHORT_ROWS(X)
 #undef X
-    rows_apply(*rows, size, size, row_move, bytes);
+    rows_apply(*rows, size, size, row_move, size);
+}
+
+INLINE int64_t rows_sweep(const struct sweep *sweep, enum sweep_kind kind, int64_t size) {
+    int64_t bytes = sweep->width * size;
+#define X(half)                                                                                    \
+    if (half < SWEEP_ROW_BYTES && bytes <= 2 * (int64_t)(half))                                    \
+        return sweep_strided(sweep, (struct sweeper){kind, size, size, row_move_##half, bytes}, 0);
+    SHORT_ROWS(X)
+#undef X
+    return 0;
+}
+
+static int64_t rows_gather(const struct sweep *sweep, int64_t size) {
+    return rows_sweep(sweep, SWEEP_GATHER, size);
+}
+
+static int64_t rows_scatter(const struct sweep *sweep, int64_t size) {
+    return rows_sweep(sweep, SWEEP_ASSIGN, size);
 }
 
 INLINE void elements_fill(char *restrict to, const void *restrict element, int64_t count,
@@ -90,6 +108,16 @@ INLINE void elements_copy(char *restrict to, int64_t to_stride, const char *rest
         else                                                                                       \
             rows_move(rows, size);                                                                 \
     }                                                                                              \
+    static int64_t gather_##size(const struct sweep *sweep) {                                      \
+        return sweep->width > 1 ? rows_gather(sweep, size)                                         \
+                                : elements_sweep(sweep, (struct sweeper){SWEEP_GATHER, size, size, \
+                                                                         element_move_##size, 1}); \
+    }                                                                                              \
+    static int64_t scatter_##size(const struct sweep *sweep) {                                     \
+        return sweep->width > 1 ? rows_scatter(sweep, size)                                        \
+                                : elements_sweep(sweep, (struct sweeper){SWEEP_ASSIGN, size, size, \
+                                                                         element_move_##size, 1}); \
+    }                                                                                              \
     static void fill_##size(const struct rows *list) {                                             \
         struct rows rows = *list;                                                                  \
         for (int64_t i = 0; i < rows.count; i++)                                                   \
@@ -121,6 +149,7 @@ INLINE void elements_copy(char *restrict to, int64_t to_stride, const char *rest
     }
 
 #define MOVERS(X) X(1, uint8_t) X(2, uint16_t) X(4, uint32_t) X(8, uint64_t) X(16, uint64_t)
-#define MOVER_ENTRY(size, word) {move_##size, fill_##size, copy_##size, select_##size},
+#define MOVER_ENTRY(size, word)                                                                    \
+    {move_##size, gather_##size, scatter_##size, fill_##size, copy_##size, select_##size},
 
 MOVERS(MOVER_DEFINE)

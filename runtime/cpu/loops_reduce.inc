@@ -14,7 +14,7 @@
         if (rows->width == 1)                                                                      \
             elements_apply(*rows, sizeof(to_type), sizeof(from_type), row);                        \
         else                                                                                       \
-            rows_apply(*rows, sizeof(to_type), sizeof(from_type), row, rows->width);               \
+            rows_apply(*rows, sizeof(to_type), sizeof(from_type), row, 1);                         \
     }
 
 /* Operations on accumulators: type, name and identity. */
@@ -164,16 +164,21 @@ CONVERSION_LISTS_DEFINE(f16, f32)
      : sizeof(type) == 8 ? move_8                                                                  \
                          : move_16)
 
-#define REDUCER_DEFINE(name, type, wide, operation, row, ...)                                      \
+#define REDUCER_DEFINE(name, reduce, type, wide, operation, row, ...)                              \
     LIST_DEFINE(name##_accumulate, wide, type, row)                                                \
-    static const struct reducer name = {.size = sizeof(wide),                                      \
-                                        .clear = wide##_##operation##_clear,                       \
-                                        .merge = wide##_##operation##_merge,                       \
-                                        .accumulate = name##_accumulate,                           \
-                                        __VA_ARGS__};
+    static int64_t name##_sweep(const struct sweep *sweep) {                                       \
+        enum sweep_kind kind = STREW_##reduce == STREW_MEAN ? SWEEP_COUNT : SWEEP_FLAG;            \
+        return elements_sweep(sweep, (struct sweeper){kind, sizeof(wide), sizeof(type), row, 1});  \
+    }                                                                                              \
+    static const struct reducer name##_reducer = {.size = sizeof(wide),                            \
+                                                  .clear = wide##_##operation##_clear,             \
+                                                  .merge = wide##_##operation##_merge,             \
+                                                  .accumulate = name##_accumulate,                 \
+                                                  .sweep = name##_sweep,                           \
+                                                  __VA_ARGS__};
 
 #define NATIVE_DEFINE(dtype, reduce, type, wide, operation, division)                              \
-    REDUCER_DEFINE(dtype##_##reduce##_reducer, type, wide, operation, wide##_##operation##_row,    \
+    REDUCER_DEFINE(dtype##_##reduce, reduce, type, wide, operation, wide##_##operation##_row,      \
                    .is_native = true, .widen = MOVE_OF(type), .narrow = MOVE_OF(type),             \
                    .divide = (division))
 
@@ -192,7 +197,7 @@ CONVERSION_LISTS_DEFINE(f16, f32)
         for (; j < width; j++)                                                                     \
             dtype##_##reduce##_block(to, from, j, 1);                                              \
     }                                                                                              \
-    REDUCER_DEFINE(dtype##_##reduce##_reducer, type, wide, operation, dtype##_##reduce##_row,      \
+    REDUCER_DEFINE(dtype##_##reduce, reduce, type, wide, operation, dtype##_##reduce##_row,        \
                    .widen = type##_widen, .narrow = type##_narrow, .divide = (division))
 
 #define REDUCER_ENTRY(dtype, reduce, ...)                                                          \

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 enum {
-    WORKER_BYTES = 256 << 10, /* about as long to move as a sleeping thread takes to wake */
-    ENTRY_BYTES = 16,         /* resolving an index value costs about as much as moving these */
-    SHORT_STRETCH = 8,
+    WORKER_BYTES = 256 << 10,   /* about as long to move as a sleeping thread takes to wake */
+    ENTRY_BYTES = 16,           /* resolving an index value costs about as much as moving these */
+    MIN_SWEEP = 8,              /* fewer lanes do not pay for starting a loop */
+    SHORT_LINE = 48,            /* nor, if there is a choice, do fewer entries */
+    SHORT_LINES_ENTRIES = 1024, /* short lines side by side must fit the first-level cache */
     MIN_LANES = 16,
     MAX_LANES = 256,
 };
@@ -32,15 +34,19 @@ static void lines_collect(struct recipe *recipe, const struct problem *problem) 
     dim_set_merge(&recipe->lines);
 }
 
-static int64_t lanes_choose(const struct recipe *recipe, const struct problem *problem) {
+static void lanes_choose(struct recipe *recipe, const struct problem *problem) {
     const struct dim *line = dim_set_inner(&recipe->lines), *entry = dim_set_inner(&problem->entry);
     enum operand gathered = problem_gathered(problem);
-    bool is_closer = llabs(line->stride[gathered]) < llabs(entry->stride[gathered]);
-    bool is_longer = entry->extent < SHORT_STRETCH && line->extent > entry->extent;
-    if (!is_longer && !(is_closer && line->extent >= SHORT_STRETCH))
-        return 1;
-    int64_t line_bytes = product_capped(most(recipe->places, 1), recipe_row_bytes(recipe));
-    return least(line->extent, clamp(CORE_CACHE_BYTES / 2 / line_bytes, MIN_LANES, MAX_LANES));
+    int64_t lanes = 1;
+    if (llabs(line->stride[gathered]) < llabs(entry->stride[gathered])) {
+        int64_t line_bytes = product_capped(most(recipe->places, 1), recipe_row_bytes(recipe));
+        if (line->extent >= least(entry->extent, MIN_SWEEP))
+            lanes = clamp(CORE_CACHE_BYTES / 2 / line_bytes, MIN_LANES, MAX_LANES);
+    } else if (entry->extent < SHORT_LINE && line->extent > entry->extent) {
+        lanes = least(SHORT_LINES_ENTRIES / most(entry->extent, 1), MAX_LANES);
+        recipe->has_short_lines = true;
+    }
+    recipe->lanes = least(lanes, line->extent);
 }
 
 int recipe_workers_for_bytes(const struct recipe *recipe, int64_t bytes) {
@@ -74,6 +80,6 @@ void recipe_init(struct recipe *recipe, const struct problem *problem,
         problem_cells(problem, &recipe->cells);
     slice_split(recipe, problem);
     lines_collect(recipe, problem);
-    recipe->lanes = lanes_choose(recipe, problem);
+    lanes_choose(recipe, problem);
     recipe->workers = recipe_workers_for_entries(recipe, recipe->entries);
 }

@@ -33,9 +33,10 @@ struct recipe {
     int64_t entries; /* a run may have fewer */
     int64_t places;
     int64_t batches;
-    /* Above 1 where lines lie closer together than entries do. That many are then walked side by
-     * side, an entry at a time. */
+    /* Above 1 where lines lie closer together than entries do, or are very short. That many are
+     * then walked side by side, an entry at a time. */
     int64_t lanes;
+    bool has_short_lines; /* the second reason */
     int threads;
     int workers;   /* the threads that the entries are worth */
     bool is_eager; /* splits even the smallest work, so that tests reach every path */
@@ -60,10 +61,13 @@ static inline int64_t recipe_bytes(const struct recipe *recipe, int64_t count) {
     return product_capped(product_capped(recipe->lines.size, count), recipe_row_bytes(recipe));
 }
 
-/* Whether the rows of the table that are in use at one time are too many for a core's cache. */
+/* The part of the table that is in use at one time. */
+static inline int64_t recipe_table_bytes(const struct recipe *recipe) {
+    return product_capped(recipe->places, product_capped(recipe->lanes, recipe_row_bytes(recipe)));
+}
+
 static inline bool recipe_table_is_far(const struct recipe *recipe) {
-    return product_capped(recipe->places, recipe->lanes * recipe_row_bytes(recipe)) >
-           CORE_CACHE_BYTES;
+    return recipe_table_bytes(recipe) > CORE_CACHE_BYTES;
 }
 
 /* Whether writing `count` rows in every line should bypass the cache. */

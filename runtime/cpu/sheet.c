@@ -1,18 +1,23 @@
 #include "runtime/cpu/sheet.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/cpu/strategy.h"
 #include "runtime/cpu/walk.h"
 
-/* Rows that are consecutive in the sheet and evenly spaced in `out`. At most CHUNK. */
+/* For each place. A uniform index has then missed one in ten million. */
+enum { ENTRIES_TO_REACH_ALL = 16 };
+
+/* Rows that are consecutive in the sheet and evenly spaced in `out`. */
 struct strip {
     int64_t row;
     int64_t count;
     struct series out;
 };
 
+/* Is given at most CHUNK rows. */
 typedef void strip_fn(const struct sheet *sheet, const struct strip *strip, const void *context);
 
 static bool recipe_counts(const struct recipe *recipe) {
@@ -50,8 +55,17 @@ int64_t sheet_bytes(const struct recipe *recipe, int64_t band) {
 struct sheet sheet_at(struct job *job, int64_t band, int64_t slot, int64_t i) {
     const struct recipe *recipe = job->recipe;
     char *memory = job->workspace + slot * sheet_bytes(recipe, band);
-    return (struct sheet){job, range_piece(recipe->lines.size, band, i), memory,
-                          memory + tallies_offset(recipe, band)};
+    struct range lines = range_piece(recipe->lines.size, band, i);
+    bool by_place = llabs(dim_set_inner(&recipe->lines)->stride[OPERAND_OUT]) <
+                    llabs(dim_set_inner(&job->problem->place)->stride[OPERAND_OUT]);
+    return (struct sheet){
+        .job = job,
+        .lines = lines,
+        .line_stride = by_place ? 1 : recipe->places,
+        .place_stride = by_place ? range_size(lines) : 1,
+        .accumulators = memory,
+        .tallies = memory + tallies_offset(recipe, band),
+    };
 }
 
 void sheets_prepare(const struct job *job) {
@@ -59,34 +73,47 @@ void sheets_prepare(const struct job *job) {
         job_start_out(job);
 }
 
-/* Lanes are neighbours in a sheet, as they are in the updates. */
-static int64_t sheet_line_stride(const struct sheet *sheet) {
-    return sheet->job->recipe->lanes > 1 ? 1 : sheet->job->recipe->places;
+static void strips_visit(const struct sheet *sheet, struct strip whole, strip_fn *visit,
+                         const void *context) {
+    for (int64_t at = 0; at < whole.count; at += CHUNK) {
+        struct series out = {whole.out.first + at * whole.out.step, whole.out.step};
+        visit(sheet, &(struct strip){whole.row + at, least(whole.count - at, CHUNK), out}, context);
+    }
 }
 
-static int64_t sheet_place_stride(const struct sheet *sheet) {
-    return sheet->job->recipe->lanes > 1 ? range_size(sheet->lines) : 1;
+/* Whether all of the sheet's rows are evenly spaced in `out`, however short its lines are. */
+static bool sheet_is_one_strip(const struct sheet *sheet) {
+    const struct dim_set *lines = &sheet->job->recipe->lines, *places = &sheet->job->problem->place;
+    return lines->rank == 1 && places->rank == 1 && sheet->place_stride == 1 &&
+           lines->dims[0].stride[OPERAND_OUT] == places->size * places->dims[0].stride[OPERAND_OUT];
 }
 
 static void sheet_visit(const struct sheet *sheet, struct range places, strip_fn *visit,
                         const void *context) {
     const struct dim_set *line_set = &sheet->job->recipe->lines;
     const struct dim_set *place_set = &sheet->job->problem->place;
-    bool has_lanes = sheet->job->recipe->lanes > 1;
-    struct range outer = has_lanes ? places : sheet->lines;
+    if (range_size(places) == place_set->size && sheet_is_one_strip(sheet)) {
+        struct series out = {dim_set_offset(line_set, sheet->lines.begin, OPERAND_OUT),
+                             place_set->dims[0].stride[OPERAND_OUT]};
+        strips_visit(sheet, (struct strip){0, range_size(sheet->lines) * place_set->size, out},
+                     visit, context);
+        return;
+    }
+    bool by_place = sheet->place_stride > 1;
+    struct range outer = by_place ? places : sheet->lines;
     for (int64_t at = outer.begin; at < outer.end; at++) {
-        int64_t out = dim_set_offset(has_lanes ? place_set : line_set, at, OPERAND_OUT);
-        struct range range = has_lanes ? sheet->lines : places;
+        int64_t out = dim_set_offset(by_place ? place_set : line_set, at, OPERAND_OUT);
+        struct range range = by_place ? sheet->lines : places;
         struct stretch inner;
-        while (stretch_take(has_lanes ? line_set : place_set, &range, CHUNK, &inner)) {
-            int64_t line = has_lanes ? inner.first : at, place = has_lanes ? at : inner.first;
+        while (stretch_take(by_place ? line_set : place_set, &range, INT64_MAX, &inner)) {
+            int64_t line = by_place ? inner.first : at, place = by_place ? at : inner.first;
             struct strip strip = {
-                .row = (line - sheet->lines.begin) * sheet_line_stride(sheet) +
-                       place * sheet_place_stride(sheet),
+                .row =
+                    (line - sheet->lines.begin) * sheet->line_stride + place * sheet->place_stride,
                 .count = inner.count,
                 .out = {out + inner.offset[OPERAND_OUT], inner.stride[OPERAND_OUT]},
             };
-            visit(sheet, &strip, context);
+            strips_visit(sheet, strip, visit, context);
         }
     }
 }
@@ -111,11 +138,11 @@ static void chunk_reduce(const struct walk *walk, struct chunk *chunk) {
     const struct recipe *recipe = walk->job->recipe;
     int64_t count = chunk->count, width = recipe->width;
     if (recipe_counts(recipe)) {
-        int64_t *counts = sheet->tallies;
+        int64_t *counts = walk->tallies;
         for (int64_t i = 0; i < count; i++)
             counts[chunk->table[i]]++;
-    } else {
-        uint8_t *flags = sheet->tallies;
+    } else if (walk->tallies) {
+        uint8_t *flags = walk->tallies;
         for (int64_t i = 0; i < count; i++)
             flags[chunk->table[i]] = 1;
     }
@@ -134,12 +161,29 @@ void sheet_reduce(const struct sheet *sheet, struct range entries, bool is_first
         sheet_visit(sheet, (struct range){0, recipe->places}, strip_read, NULL);
     else
         recipe->reducer->clear(sheet->accumulators, rows * recipe->width);
-    walk_run(&(struct walk){.job = sheet->job,
-                            .region = {sheet->lines, entries, {0, recipe->width}},
-                            .consume = chunk_reduce,
-                            .context = sheet,
-                            .line_stride = sheet_line_stride(sheet),
-                            .place_stride = sheet_place_stride(sheet)});
+    struct walk walk = {
+        .job = sheet->job,
+        .region = {sheet->lines, entries, {0, recipe->width}},
+        .consume = chunk_reduce,
+        .context = sheet,
+        .sweep = recipe->width == 1 ? recipe->reducer->sweep : NULL,
+        .table = sheet->accumulators,
+        .table_size = (int64_t)recipe->reducer->size,
+        .tallies = sheet->tallies,
+        .tally_size = tally_size(recipe),
+        .line_stride = sheet->line_stride,
+        .place_stride = sheet->place_stride,
+    };
+    /* Many entries soon reach every row, and from then on need not set flags. */
+    int64_t first = product_capped(recipe->places, ENTRIES_TO_REACH_ALL);
+    if (!recipe_counts(recipe) && first < range_size(entries)) {
+        walk.region.entries.end = entries.begin + first;
+        walk_run(&walk);
+        walk.region.entries = (struct range){entries.begin + first, entries.end};
+        if (!memchr(sheet->tallies, 0, (size_t)rows))
+            walk.tallies = NULL;
+    }
+    walk_run(&walk);
 }
 
 static void strip_merge(const struct sheet *sheet, const struct strip *strip, const void *context) {

@@ -8,6 +8,8 @@
 struct sheet {
     struct job *job;
     struct range lines;
+    int64_t line_stride; /* in rows; the order is that of `out` */
+    int64_t place_stride;
     char *accumulators;
     void *tallies; /* an int64_t count for a mean, else a uint8_t flag */
 };

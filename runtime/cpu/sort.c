@@ -142,6 +142,10 @@ static inline void part_deal_as(struct sort sort, int64_t i, bool is_wide) {
     for (int64_t at = held.begin; at < held.end; at++) {
         int64_t place = number_get(sort.from.places, at, is_wide);
         int64_t to = next[place >> sort.shift & (sort.buckets - 1)]++;
+        /* The hardware does not follow so many streams. */
+        int64_t ahead = to * (is_wide ? 8 : 4) + CACHE_LINE;
+        __builtin_prefetch((char *)sort.to.places + ahead);
+        __builtin_prefetch((char *)sort.to.order + ahead);
         number_set(sort.to.places, to, place, is_wide);
         number_set(sort.to.order, to, number_get(sort.from.order, at, is_wide), is_wide);
     }

@@ -32,10 +32,16 @@ static void chunk_gather(const struct walk *walk, struct chunk *chunk) {
 static void region_gather(void *context, int64_t item, int worker) {
     (void)worker;
     const struct gather *gather = context;
-    walk_run(&(struct walk){.job = gather->job,
-                            .region = grid_region(&gather->grid, gather->job, item),
-                            .consume = chunk_gather,
-                            .context = gather});
+    const struct recipe *recipe = gather->job->recipe;
+    walk_run(&(struct walk){
+        .job = gather->job,
+        .region = grid_region(&gather->grid, gather->job, item),
+        .consume = chunk_gather,
+        .context = gather,
+        .sweep = recipe_row_bytes(recipe) <= SWEEP_ROW_BYTES ? recipe->mover->gather : NULL,
+        .table = gather->job->buffers->data,
+        .table_size = recipe->element_size,
+    });
 }
 
 static void gather_run(struct job *job) {

@@ -86,5 +86,11 @@ void update_region(struct job *job, struct region region, int stripe, int stripe
     bool replaces = !recipe->reducer || (problem->unique && problem->exclude_self);
     update.apply = replaces ? recipe->mover->move : recipe->reducer->accumulate;
     update.identity = NULL;
+    if (stripes == 1 && replaces && recipe_row_bytes(recipe) <= SWEEP_ROW_BYTES)
+        walk.sweep = recipe->mover->scatter;
+    else if (stripes == 1 && !replaces && recipe->width == 1)
+        walk.sweep = recipe->reducer->sweep;
+    walk.table = job->buffers->out;
+    walk.table_size = recipe->element_size;
     walk_run(&walk);
 }

@@ -30,47 +30,169 @@ struct region grid_region(const struct grid *grid, const struct job *job, int64_
     };
 }
 
-static void walk_flush(const struct walk *walk, struct chunk *chunk) {
-    walk->consume(walk, chunk);
-    chunk_clear(chunk);
+/* How far a sweep fetches ahead: along its own entries, or to those of a later sweep of lanes. */
+enum { SWEEP_AHEAD = 256, LANE_SWEEPS_AHEAD = 4 };
+
+/* In a larger table, misses cost more than a list of offsets does, and a list can fetch ahead. */
+enum { SWEEP_TABLE_BYTES = SHARED_CACHE_BYTES / 4 };
+
+struct walker {
+    const struct walk *walk;
+    bool sweeps;
+    struct entries entries; /* the steps stay the same throughout */
+    struct sweep sweep;
+    struct chunk chunk;
+};
+
+static void walker_flush(struct walker *walker) {
+    if (chunk_room(&walker->chunk) == CHUNK)
+        return;
+    walker->walk->consume(walker->walk, &walker->chunk);
+    chunk_clear(&walker->chunk);
 }
 
-/* Adds the points of `along`, which is `lines` or `entries`, at the first point of the other. */
-static inline void walk_add(const struct walk *walk, struct chunk *chunk,
-                            const struct stretch *lines, const struct stretch *entries,
-                            const struct stretch *along) {
+static void sweep_prepare(struct walker *walker) {
+    const struct walk *walk = walker->walk;
     const struct problem *problem = walk->job->problem;
-    enum operand table = problem_table(problem), gathered = problem_gathered(problem);
-    struct entries added = {
-        .count = along->count,
-        .index = {lines->offset[OPERAND_INDEX] + entries->offset[OPERAND_INDEX],
-                  along->stride[OPERAND_INDEX]},
-        .table = {lines->offset[table], along->stride[table]},
-        .gathered = {lines->offset[gathered] + entries->offset[gathered], along->stride[gathered]},
+    const struct recipe *recipe = walk->job->recipe;
+    struct sweep *sweep = &walker->sweep;
+    walker->sweeps = walk->sweep && recipe_table_bytes(recipe) <= SWEEP_TABLE_BYTES &&
+                     walker->entries.place_stride != 0 &&
+                     range_size(walk->region.columns) == recipe->width &&
+                     index_can_sweep(problem, &sweep->plain);
+    if (!walker->sweeps)
+        return;
+    const int64_t *entry = dim_set_inner(&problem->entry)->stride;
+    int64_t ahead = recipe->lanes > 1 ? LANE_SWEEPS_AHEAD : SWEEP_AHEAD;
+    int64_t size = recipe->element_size, index_size = problem->index_dtype == STREW_I64 ? 8 : 4;
+    sweep->width = recipe->width;
+    sweep->is_wide = index_size == 8;
+    sweep->index = (struct trail){NULL, walker->entries.index.step * index_size,
+                                  ahead * entry[OPERAND_INDEX] * index_size};
+    sweep->gathered = (struct trail){NULL, walker->entries.gathered.step * size,
+                                     ahead * entry[problem_gathered(problem)] * size};
+    sweep->place_stride = walker->entries.place_stride;
+    sweep->lane_step = walker->entries.table.step;
+
+    /* A line of the table is used at random, so the next one is fetched in order beforehand. */
+    sweep->next = (struct trail){0};
+    if (recipe->has_short_lines) {
+        sweep->next.step = dim_set_inner(&recipe->lines)->stride[problem_table(problem)] * size;
+    } else if (recipe->lanes == 1 && recipe->lines.size > 1 && !recipe_table_is_far(recipe)) {
+        int64_t stride = dim_set_inner(&problem->place)->stride[problem_table(problem)];
+        sweep->next.step = stride * size * recipe->places / most(problem->entry.size, 1);
+        sweep->next.ahead = dim_set_inner(&recipe->lines)->stride[problem_table(problem)] * size;
+    }
+}
+
+static void walker_init(struct walker *walker, const struct walk *walk) {
+    const struct problem *problem = walk->job->problem;
+    const struct recipe *recipe = walk->job->recipe;
+    enum operand table = problem_table(problem);
+    bool has_lanes = recipe->lanes > 1;
+    const int64_t *along = dim_set_inner(has_lanes ? &recipe->lines : &problem->entry)->stride;
+    walker->walk = walk;
+    walker->entries = (struct entries){
+        .index.step = along[OPERAND_INDEX],
+        .table.step = along[table],
+        .gathered.step = along[problem_gathered(problem)],
         .place_stride = problem->place.rank == 1 ? problem->place.dims[0].stride[table] : 0,
     };
     if (walk->place_stride) {
-        added.table.first = (lines->first - walk->region.lines.begin) * walk->line_stride;
-        added.table.step = along == lines ? walk->line_stride : 0;
-        added.place_stride = walk->place_stride;
+        walker->entries.table.step = has_lanes ? walk->line_stride : 0;
+        walker->entries.place_stride = walk->place_stride;
     }
-    if (chunk_room(chunk) < added.count)
-        walk_flush(walk, chunk);
-    chunk_add(chunk, walk->job, &added);
+    chunk_clear(&walker->chunk);
+    sweep_prepare(walker);
+}
+
+static inline void entries_drop(struct entries *entries, int64_t count) {
+    entries->count -= count;
+    entries->index.first += count * entries->index.step;
+    entries->table.first += count * entries->table.step;
+    entries->gathered.first += count * entries->gathered.step;
+}
+
+static inline int64_t walker_sweep(struct walker *walker) {
+    const struct walk *walk = walker->walk;
+    const struct job *job = walk->job;
+    const struct entries *entries = &walker->entries;
+    struct sweep *sweep = &walker->sweep;
+    bool gathers = job->problem->direction == DIRECTION_GATHER;
+    walker_flush(walker);
+    sweep->count = entries->count;
+    sweep->index.first =
+        (char *)job->buffers->index + entries->index.first * (sweep->is_wide ? 8 : 4);
+    sweep->gathered.first = gathers ? job_out(job, entries->gathered.first)
+                                    : (char *)job_updates(job, entries->gathered.first);
+    sweep->table = (char *)walk->table + entries->table.first * walk->table_size;
+    sweep->tallies =
+        walk->tallies ? (char *)walk->tallies + entries->table.first * walk->tally_size : NULL;
+    return walk->sweep(sweep);
+}
+
+/* A value that stops a sweep takes the next few with it into the chunk, where they all cost about
+ * the same whatever they are. */
+static inline void walker_take(struct walker *walker) {
+    struct entries *entries = &walker->entries;
+    while (entries->count > 0) {
+        if (walker->sweeps)
+            entries_drop(entries, walker_sweep(walker));
+        if (entries->count == 0)
+            break;
+        struct entries some = *entries;
+        some.count = least(some.count, CHUNK);
+        if (chunk_room(&walker->chunk) < some.count)
+            walker_flush(walker);
+        chunk_add(&walker->chunk, walker->walk->job, &some);
+        entries_drop(entries, some.count);
+    }
+}
+
+/* Short lines' own entries arrive with the first sweep, so each fetches some of the next lanes. */
+static void sweep_aim(struct sweep *sweep, int64_t lanes_ahead) {
+    sweep->index.ahead = lanes_ahead * sweep->index.step;
+    sweep->gathered.ahead = lanes_ahead * sweep->gathered.step;
+    sweep->next.ahead = lanes_ahead * sweep->next.step;
+}
+
+/* Walks the region's entries in one line, or in several lanes. */
+static void walker_cross(struct walker *walker, const struct stretch *lines) {
+    const struct walk *walk = walker->walk;
+    const struct job *job = walk->job;
+    enum operand table = problem_table(job->problem), gathered = problem_gathered(job->problem);
+    bool has_lanes = job->recipe->lanes > 1;
+    int64_t first = walk->place_stride
+                        ? (lines->first - walk->region.lines.begin) * walk->line_stride
+                        : lines->offset[table];
+    if (walker->sweeps)
+        walker->sweep.next.first =
+            (char *)(table == OPERAND_OUT ? job->buffers->out : job->buffers->data) +
+            lines->offset[table] * job->recipe->element_size;
+    struct range range = walk->region.entries;
+    struct stretch stretch;
+    while (stretch_take(&job->problem->entry, &range, INT64_MAX, &stretch)) {
+        int64_t index = lines->offset[OPERAND_INDEX] + stretch.offset[OPERAND_INDEX];
+        int64_t moved = lines->offset[gathered] + stretch.offset[gathered];
+        for (int64_t i = 0; i < (has_lanes ? stretch.count : 1); i++) {
+            walker->entries.count = has_lanes ? lines->count : stretch.count;
+            walker->entries.index.first = index + i * stretch.stride[OPERAND_INDEX];
+            walker->entries.table.first = first;
+            walker->entries.gathered.first = moved + i * stretch.stride[gathered];
+            if (walker->sweeps && job->recipe->has_short_lines)
+                sweep_aim(&walker->sweep, lines->count + i % SWEEP_BLOCK);
+            walker_take(walker);
+        }
+    }
 }
 
 void walk_run(const struct walk *walk) {
     const struct recipe *recipe = walk->job->recipe;
-    bool has_lanes = recipe->lanes > 1;
-    struct chunk chunk;
-    chunk_clear(&chunk);
-    struct range line_range = walk->region.lines;
-    struct stretch lines, entries;
-    while (stretch_take(&recipe->lines, &line_range, recipe->lanes, &lines)) {
-        struct range range = walk->region.entries;
-        while (stretch_take(&walk->job->problem->entry, &range, has_lanes ? 1 : CHUNK, &entries))
-            walk_add(walk, &chunk, &lines, &entries, has_lanes ? &lines : &entries);
-    }
-    if (chunk_room(&chunk) < CHUNK)
-        walk_flush(walk, &chunk);
+    struct walker walker;
+    walker_init(&walker, walk);
+    struct range range = walk->region.lines;
+    struct stretch lines;
+    while (stretch_take(&recipe->lines, &range, recipe->lanes, &lines))
+        walker_cross(&walker, &lines);
+    walker_flush(&walker);
 }

@@ -36,6 +36,12 @@ struct walk {
     struct region region;
     chunk_fn *consume;
     const void *context;
+    /* If set, it takes the entries that it can in place of `consume`. */
+    sweep_fn *sweep;
+    const void *table;  /* what it works on */
+    int64_t table_size; /* of an element there */
+    void *tallies;
+    int64_t tally_size;
     /* Unless 0, these replace the table's strides, and lines count from the region's first. */
     int64_t line_stride;
     int64_t place_stride;
