@@ -8,6 +8,7 @@ strew_library(
         exclude = ["*_test.c"],
     ),
     hdrs = glob(["*.h"]),
+    visibility = ["//tests/cpu:__pkg__"],
     deps = [
         "//tests/support:reference",
         "//tests/support:rig",
