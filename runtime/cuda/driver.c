@@ -18,7 +18,8 @@ static strew_status find_function(PFN_cuGetProcAddress_v12000 get_address, const
 }
 
 strew_status driver_open(const char *path, struct driver *driver) {
-    void *library = dlopen(path[0] ? path : "libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    path = path[0] ? path : "libcuda.so.1";
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return FAIL(
             STREW_ERROR_NO_DEVICE,
@@ -27,7 +28,10 @@ strew_status driver_open(const char *path, struct driver *driver) {
     PFN_cuGetProcAddress_v12000 get_address =
         (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
     if (!get_address)
-        return FAIL(STREW_ERROR_NO_DEVICE, "the CUDA driver is older than CUDA 12; upgrade it");
+        return FAIL(STREW_ERROR_NO_DEVICE,
+                    "%s is no driver for CUDA 12 or later; upgrade it, or name another in the "
+                    "cuda_library setting",
+                    path);
 #define X(field, symbol, version) TRY(find_function(get_address, #symbol, version, &driver->field));
     DRIVER_FUNCTIONS(X)
 #undef X

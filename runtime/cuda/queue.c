@@ -136,10 +136,12 @@ strew_status cuda_queue_copy(struct queue *queue, void *to, const void *from, si
 static strew_status release_scratch(struct cuda_queue *queue) {
     struct context_scope scope;
     TRY(context_enter_relaxed(device_of(queue), &scope));
-    TRY(context_leave(&scope, DRIVER(scope.driver, stream_sync, queue->base.native)));
-    cuda_free(queue->base.device, queue->scratch.memory);
-    queue->scratch = (struct scratch){0};
-    return STREW_OK;
+    strew_status status = DRIVER(scope.driver, stream_sync, queue->base.native);
+    if (status == STREW_OK) {
+        scope.driver->mem_free(address_of(queue->scratch.memory));
+        queue->scratch = (struct scratch){0};
+    }
+    return context_leave(&scope, status);
 }
 
 /* Growing waits for the stream, so it grows by half at least, if there is room for that. */
