@@ -5,7 +5,6 @@ enum { MAX_DEPTH = 16 };
 
 struct CUctx_st {
     struct object object;
-    unsigned long long id; /* given when first asked for */
 };
 
 static _Thread_local CUcontext stack[MAX_DEPTH];
@@ -150,11 +149,10 @@ CUresult host_context_get_device(CUdevice *device) {
 }
 
 CUresult host_context_get_id(CUcontext context, unsigned long long *id) {
-    static unsigned long long last_id;
     ENTER(CALL_PLAIN);
-    if (context->id == 0)
-        context->id = ++last_id;
-    *id = context->id;
+    if (!object_is(context, OBJECT_CONTEXT))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *id = context->object.serial;
     return CUDA_SUCCESS;
 }
 

@@ -18,7 +18,7 @@ struct host_card {
 /* One call that fails. */
 struct host_fault {
     int64_t countdown;    /* 1 fails the next call, 2 the one after it, and 0 none */
-    const char *function; /* counts only calls of this one, such as "mem_alloc"; NULL for all */
+    const char *function; /* counts only names that hold this, as "launch" or "nvrtc"; or NULL */
     int result;           /* a CUresult, or 0 for one that suits the function; 700 and up stick */
     const char *struck;   /* set to the function that failed */
 };

@@ -32,7 +32,7 @@ static void take_lock(void) {
 
 static bool fault_strikes(const char *function) {
     struct host_fault *fault = &host_control.fault;
-    if (fault->countdown == 0 || (fault->function && strcmp(fault->function, function) != 0) ||
+    if (fault->countdown == 0 || (fault->function && !strstr(function, fault->function)) ||
         --fault->countdown > 0)
         return false;
     fault->struck = function;
@@ -171,8 +171,9 @@ CUresult host_get_error_name(CUresult result, const char **name) {
 }
 
 /* A name or version that is not here is no failure: it gives NULL, as in the real driver. */
-EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **function, int version,
-                                    cuuint64_t flags, CUdriverProcAddressQueryResult *found) {
+EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion,
+                                    cuuint64_t flags,
+                                    CUdriverProcAddressQueryResult *symbolStatus) {
     (void)flags;
     static const struct {
         const char *symbol;
@@ -183,13 +184,13 @@ EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **function, int ver
         ALL_DRIVER_FUNCTIONS(X)
 #undef X
     };
-    *function = NULL;
+    *pfn = NULL;
     for (size_t i = 0; i < sizeof FUNCTIONS / sizeof *FUNCTIONS; i++)
-        if (strcmp(FUNCTIONS[i].symbol, symbol) == 0 && FUNCTIONS[i].version == version)
-            *function = FUNCTIONS[i].function;
+        if (strcmp(FUNCTIONS[i].symbol, symbol) == 0 && FUNCTIONS[i].version == cudaVersion)
+            *pfn = FUNCTIONS[i].function;
     if (call_is_struck("get_proc_address"))
-        *function = NULL;
-    if (found)
-        *found = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+        *pfn = NULL;
+    if (symbolStatus)
+        *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
 }

@@ -81,10 +81,6 @@ bool object_is(const void *handle, enum object_kind kind);
 void *object_by_serial(uint64_t serial); /* NULL once it is destroyed */
 const char *object_kind_name(enum object_kind kind);
 
-static inline void *pointer_of(CUdeviceptr address) {
-    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 CUcontext context_current(void);
 const char *context_find_leak(void);
 

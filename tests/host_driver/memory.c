@@ -61,7 +61,7 @@ CUresult host_mem_alloc(CUdeviceptr *address, size_t bytes) {
 
 CUresult host_mem_free(CUdeviceptr address) {
     ENTER(CALL_IN_CONTEXT | CALL_UNSAFE_IN_CAPTURE | CALL_RELEASES);
-    block_destroy(OBJECT_DEVICE_MEMORY, pointer_of(address));
+    block_destroy(OBJECT_DEVICE_MEMORY, pointer_from(address));
     return entry.result;
 }
 
@@ -89,7 +89,7 @@ CUresult host_pointer_get_attribute(void *value, CUpointer_attribute attribute,
     ENTER(CALL_PLAIN);
     REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
             "the host driver does not know pointer attribute %d", attribute);
-    if (!block_around(pointer_of(address)))
+    if (!block_around(pointer_from(address)))
         return CUDA_ERROR_INVALID_VALUE;
     *(CUdeviceptr *)value = address;
     return CUDA_SUCCESS;
@@ -134,13 +134,14 @@ CUresult host_memcpy_async(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
     if (!from && bytes)
         return CUDA_ERROR_INVALID_VALUE;
     return submit_transfer(
-        stream, (struct transfer){.to = pointer_of(to), .from = pointer_of(from), .bytes = bytes});
+        stream,
+        (struct transfer){.to = pointer_from(to), .from = pointer_from(from), .bytes = bytes});
 }
 
 CUresult host_memset_async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
     ENTER(CALL_IN_CONTEXT);
-    if (!block_around(pointer_of(to)) && bytes)
+    if (!block_around(pointer_from(to)) && bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    return submit_transfer(stream,
-                           (struct transfer){.to = pointer_of(to), .bytes = bytes, .value = value});
+    return submit_transfer(
+        stream, (struct transfer){.to = pointer_from(to), .bytes = bytes, .value = value});
 }

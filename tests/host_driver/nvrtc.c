@@ -1,4 +1,4 @@
-/* The part of NVRTC's interface that strew uses. */
+/* The part of NVRTC's interface that strew uses. Parameters are named as in nvrtc.h. */
 #pragma GCC visibility push(default)
 #include <nvrtc.h>
 #pragma GCC visibility pop
@@ -14,7 +14,7 @@
 
 static const int ARCHITECTURES[] = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
 
-struct _nvrtcProgram { /* NOLINT(bugprone-reserved-identifier,cert-dcl*): nvrtc.h names it */
+struct _nvrtcProgram {
     struct blob object;
     struct blob log;
     bool is_virtual; /* compiled for compute_NN, which gives PTX and no cubin */
@@ -43,35 +43,35 @@ const char *nvrtcGetErrorString(nvrtcResult result) {
                                                 : "NVRTC_ERROR_INTERNAL_ERROR";
 }
 
-nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
+nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {
     FAIL_IF_STRUCK();
-    *count = count_architectures();
+    *numArchs = count_architectures();
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetSupportedArchs(int *architectures) {
+nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs) {
     FAIL_IF_STRUCK();
-    memcpy(architectures, ARCHITECTURES, count_architectures() * sizeof *architectures);
+    memcpy(supportedArchs, ARCHITECTURES, count_architectures() * sizeof *supportedArchs);
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCreateProgram(nvrtcProgram *created, const char *source, const char *name,
-                               int header_count, const char *const *headers,
-                               const char *const *header_names) {
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
+                               int numHeaders, const char *const *headers,
+                               const char *const *includeNames) {
     FAIL_IF_STRUCK();
     (void)name;
     nvrtcProgram program =
-        require_memory(1, sizeof *program + (1 + header_count) * sizeof *program->files);
-    program->file_count = 1 + header_count;
-    program->files[0].text = strdup(source);
-    for (int i = 0; i < header_count; i++)
-        program->files[1 + i] = (struct source_file){strdup(header_names[i]), strdup(headers[i])};
-    *created = program;
+        require_memory(1, sizeof *program + (1 + numHeaders) * sizeof *program->files);
+    program->file_count = 1 + numHeaders;
+    program->files[0].text = strdup(src);
+    for (int i = 0; i < numHeaders; i++)
+        program->files[1 + i] = (struct source_file){strdup(includeNames[i]), strdup(headers[i])};
+    *prog = program;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcDestroyProgram(nvrtcProgram *destroyed) {
-    nvrtcProgram program = *destroyed;
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
+    nvrtcProgram program = *prog;
     if (!program)
         return NVRTC_ERROR_INVALID_PROGRAM;
     for (int i = 0; i < program->file_count; i++) {
@@ -81,7 +81,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *destroyed) {
     free(program->object.bytes);
     free(program->log.bytes);
     free(program);
-    *destroyed = NULL;
+    *prog = NULL;
     FAIL_IF_STRUCK();
     return NVRTC_SUCCESS;
 }
@@ -96,57 +96,56 @@ static int parse_architecture(const char *option) {
     return 0;
 }
 
-nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count,
-                                const char *const *options) {
+nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
     FAIL_IF_STRUCK();
     int sm = 0;
-    for (int i = 0; i < option_count; i++) {
+    for (int i = 0; i < numOptions; i++) {
         if (strstr(options[i], "-arch")) {
             sm = parse_architecture(options[i]);
-            program->is_virtual = strstr(options[i], "compute_") != NULL;
+            prog->is_virtual = strstr(options[i], "compute_") != NULL;
         }
     }
     if (sm == 0)
         return NVRTC_ERROR_INVALID_OPTION;
-    return compiler_build(program->files, program->file_count, sm, &program->object, &program->log)
+    return compiler_build(prog->files, prog->file_count, sm, &prog->object, &prog->log)
                ? NVRTC_SUCCESS
                : NVRTC_ERROR_COMPILATION;
 }
 
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *size) {
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet) {
     FAIL_IF_STRUCK();
-    *size = program->log.size + 1;
+    *logSizeRet = prog->log.size + 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) {
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log) {
     FAIL_IF_STRUCK();
-    memcpy(log, program->log.bytes ? program->log.bytes : "", program->log.size + 1);
+    memcpy(log, prog->log.bytes ? prog->log.bytes : "", prog->log.size + 1);
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size) {
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
     FAIL_IF_STRUCK();
-    *size = program->is_virtual ? 0 : program->object.size;
+    *cubinSizeRet = prog->is_virtual ? 0 : prog->object.size;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *cubin) {
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin) {
     FAIL_IF_STRUCK();
-    if (!program->is_virtual)
-        memcpy(cubin, program->object.bytes, program->object.size);
+    if (!prog->is_virtual)
+        memcpy(cubin, prog->object.bytes, prog->object.size);
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, size_t *size) {
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet) {
     FAIL_IF_STRUCK();
-    *size = 2 * program->object.size + 1;
+    *ptxSizeRet = 2 * prog->object.size + 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetPTX(nvrtcProgram program, char *ptx) {
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx) {
     FAIL_IF_STRUCK();
-    for (size_t i = 0; i < program->object.size; i++)
-        (void)snprintf(ptx + 2 * i, 3, "%02x", (unsigned char)program->object.bytes[i]);
+    for (size_t i = 0; i < prog->object.size; i++)
+        (void)snprintf(ptx + 2 * i, 3, "%02x", (unsigned char)prog->object.bytes[i]);
     return NVRTC_SUCCESS;
 }

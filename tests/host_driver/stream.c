@@ -118,7 +118,7 @@ CUresult host_stream_wait_value(CUstream stream, CUdeviceptr address, cuuint32_t
                                 unsigned flags) {
     ENTER(CALL_IN_CONTEXT);
     REQUIRE(flags == CU_STREAM_WAIT_VALUE_GEQ, "the host driver knows no other wait");
-    struct wait wait = {{.size = sizeof wait, .run = run_wait}, pointer_of(address), value};
+    struct wait wait = {{.size = sizeof wait, .run = run_wait}, pointer_from(address), value};
     return stream_submit(stream, &wait.work);
 }
 

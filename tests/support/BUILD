@@ -58,3 +58,13 @@ strew_library(
         "//tests/host_driver:functions",
     ],
 )
+
+strew_library(
+    name = "errand",
+    srcs = ["errand.c"],
+    hdrs = ["errand.h"],
+    deps = [
+        ":basics",
+        "//api",
+    ],
+)
