@@ -54,11 +54,17 @@ struct fault_report {
 
 enum outside { OUTSIDE_REPORT, OUTSIDE_SKIP, OUTSIDE_CLAMP, OUTSIDE_WRAP };
 
-/* Followed by one `long long` for each component: the extent that it addresses. */
+struct component_argument {
+    unsigned long long extent;
+    unsigned long long plain_extent; /* below it, value - base is exact even modulo 2^64 */
+    unsigned long long wrap_shift;   /* -base, modulo the extent */
+};
+
+/* Followed by a component_argument for each component. */
 struct index_argument {
     const void *values;
     long long component_stride;
-    long long padding;
+    long long padding; /* if there is none: base - 1, which is never plain */
     long long base;
     int has_padding;
     int from_end;
@@ -158,21 +164,14 @@ struct pairs_argument {
     void *order;
 };
 
-/* A piece of level n is up to 64^(n + 1) sorted entries of a group that has more than 64^n, or
- * at level 0, more than 64. */
-struct piece {
-    unsigned long long key;
-    unsigned long long start;
-    unsigned long long group_begin;
-    unsigned long long group_end;
-};
+enum { PIECE_KEYS = 4 }; /* the size of a Piece of groups.cuh */
 
 struct groups_argument {
     struct sort_state *state;
     struct pairs_argument sorted;
     const void *unsorted_keys; /* stand in for `sorted` unless the state needs a sort */
     void *offsets;             /* NULL where destinations far outnumber entries */
-    struct piece *pieces;      /* a list for each level */
+    void *pieces;              /* a list for each level */
     unsigned long long pieces_per_level;
     unsigned long long destinations;
 };

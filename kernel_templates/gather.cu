@@ -2,29 +2,21 @@
 #include "index.cuh"
 #include "pack.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<RANK> items,
-           Walk<PLACE_RANK> places, u64 item_count) {
-    At at[IN_FLIGHT];
-    Entry entries[IN_FLIGHT];
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
+           u64 item_count) {
+    Share<THREADS> share = {Count(item_count)};
+    auto at = [&](int k) { return items.locate(share.item(k)); };
     Count place[IN_FLIGHT];
-    Pack packs[IN_FLIGHT];
+    index.resolve(place, at);
 
-    // Threads past the end repeat the last item, which keeps the loads free of branches.
-#pragma unroll
-    for (int k = 0; k < IN_FLIGHT; k++) {
-        at[k] = items.locate(lesser(flat_item(k), Count(item_count - 1)));
-        entries[k] = index.load(at[k]);
-    }
-#pragma unroll
-    for (int k = 0; k < IN_FLIGHT; k++)
-        place[k] = index.resolve(entries[k], at[k]);
+    Pack packs[IN_FLIGHT];
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
         packs[k] = place[k] == SKIPPED ? tensors.fill_pack()
-                                       : tensors.look_up(at[k].data + places.locate(place[k]).data);
+                                       : tensors.look_up(at(k).data + places.locate(place[k]).data);
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
-        if (flat_item(k) < Count(item_count))
-            tensors.write(at[k].out, packs[k]);
+        if (share.has(k))
+            tensors.write(at(k).out, packs[k]);
 }

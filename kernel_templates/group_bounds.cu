@@ -21,7 +21,7 @@ inline void list_piece(const groups_argument &lists, const Groups &groups, Key r
     for (u64 level = 0, unit = 1; end - begin > unit && (start - begin) % (unit * RUN) == 0;
          level++, unit *= RUN) {
         u32 number = atomic_add(&lists.state->piece_count[level], 1u);
-        lists.pieces[level * lists.pieces_per_level + number] = {key, start, begin, end};
+        pieces_at(lists, u32(level))[number] = {key, start, begin, end};
     }
 }
 

@@ -8,21 +8,22 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS)
            Walk<SLICE_RANK + 1> piece_items, Total *partials, u64 row_packs, int level) {
     int unit_bits = RUN_BITS * level;
     Count item_count = lists.state->piece_count[level] * Count(row_packs);
-    for (Count item = blockIdx.x * blockDim.x + threadIdx.x; item < item_count;
-         item += gridDim.x * blockDim.x) {
+    for (Count item = blockIdx.x * JOIN_THREADS + threadIdx.x; item < item_count;
+         item += gridDim.x * JOIN_THREADS) {
         At at = piece_items.locate(item);
-        piece piece = lists.pieces[level * lists.pieces_per_level + at.key];
+        Piece piece = pieces_at(lists, level)[at.key];
         auto part = [&](u32 i) {
-            return partials + partial_row(piece, piece.start + (u64(i) << unit_bits)) * row_packs +
+            return partials +
+                   partial_row(piece, piece.start + (Key(i) << unit_bits)) * Count(row_packs) +
                    at.pack;
         };
-        u64 parts_left = ((piece.group_end - piece.start - 1) >> unit_bits) + 1;
+        Key parts_left = ((piece.group_end - piece.start - 1) >> unit_bits) + 1;
 
         // Few threads have work here, so each keeps more loads in flight than usual.
         Accumulator accumulator;
         accumulator.add_run<sizeof(Total) <= 16   ? 16
                             : sizeof(Total) <= 32 ? 8
-                                                  : 2>(u32(lesser(parts_left, u64(RUN))), part,
+                                                  : 2>(u32(lesser(parts_left, Key(RUN))), part,
                                                        [](const Total *total) { return *total; });
         if (piece.start != piece.group_begin || parts_left > RUN) {
             *part(0) = accumulator.total;

@@ -35,7 +35,8 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
 }
 
 // The first `piece_blocks` blocks loop over the pieces, whose number only the device knows.
-extern "C" __global__ void __launch_bounds__(1024)
+extern "C" __global__ void __launch_bounds__(THREADS,
+                                             blocks_for(sizeof(Total) <= 32 ? 1536 : 1024, THREADS))
     KERNEL(Tensors tensors, groups_argument lists, Walk<ENTRY_RANK> entries,
            Walk<DESTINATION_RANK> destinations, Walk<SLICE_RANK + 1> piece_items, Total *partials,
            u64 row_packs, Walk<SLICE_RANK + 1> slot_items, u64 slot_item_count, u32 piece_blocks) {
@@ -43,21 +44,22 @@ extern "C" __global__ void __launch_bounds__(1024)
 
     if (!assigns && blockIdx.x < piece_blocks) {
         Count item_count = lists.state->piece_count[0] * Count(row_packs);
-        for (Count item = blockIdx.x * blockDim.x + threadIdx.x; item < item_count;
-             item += piece_blocks * blockDim.x) {
+        for (Count item = blockIdx.x * THREADS + threadIdx.x; item < item_count;
+             item += piece_blocks * THREADS) {
             At at = piece_items.locate(item);
-            piece piece = lists.pieces[at.key];
+            Piece piece = pieces_at(lists, 0)[at.key];
             At cell = at + destinations.locate(Count(piece.key));
             Accumulator accumulator =
                 piece.start == piece.group_begin ? begin_cell(tensors, cell) : Accumulator();
-            sources.add_to(accumulator, cell, Key(piece.start),
-                           u32(lesser(piece.group_end - piece.start, u64(RUN))));
-            partials[partial_row(piece, piece.start) * row_packs + at.pack] = accumulator.total;
+            sources.add_to(accumulator, cell, piece.start,
+                           u32(lesser(piece.group_end - piece.start, Key(RUN))));
+            partials[partial_row(piece, piece.start) * Count(row_packs) + at.pack] =
+                accumulator.total;
         }
         return;
     }
 
-    Count item = Count(blockIdx.x - piece_blocks) * blockDim.x + threadIdx.x;
+    Count item = Count(blockIdx.x - piece_blocks) * THREADS + threadIdx.x;
     if (item >= slot_item_count)
         return;
     At at = slot_items.locate(item);

@@ -3,6 +3,17 @@
 
 #include "sort.cuh"
 
+// Up to 64^(n + 1) sorted entries, at level n, of a group that has more than 64 and than 64^n.
+struct alignas(16) Piece {
+    Key key, start, group_begin, group_end;
+};
+
+static_assert(sizeof(Piece) == PIECE_KEYS * sizeof(Key));
+
+inline Piece *pieces_at(const groups_argument &groups, u32 level) {
+    return (Piece *)groups.pieces + level * groups.pieces_per_level;
+}
+
 struct Groups {
     const Key *keys;
     const Key *order; // NULL if the entries were in order already
@@ -36,6 +47,6 @@ struct Groups {
 
 // Where the total of the piece at `start` is kept. At most two pieces start in any aligned run of
 // positions: one of a group that began earlier, and the first of a later group.
-inline u64 partial_row(const piece &of, u64 start) {
+inline Key partial_row(const Piece &of, Key start) {
     return start / RUN * 2 + (start == of.group_begin);
 }

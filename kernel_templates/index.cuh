@@ -21,11 +21,16 @@ inline void report_bad_value(const index_argument &index, i64 position, Value va
             continue;
         fence();
         if (improves()) {
-            store_fresh(&claim->position, position);
             fault_report *report = index.report;
-            *report = {
-                0,        position,           i64(value), extent, int(index.first_axis) + component,
-                index.op, is_same<Value, u64>};
+            store_fresh(&report->call, 0ull);
+            fence();
+            store_fresh(&claim->position, position);
+            store_fresh(&report->position, position);
+            store_fresh(&report->value, i64(value));
+            store_fresh(&report->extent, extent);
+            store_fresh(&report->axis, int(index.first_axis) + component);
+            store_fresh(&report->op, index.op);
+            store_fresh(&report->is_unsigned, int(is_same<Value, u64>));
             fence();
             store_fresh(&claim->call, index.call);
             store_fresh(&report->call, index.call);
@@ -36,81 +41,94 @@ inline void report_bad_value(const index_argument &index, i64 position, Value va
     }
 }
 
-inline bool is_below_base(Value value, i64 base) {
-    return is_same<Value, u64> && base < 0 ? false : value < Value(base);
+// The non-negative remainder.
+template <class T> u64 wrapped(T value, u64 extent) {
+    bool is_negative = T(-1) < T(0) && i64(value) < 0;
+    u64 remainder = u64(is_negative ? ~value : value) % extent;
+    return is_negative ? extent - 1 - remainder : remainder;
 }
 
-// Whether value - base is in [0, extent) as an exact integer, not just modulo 2^64.
-inline bool is_inside(Value value, i64 base, u64 extent) {
-    u64 difference = u64(value) - u64(base);
-    bool carried = is_same<Value, u64> && base < 0 && difference < u64(value);
-    return difference < extent && !is_below_base(value, base) && !carried;
-}
-
-template <class T> u64 remainder_of(T value, i64 extent) {
-    T remainder = value % T(extent);
-    return remainder + (i64(remainder) < 0 ? extent : 0);
-}
-
-// Out of line: it is rare, and large enough to slow both the compiler and the common path.
-inline __noinline__ Count resolve_outside(const index_argument &index, i64 position, Value value,
-                                          i64 extent, int component) {
-    bool is_below = is_below_base(value, index.base);
-    if (index.from_end && is_below && i64(value) >= -extent)
+// All the rules, on exact integers.
+inline Count resolve_value(const index_argument &index, const component_argument &component,
+                           Value value, i64 position, int number) {
+    u64 extent = component.extent;
+    if (index.has_padding && i64(value) == index.padding)
+        return SKIPPED;
+    bool base_is_lower = is_same<Value, u64> && index.base < 0; // than any value
+    bool is_below = !base_is_lower && value < Value(index.base);
+    u64 difference = u64(value) - u64(index.base);
+    bool has_carried = base_is_lower && difference < u64(value);
+    if (!is_below && !has_carried && difference < extent)
+        return Count(difference);
+    if (index.from_end && is_below && i64(value) >= -i64(extent))
         return Count(value + extent);
     if (index.outside == OUTSIDE_SKIP)
         return SKIPPED;
     if (index.outside == OUTSIDE_REPORT || extent == 0) {
-        report_bad_value(index, position, value, extent, component);
+        report_bad_value(index, position, value, extent, number);
         return SKIPPED;
     }
     if (index.outside == OUTSIDE_CLAMP)
         return Count(is_below ? 0 : extent - 1);
-    u64 place = remainder_of(value, extent) + extent - remainder_of(index.base, extent);
-    return Count(place < u64(extent) ? place : place - extent);
+    u64 place = wrapped(value, extent) + component.wrap_shift;
+    return Count(place < extent ? place : place - extent);
 }
 
-// One entry's values, as they were loaded.
-struct Entry {
-    INDEX values[COMPONENTS ? COMPONENTS : 1];
-};
-
-// Take it as `const __grid_constant__`, or the call out of line copies it to every thread's stack.
 struct Index {
     index_argument rules;
-    i64 extent[COMPONENTS ? COMPONENTS : 1];
+    component_argument components[COMPONENTS ? COMPONENTS : 1];
 
-    // Apart from `resolve`, so that a thread can have several loads in flight.
-    Entry load(At at) const {
-        Entry entry = {};
-#pragma unroll
-        for (int c = 0; c < COMPONENTS; c++)
-            entry.values[c] = load_once((const INDEX *)rules.values +
-                                        (at.index + c * Offset(rules.component_stride)));
-        return entry;
+    Value load(At at, int c) const {
+        return load_once((const INDEX *)rules.values +
+                         (at.index + c * Offset(rules.component_stride)));
     }
 
-    // The place, or SKIPPED.
-    Count resolve(Entry entry, At at) const {
+    Count resolve_in_full(At at) const {
         Count place = 0;
         bool is_skipped = false;
 #pragma unroll
         for (int c = 0; c < COMPONENTS; c++) {
-            Value value = entry.values[c];
-            Count coordinate = Count(u64(value) - u64(rules.base));
-            if (rules.has_padding && i64(value) == rules.padding)
-                coordinate = SKIPPED;
-            else if (!is_inside(value, rules.base, extent[c]))
-                coordinate = resolve_outside(rules, i64(at.position) + c, value, extent[c], c);
+            Count coordinate =
+                resolve_value(rules, components[c], load(at, c), i64(at.position) + c, c);
             is_skipped |= coordinate == SKIPPED;
-            place = place * Count(extent[c]) + coordinate;
+            place = place * Count(components[c].extent) + coordinate;
         }
         return is_skipped ? SKIPPED : place;
     }
 
-    // The number of the entry's destination among those of all batches, or SKIPPED.
-    Count key(Entry entry, At at, u64 keys_per_place) const {
-        Count place = resolve(entry, at);
-        return place == SKIPPED ? SKIPPED : at.key + place * Count(keys_per_place);
+    // Sets places[k] to the place of the entry at(k), or to SKIPPED.
+    //
+    // Values that only need the base subtracted take a path without branches, on which all loads
+    // are in flight together. Any other sends the thread through the full rules, one at a time.
+    template <int N, class Locate> void resolve(Count (&places)[N], Locate at) const {
+        bool is_plain = true;
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            places[k] = 0;
+#pragma unroll
+            for (int c = 0; c < COMPONENTS; c++) {
+                u64 value = load(at(k), c);
+                u64 coordinate = value - rules.base;
+                is_plain &= (coordinate < components[c].plain_extent) & (value != rules.padding);
+                places[k] = places[k] * Count(components[c].extent) + Count(coordinate);
+            }
+        }
+#pragma unroll 1
+        for (int k = 0; k < N && !is_plain; k++) {
+            Count place = resolve_in_full(at(k));
+#pragma unroll
+            for (int j = 0; j < N;
+                 j++) // a variable subscript would move the array out of registers
+                places[j] = j == k ? place : places[j];
+        }
+    }
+
+    // The same for keys, which number the destinations of all batches.
+    template <int N, class Locate>
+    void resolve_keys(Count (&keys)[N], Locate at, u64 keys_per_place) const {
+        resolve(keys, at);
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            keys[k] = keys[k] == SKIPPED ? SKIPPED : at(k).key + keys[k] * Count(keys_per_place);
     }
 };

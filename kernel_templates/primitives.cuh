@@ -136,6 +136,15 @@ inline void atomic_add_lanes(f32 *at, const f32 (&v)[4]) {
 
 // Blocks
 
+#if __CUDA_ARCH__ < 800
+constexpr int MAX_RESIDENT_THREADS = 1024;
+#elif __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1010) ||                    \
+    __CUDA_ARCH__ == 1030
+constexpr int MAX_RESIDENT_THREADS = 2048;
+#else
+constexpr int MAX_RESIDENT_THREADS = 1536;
+#endif
+
 inline void block_sync() { __syncthreads(); }
 
 // The launch's dynamic shared memory, aligned to 16 bytes.

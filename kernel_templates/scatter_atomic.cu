@@ -30,10 +30,9 @@ template <class T> void commit(T *cell, const T (&values)[LANES], zero_watch_arg
 }
 
 // `rival` is how far away the nearest item is that can want the same cell.
-extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<RANK> items,
-           Walk<PLACE_RANK> places, u64 item_count, u64 block_items, zero_watch_argument watch,
-           u32 rival) {
+extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, ATOMIC_THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places, u64 item_count,
+           u64 block_items, zero_watch_argument watch, u32 rival) {
     __shared__ Count owners[SLOTS];
     __shared__ Total totals[SLOTS];
     for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS) {
@@ -55,7 +54,7 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS)
     Count first = blockIdx.x * Count(block_items);
     Count end = lesser(first + Count(block_items), Count(item_count));
     for (; first < end; first += IN_FLIGHT * ATOMIC_THREADS) {
-        Updates updates(tensors, index, items, places, first, end);
+        Updates updates(tensors, index, items, places, Share<ATOMIC_THREADS>{end, first});
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             Offset cell = updates.cells[k];

@@ -23,23 +23,20 @@ inline u32 list_group(const Count *keys, u32 entry_count, Count key, u16 *group)
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<ENTRY_RANK> entries,
+    KERNEL(Tensors tensors, Index index, Walk<ENTRY_RANK> entries,
            Walk<DESTINATION_RANK> destinations, Walk<SLICE_RANK> row, u64 keys_per_place,
            u32 entry_count, u32 row_packs) {
     __shared__ Count keys[SMALL_ENTRIES];
     __shared__ u16 groups[SMALL_WARPS][SMALL_ENTRIES];
 
-    constexpr int SHARE = SMALL_ENTRIES / THREADS;
-    Entry loaded[SHARE];
+    Count own_keys[SMALL_ENTRIES / THREADS];
     auto at = [&](int k) {
         return entries.locate(lesser(k * THREADS + threadIdx.x, entry_count - 1));
     };
+    index.resolve_keys(own_keys, at, keys_per_place);
 #pragma unroll
-    for (int k = 0; k < SHARE; k++)
-        loaded[k] = index.load(at(k));
-#pragma unroll
-    for (int k = 0; k < SHARE; k++)
-        keys[k * THREADS + threadIdx.x] = index.key(loaded[k], at(k), keys_per_place);
+    for (u32 k = 0; k < SMALL_ENTRIES / THREADS; k++)
+        keys[k * THREADS + threadIdx.x] = own_keys[k];
     block_sync();
 
     u32 task = blockIdx.x * SMALL_WARPS + warp_id();

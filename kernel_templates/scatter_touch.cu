@@ -5,9 +5,9 @@
 #include "contention.cuh"
 #include "updates.cuh"
 
-extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<RANK> items,
-           Walk<PLACE_RANK> places, u64 item_count, u64 block_items, zero_watch_argument watch) {
+extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, ATOMIC_THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places, u64 item_count,
+           u64 block_items, zero_watch_argument watch) {
     if (watch.seen && *watch.seen != watch.call)
         return;
     using Bits = decltype(bits_of(Wide()));
@@ -16,7 +16,7 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS)
     Count first = blockIdx.x * Count(block_items);
     Count end = lesser(first + Count(block_items), Count(item_count));
     for (; first < end; first += IN_FLIGHT * ATOMIC_THREADS) {
-        Updates updates(tensors, index, items, places, first, end);
+        Updates updates(tensors, index, items, places, Share<ATOMIC_THREADS>{end, first});
         // Looking first spares a hot cell a queue of equal stores.
         Pack cells[IN_FLIGHT];
 #pragma unroll

@@ -2,11 +2,10 @@
 #include "total.cuh"
 #include "updates.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<RANK> items,
-           Walk<PLACE_RANK> places, u64 item_count) {
-    Count first = Count(blockIdx.x) * IN_FLIGHT * blockDim.x;
-    Updates updates(tensors, index, items, places, first, Count(item_count));
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
+           u64 item_count) {
+    Updates updates(tensors, index, items, places, Share<THREADS>{Count(item_count)});
     bool reads_cells = !assigns && !tensors.exclude_self;
 
     Pack selves[IN_FLIGHT];

@@ -3,8 +3,8 @@
 #include "sort.cuh"
 
 extern "C" __global__ void __launch_bounds__(SORT_THREADS)
-    KERNEL(const __grid_constant__ Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place,
-           sort_argument sort, Key *keys) {
+    KERNEL(Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place, sort_argument sort,
+           Key *keys) {
     __shared__ u32 histogram[sizeof(Key)][DIGITS];
     for (int pass = 0; pass < sort.passes; pass++)
         histogram[pass][threadIdx.x] = 0;
@@ -13,27 +13,24 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
     block_sync();
 
     Count count = Count(sort.entries);
-    auto key_of = [&](Entry entry, Count number) {
-        Count key = index.key(entry, entries.locate(number), keys_per_place);
-        return key == SKIPPED ? NO_KEY : Key(key);
-    };
     // A warp takes neighbouring entries, so that it has each one's predecessor at hand.
     constexpr Count WARP_KEYS = WARP * KEYS_PER_THREAD;
     bool falls = sort.always_sort;
     for (Count first = (Count(blockIdx.x) * (SORT_THREADS / WARP) + warp_id()) * WARP_KEYS;
          first < count; first += Count(gridDim.x) * SORT_THREADS * KEYS_PER_THREAD) {
         auto item = [&](int k) { return first + k * WARP + lane_id(); };
-        Count before = first ? first - 1 : 0;
-        Entry predecessor = index.load(entries.locate(before));
-        Entry loaded[KEYS_PER_THREAD];
-#pragma unroll
-        for (int k = 0; k < KEYS_PER_THREAD; k++)
-            loaded[k] = index.load(entries.locate(lesser(item(k), count - 1)));
+        auto at = [&](int k) {
+            return entries.locate(k < KEYS_PER_THREAD ? lesser(item(k), count - 1)
+                                                      : first - (first > 0));
+        };
+        Count resolved[KEYS_PER_THREAD + 1]; // the last is that of the entry before the warp's
+        index.resolve_keys(resolved, at, keys_per_place);
+        auto key_of = [&](int k) { return resolved[k] == SKIPPED ? NO_KEY : Key(resolved[k]); };
 
-        Key previous = key_of(predecessor, before);
+        Key previous = key_of(KEYS_PER_THREAD);
 #pragma unroll
         for (int k = 0; k < KEYS_PER_THREAD; k++) {
-            Key key = key_of(loaded[k], lesser(item(k), count - 1));
+            Key key = key_of(k);
             falls |= key < from_lane(lane_id() == WARP - 1 ? previous : key, lane_id() - 1);
             previous = key;
             if (item(k) >= count)

@@ -45,7 +45,7 @@ inline Key look_back(const Key *progress, u32 tile) {
 }
 
 // `from.order` is NULL in the first pass, where an entry's number is its position.
-extern "C" __global__ void __launch_bounds__(SORT_THREADS, 4)
+extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(1024, SORT_THREADS))
     KERNEL(sort_argument sort, int pass, pairs_argument from, pairs_argument to) {
     struct alignas(2 * sizeof(Key)) Pair {
         Key key, entry;

@@ -2,17 +2,15 @@
 #include "pack.cuh"
 #include "walk.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(2048, THREADS))
     KERNEL(Tensors tensors, Walk<RANK> cells, u64 cell_count) {
-    At at[IN_FLIGHT];
+    Share<THREADS> share = {Count(cell_count)};
     Pack packs[IN_FLIGHT];
 #pragma unroll
-    for (int k = 0; k < IN_FLIGHT; k++) {
-        at[k] = cells.locate(lesser(flat_item(k), Count(cell_count - 1)));
-        packs[k] = tensors.leftover_pack(at[k].data);
-    }
+    for (int k = 0; k < IN_FLIGHT; k++)
+        packs[k] = tensors.leftover_pack(cells.locate(share.item(k)).data);
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
-        if (flat_item(k) < Count(cell_count))
-            tensors.write_cached(at[k].out, packs[k]);
+        if (share.has(k))
+            tensors.write_cached(cells.locate(share.item(k)).out, packs[k]);
 }

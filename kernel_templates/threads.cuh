@@ -15,6 +15,12 @@ template <class A> constexpr bool is_same<A, A> = true;
 template <class T> T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> T greater(T a, T b) { return a < b ? b : a; }
 
+// For __launch_bounds__: leaves registers for `resident` threads on a multiprocessor.
+constexpr int blocks_for(int resident, int threads) {
+    int possible = resident < MAX_RESIDENT_THREADS ? resident : MAX_RESIDENT_THREADS;
+    return possible > threads ? possible / threads : 1;
+}
+
 inline u32 lane_id() { return threadIdx.x % WARP; }
 inline u32 warp_id() { return threadIdx.x / WARP; }
 inline u32 lower_lanes() { return (1u << lane_id()) - 1; }

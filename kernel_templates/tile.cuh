@@ -5,7 +5,7 @@
 #include "walk.cuh"
 
 struct Tile : tile_argument {
-    u32 team_size() const { return blockDim.x >> line_bits; }
+    u32 team_size() const { return THREADS >> line_bits; }
     u32 cell_count() const { return places << line_bits << copy_bits; }
 
     u32 line_in_tile() const {

@@ -3,27 +3,23 @@
 #include "pack.cuh"
 #include "tile.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<LINE_RANK> lines,
-           Walk<ENTRY_RANK> entries, Walk<PLACE_RANK> places, Tile tile) {
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<LINE_RANK> lines, Walk<ENTRY_RANK> entries,
+           Walk<PLACE_RANK> places, Tile tile) {
     u32 *winners = (u32 *)shared_memory(); // an entry's number plus one
-    for (u32 cell = threadIdx.x; cell < tile.cell_count(); cell += blockDim.x)
+    for (u32 cell = threadIdx.x; cell < tile.cell_count(); cell += THREADS)
         winners[cell] = 0;
     Line line(tile, lines);
     block_sync();
 
     for (u32 first = 0; first < tile.entries && line.exists; first += line.stride()) {
         auto entry = [&](int k) { return lesser(line.item(first, k), tile.entries - 1); };
-        Entry loaded[IN_FLIGHT];
+        Count place[IN_FLIGHT];
+        index.resolve(place, [&](int k) { return line.at + entries.locate(entry(k)); });
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            loaded[k] = index.load(line.at + entries.locate(entry(k)));
-#pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) {
-            Count place = index.resolve(loaded[k], line.at + entries.locate(entry(k)));
-            if (place != SKIPPED && line.item(first, k) < tile.entries)
-                atomic_max(&winners[line.cell(u32(place))], entry(k) + 1);
-        }
+            if (place[k] != SKIPPED && line.item(first, k) < tile.entries)
+                atomic_max(&winners[line.cell(u32(place[k]))], entry(k) + 1);
     }
     block_sync();
 

@@ -3,9 +3,9 @@
 #include "pack.cuh"
 #include "tile.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<LINE_RANK> lines,
-           Walk<ENTRY_RANK> entries, Walk<PLACE_RANK> places, Tile tile) {
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(2048, THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<LINE_RANK> lines, Walk<ENTRY_RANK> entries,
+           Walk<PLACE_RANK> places, Tile tile) {
     Words *cells = (Words *)shared_memory();
     Line line(tile, lines);
 
@@ -24,20 +24,16 @@ extern "C" __global__ void __launch_bounds__(1024)
     block_sync();
 
     for (u32 first = 0; first < tile.entries && line.exists; first += line.stride()) {
-        At at[IN_FLIGHT];
-        Entry loaded[IN_FLIGHT];
+        auto at = [&](int k) {
+            return line.at + entries.locate(lesser(line.item(first, k), tile.entries - 1));
+        };
+        Count place[IN_FLIGHT];
+        index.resolve(place, at);
 #pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) {
-            at[k] = line.at + entries.locate(lesser(line.item(first, k), tile.entries - 1));
-            loaded[k] = index.load(at[k]);
-        }
-#pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) {
-            Count place = index.resolve(loaded[k], at[k]);
+        for (int k = 0; k < IN_FLIGHT; k++)
             if (line.item(first, k) < tile.entries)
-                tensors.write(at[k].out, place == SKIPPED
+                tensors.write(at(k).out, place[k] == SKIPPED
                                              ? tensors.fill_pack()
-                                             : bit_cast<Pack>(cells[line.cell(u32(place))]));
-        }
+                                             : bit_cast<Pack>(cells[line.cell(u32(place[k]))]));
     }
 }

@@ -16,10 +16,9 @@ struct Cells {
     u32 *arrivals;
 
     explicit Cells(u32 count) : arrivals((u32 *)(totals + count)) {
-        for (u32 cell = threadIdx.x; cell < count; cell += blockDim.x)
+        for (u32 cell = threadIdx.x; cell < count; cell += THREADS)
             totals[cell] = identity();
-        for (u32 word = threadIdx.x; word < (counts ? count : (count + 31) / 32);
-             word += blockDim.x)
+        for (u32 word = threadIdx.x; word < (counts ? count : (count + 31) / 32); word += THREADS)
             arrivals[word] = 0;
     }
 
@@ -43,10 +42,9 @@ struct Cells {
 
 constexpr u32 NO_CELL = ~0u;
 
-extern "C" __global__ void __launch_bounds__(1024)
-    KERNEL(Tensors tensors, const __grid_constant__ Index index, Walk<LINE_RANK> lines,
-           Walk<ENTRY_RANK> entries, Walk<PLACE_RANK> places, Tile tile,
-           partials_argument partials) {
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<LINE_RANK> lines, Walk<ENTRY_RANK> entries,
+           Walk<PLACE_RANK> places, Tile tile, partials_argument partials) {
     Cells cells(tile.cell_count());
     Line line(tile, lines);
     u32 split = blockIdx.x % tile.splits;
@@ -57,20 +55,19 @@ extern "C" __global__ void __launch_bounds__(1024)
 
     for (u32 first = split * line.stride(); first < tile.entries;
          first += tile.splits * line.stride()) {
-        At at[IN_FLIGHT];
-        Entry loaded[IN_FLIGHT];
+        auto at = [&](int k) {
+            return line.at + entries.locate(lesser(line.item(first, k), tile.entries - 1));
+        };
         Pack packs[IN_FLIGHT];
 #pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) {
-            at[k] = line.at + entries.locate(lesser(line.item(first, k), tile.entries - 1));
-            loaded[k] = index.load(at[k]);
-            packs[k] = tensors.read_update(at[k].updates);
-        }
+        for (int k = 0; k < IN_FLIGHT; k++)
+            packs[k] = tensors.read_update(at(k).updates);
+        Count place[IN_FLIGHT];
+        index.resolve(place, at);
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
-            Count place = index.resolve(loaded[k], at[k]);
-            bool arrives = place != SKIPPED && line.exists && line.item(first, k) < tile.entries;
-            u32 cell = arrives ? line.cell(u32(place)) + line.rank % copies : NO_CELL;
+            bool arrives = place[k] != SKIPPED && line.exists && line.item(first, k) < tile.entries;
+            u32 cell = arrives ? line.cell(u32(place[k])) + (line.rank & (copies - 1)) : NO_CELL;
             Wide value = widen(packs[k].lanes[0]);
             u32 count = 1;
             if (rival < WARP && is_crowded(from_lane(cell, lane_id() + rival) == cell && arrives))
@@ -85,7 +82,8 @@ extern "C" __global__ void __launch_bounds__(1024)
         Wide total = identity();
         u32 arrivals = 0;
         for (u32 i = 0; i < copies; i++) {
-            u32 cell = line.cell(place) + (place + i) % copies; // lanes start in different banks
+            u32 cell =
+                line.cell(place) + ((place + i) & (copies - 1)); // lanes start in different banks
             total = combine(total, cells.totals[cell]);
             arrivals += cells.arrived(cell);
         }

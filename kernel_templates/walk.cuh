@@ -41,7 +41,13 @@ template <int Rank> struct Walk {
     }
 };
 
-// In a flat loop a block takes IN_FLIGHT rows of neighbouring items, and this is a thread's k-th.
-inline Count flat_item(int k) {
-    return (Count(blockIdx.x) * IN_FLIGHT + k) * blockDim.x + threadIdx.x;
-}
+// A thread's share of the IN_FLIGHT rows of neighbouring items that its block takes from `first`
+// on. Past the end it repeats the last item, which keeps loads free of branches.
+template <int Threads> struct Share {
+    Count end;
+    Count first = Count(blockIdx.x) * (IN_FLIGHT * Threads);
+
+    Count unclamped(int k) const { return first + k * Threads + threadIdx.x; }
+    Count item(int k) const { return lesser(unclamped(k), end - 1); }
+    bool has(int k) const { return unclamped(k) < end; }
+};

@@ -16,22 +16,21 @@ inline u32 slot_of(const winners_argument &winners, u32 key) {
     }
 }
 
-extern "C" __global__ void __launch_bounds__(1024)
-    KERNEL(const __grid_constant__ Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place,
-           u32 entry_count, winners_argument winners) {
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(2048, THREADS))
+    KERNEL(Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place, u32 entry_count,
+           winners_argument winners) {
     // From the last entry backwards: most then see that they have lost, and need no atomic.
-    auto entry = [&](int k) {
-        return entry_count - 1 - lesser(u32(flat_item(k)), entry_count - 1);
-    };
-    Entry loaded[IN_FLIGHT];
+    Share<THREADS> share = {entry_count};
+    auto entry = [&](int k) { return entry_count - 1 - u32(share.item(k)); };
+    Count keys[IN_FLIGHT];
+    index.resolve_keys(
+        keys, [&](int k) { return entries.locate(entry(k)); }, keys_per_place);
+
     u32 slots[IN_FLIGHT];
     u32 leaders[IN_FLIGHT];
 #pragma unroll
-    for (int k = 0; k < IN_FLIGHT; k++)
-        loaded[k] = index.load(entries.locate(entry(k)));
-#pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++) {
-        Count key = index.key(loaded[k], entries.locate(entry(k)), keys_per_place);
+        Count key = keys[k];
         bool has_lost = from_lane(key, lane_id() - 1) == key && lane_id() > 0;
         slots[k] = key == SKIPPED || has_lost ? ~0u : slot_of(winners, u32(key));
     }

@@ -2,16 +2,17 @@
 #include "pack.cuh"
 #include "walk.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
     KERNEL(Tensors tensors, Walk<SLICE_RANK + 1> items, Walk<ENTRY_RANK> entries,
            Walk<DESTINATION_RANK> destinations, u64 item_count, winners_argument winners) {
+    Share<THREADS> share = {Count(item_count)};
     At at[IN_FLIGHT];
     u32 winner[IN_FLIGHT];
     u32 keys[IN_FLIGHT];
     Pack packs[IN_FLIGHT];
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++) {
-        at[k] = items.locate(lesser(flat_item(k), Count(item_count - 1)));
+        at[k] = items.locate(share.item(k));
         winner[k] = load_constant(&winners.entries[at[k].key]);
         keys[k] = winners.keys ? load_constant(&winners.keys[at[k].key]) - 1 : u32(at[k].key);
     }
@@ -27,6 +28,6 @@ extern "C" __global__ void __launch_bounds__(1024)
     }
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
-        if (is_written(k) && flat_item(k) < Count(item_count))
+        if (is_written(k) && share.has(k))
             tensors.write(cell(k).out, packs[k]);
 }

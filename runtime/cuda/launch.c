@@ -23,12 +23,8 @@ strew_status run_zero(const struct run *run, void *memory, size_t bytes) {
                   run->queue->base.native);
 }
 
-unsigned run_threads(const struct run *run) {
-    return run->schedule->forced_threads ? run->schedule->forced_threads : 256;
-}
-
 struct grid run_flat_grid(const struct run *run, uint64_t items) {
-    unsigned threads = run_threads(run);
+    unsigned threads = run->schedule->threads;
     return (struct grid){.blocks = divide_up(items, (uint64_t)threads * IN_FLIGHT),
                          .threads = threads};
 }
@@ -60,6 +56,18 @@ struct tensors_argument run_tensors(const struct run *run) {
     return tensors_from(run, is_started ? START_IN_PLACE : run->problem->start);
 }
 
+static struct component_argument component_of(const struct problem *problem, int64_t extent) {
+    int64_t base = problem->rules.base;
+    struct component_argument component = {(uint64_t)extent, (uint64_t)extent, 0};
+    if (base == 0 || extent == 0)
+        return component;
+    bool is_u64 = problem->index_dtype == STREW_U64;
+    if (is_u64 ? base < 0 : base > INT64_MAX - extent)
+        component.plain_extent = 0;
+    component.wrap_shift = (uint64_t)((extent - base % extent) % extent);
+    return component;
+}
+
 void run_index(const struct run *run, struct index_values *index) {
     static const int outside[] = {
         [STREW_BOUNDS_ERROR] = OUTSIDE_REPORT,
@@ -71,7 +79,8 @@ void run_index(const struct run *run, struct index_values *index) {
     index->rules = (struct index_argument){
         .values = run->buffers.index,
         .component_stride = problem->components.stride,
-        .padding = problem->rules.padding,
+        .padding = problem->rules.has_padding ? problem->rules.padding
+                                              : (int64_t)((uint64_t)problem->rules.base - 1),
         .base = problem->rules.base,
         .has_padding = problem->rules.has_padding,
         .from_end = problem->rules.from_end,
@@ -82,9 +91,8 @@ void run_index(const struct run *run, struct index_values *index) {
         .claim = run->queue->faults->claim,
         .report = run->queue->faults->report,
     };
-    index->extent[0] = 1;
     for (int i = 0; i < problem->components.count; i++)
-        index->extent[i] = problem->components.extent[i];
+        index->components[i] = component_of(problem, problem->components.extent[i]);
 }
 
 strew_status run_start(const struct run *run) {

@@ -26,9 +26,6 @@ strew_status run_launch(const struct run *run, int kernel, struct grid grid, voi
 
 strew_status run_zero(const struct run *run, void *memory, size_t bytes);
 
-/* For a kernel that can take any number of threads in a block. */
-unsigned run_threads(const struct run *run);
-
 /* For a flat loop in which each thread takes IN_FLIGHT items. */
 struct grid run_flat_grid(const struct run *run, uint64_t items);
 
@@ -39,7 +36,7 @@ struct tensors_argument run_tensors(const struct run *run);
 
 struct index_values {
     struct index_argument rules;
-    long long extent[STREW_MAX_RANK];
+    struct component_argument components[STREW_MAX_RANK];
 };
 
 void run_index(const struct run *run, struct index_values *index);

@@ -114,6 +114,8 @@ static struct kernel_spec *add_kernel(struct schedule *schedule, const char *nam
     }
     if (takes & TAKES_OFFSETS)
         spec_define_number(spec, "OFFSET_BITS", units.is_wide ? 64 : 32);
+    if (takes & TAKES_THREADS)
+        spec_define_number(spec, "THREADS", (int)schedule->threads);
     return spec;
 }
 
@@ -154,7 +156,8 @@ void schedule_add_start(struct schedule *schedule, const struct problem *problem
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
     schedule->alignment = most(schedule->alignment, word_bytes(problem, lanes));
     struct kernel_spec *spec =
-        add_kernel(schedule, "start", problem, TAKES_PACK | TAKES_OFFSETS, schedule->start_units);
+        add_kernel(schedule, "start", problem, TAKES_PACK | TAKES_OFFSETS | TAKES_THREADS,
+                   schedule->start_units);
     spec_define_number(spec, "RANK", (int)most(cells.rank, 1));
 }
 

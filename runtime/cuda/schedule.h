@@ -11,7 +11,8 @@ enum { MAX_KERNELS = 8, WIDEST_PACK = 16 };
 struct schedule {
     const struct strategy *strategy;
     bool forces_wide;
-    unsigned forced_threads; /* in a block, where a kernel can take any number; 0: not forced */
+    bool forces_threads;
+    unsigned threads; /* in a block, for the kernels that take THREADS */
 
     struct units units;
     size_t alignment; /* that the kernels assume of out, data and updates */
@@ -25,10 +26,7 @@ struct schedule {
     struct units start_units;
 
     union { /* what else a strategy must not decide anew for a shorter run */
-        struct {
-            struct tile_argument argument;
-            unsigned threads;
-        } tile;
+        struct tile_argument tile;
         struct {
             bool is_dense;
             size_t key_bytes;
@@ -45,6 +43,7 @@ bool needs_wide_offsets(const struct problem *problem, int lanes);
 
 /* The groups of #defines that a template takes. */
 enum {
+    TAKES_THREADS = 16,
     TAKES_OFFSETS = 1,   /* walk.cuh */
     TAKES_INDEX = 2 | 1, /* index.cuh */
     TAKES_PACK = 4,      /* pack.cuh, moving bits */

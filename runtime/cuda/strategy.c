@@ -34,7 +34,8 @@ void strategy_prepare(const struct strategy *strategy, const struct problem *pro
     *schedule = (struct schedule){
         .strategy = strategy,
         .forces_wide = settings->wide_offsets,
-        .forced_threads = (unsigned)settings->block_threads,
+        .forces_threads = settings->block_threads != 0,
+        .threads = settings->block_threads ? (unsigned)settings->block_threads : 256,
     };
     strategy->prepare(problem, gpu, schedule);
 }

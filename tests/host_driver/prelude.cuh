@@ -9,8 +9,6 @@ extern "C" struct host_kernel host_kernel;
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __noinline__
-#define __grid_constant__
 
 // Blocks run one at a time. These are a module's only zeroed variables, so they make up its .bss.
 #define __shared__ static

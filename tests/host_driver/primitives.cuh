@@ -139,6 +139,8 @@ template <class T, int Lanes> void atomic_add_lanes(T *at, const T (&values)[Lan
 
 // Blocks
 
+constexpr int MAX_RESIDENT_THREADS = 2048;
+
 inline void block_sync() {
     host_kernel.machine.block_sync();
 }

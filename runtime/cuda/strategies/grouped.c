@@ -39,8 +39,8 @@ static void *carve_partials(const struct problem *problem, const struct grouping
 }
 
 static void add_reduce_kernels(const struct problem *problem, struct schedule *schedule) {
-    struct kernel_spec *reduce =
-        schedule_add(schedule, "group_reduce", problem, TAKES_REDUCE | TAKES_OFFSETS);
+    struct kernel_spec *reduce = schedule_add(schedule, "group_reduce", problem,
+                                              TAKES_REDUCE | TAKES_OFFSETS | TAKES_THREADS);
     spec_define_ranks(reduce, problem, RANK_ENTRY | RANK_DESTINATION | RANK_SLICE);
     spec_define_key(reduce, schedule);
     if (level_count(problem)) {
@@ -88,7 +88,7 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
     int levels = level_count(problem);
     uint64_t row_packs = piece_items.size;
     uint64_t most_items = levels ? groups->pieces_per_level * row_packs : 0;
-    unsigned threads = run_threads(run);
+    unsigned threads = run->schedule->threads;
     unsigned piece_blocks =
         (unsigned)least(divide_up(most_items, threads), run_resident_blocks(run, threads));
     struct grid grid = {.blocks = piece_blocks + divide_up(slot_items.size, threads),

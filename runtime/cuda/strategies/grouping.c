@@ -43,13 +43,13 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
 }
 
 /* These come first in a workspace, where a later scatter finds those of prepared groups. */
-static void lay_out_lists(const struct problem *problem, struct carver *carver,
+static void lay_out_lists(const struct problem *problem, size_t key_bytes, struct carver *carver,
                           struct groups_argument *groups) {
     groups->destinations = (uint64_t)destination_count(problem);
     groups->pieces_per_level = 2 * divide_up((uint64_t)entry_count(problem), RUN);
     groups->state = carve(carver, 1, sizeof *groups->state);
     groups->pieces = carve(carver, groups->pieces_per_level * (uint64_t)grouping_levels(problem),
-                           sizeof *groups->pieces);
+                           PIECE_KEYS * key_bytes);
 }
 
 static void lay_out_sort(const struct problem *problem, size_t key_bytes, struct carver *carver,
@@ -79,9 +79,10 @@ void grouping_lay_out(const struct problem *problem, const struct schedule *sche
     struct groups_argument *groups = &grouping->groups;
     *groups = (struct groups_argument){0};
     if (problem->has_groups) {
-        lay_out_lists(problem, &(struct carver){.base = kept->workspace}, groups);
+        lay_out_lists(problem, schedule->keyed.key_bytes, &(struct carver){.base = kept->workspace},
+                      groups);
     } else {
-        lay_out_lists(problem, carver, groups);
+        lay_out_lists(problem, schedule->keyed.key_bytes, carver, groups);
         lay_out_sort(problem, schedule->keyed.key_bytes, carver, grouping);
     }
     bool is_prepared = problem->has_groups || problem->direction == DIRECTION_GROUP;

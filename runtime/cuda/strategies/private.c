@@ -87,7 +87,7 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
 }
 
 static strew_status enqueue(const struct run *run) {
-    const struct tile_argument *tile = &run->schedule->tile.argument;
+    const struct tile_argument *tile = &run->schedule->tile;
     struct carver carver = {.base = run->buffers.workspace};
     struct partials_argument partials = lay_out(run->problem, tile->splits, &carver);
     TRY(tiling_launch(run, partials));

@@ -110,29 +110,30 @@ void tiling_prepare(const struct problem *problem, const struct tiling *tiling,
     struct dim_set lines;
     tiling_lines(problem, &lines);
     schedule_pick_units(schedule, problem, 1);
-    struct kernel_spec *spec =
-        problem->direction == DIRECTION_GATHER
-            ? schedule_add(schedule, "tile_gather", problem, TAKES_INDEX | TAKES_PACK)
-        : problem->reduce == STREW_ASSIGN
-            ? schedule_add(schedule, "tile_assign", problem, TAKES_INDEX | TAKES_PACK)
-            : schedule_add(schedule, "tile_reduce", problem, TAKES_INDEX | TAKES_REDUCE);
+    /* Teams must divide the block. */
+    if (!schedule->forces_threads || schedule->threads % (1U << tiling->tile.line_bits) != 0)
+        schedule->threads = tiling->threads;
+    struct kernel_spec *spec = problem->direction == DIRECTION_GATHER
+                                   ? schedule_add(schedule, "tile_gather", problem,
+                                                  TAKES_INDEX | TAKES_PACK | TAKES_THREADS)
+                               : problem->reduce == STREW_ASSIGN
+                                   ? schedule_add(schedule, "tile_assign", problem,
+                                                  TAKES_INDEX | TAKES_PACK | TAKES_THREADS)
+                                   : schedule_add(schedule, "tile_reduce", problem,
+                                                  TAKES_INDEX | TAKES_REDUCE | TAKES_THREADS);
     spec_define_number(spec, "LINE_RANK", (int)most(lines.rank, 1));
     spec_define_number(spec, "ENTRY_RANK", (int)most(problem->entry.rank, 1));
     spec_define_ranks(spec, problem, RANK_PLACE);
 
     schedule->shared_bytes = tiling_shared_bytes(problem, &tiling->tile);
-    schedule->tile.argument = tiling->tile;
-    /* Teams must divide the block. */
-    unsigned forced = schedule->forced_threads;
-    schedule->tile.threads =
-        forced && forced % (1U << tiling->tile.line_bits) == 0 ? forced : tiling->threads;
+    schedule->tile = tiling->tile;
 }
 
 strew_status tiling_launch(const struct run *run, struct partials_argument partials) {
     const struct problem *problem = run->problem;
     const struct schedule *schedule = run->schedule;
     struct tensors_argument tensors = run_tensors(run);
-    struct tile_argument tile = schedule->tile.argument;
+    struct tile_argument tile = schedule->tile;
     tile.entries = (unsigned)problem->entry.size;
     struct index_values index;
     struct dim_set line_dims;
@@ -147,7 +148,7 @@ strew_status tiling_launch(const struct run *run, struct partials_argument parti
 
     struct grid grid = {
         .blocks = divide_up(tile.lines, UINT64_C(1) << tile.line_bits) * tile.splits,
-        .threads = schedule->tile.threads,
+        .threads = schedule->threads,
         .shared_bytes = schedule->shared_bytes,
     };
     return LAUNCH(run, 0, grid, &tensors, &index, lines.axes, entries.axes, places.axes, &tile,

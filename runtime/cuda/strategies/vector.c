@@ -33,10 +33,11 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     bool is_gather = problem->direction == DIRECTION_GATHER;
     if (problem->entry.size > 0) {
         schedule_pick_units(schedule, problem, WIDEST_PACK);
-        struct kernel_spec *spec =
-            is_gather
-                ? schedule_add(schedule, "gather", problem, TAKES_INDEX | TAKES_PACK)
-                : schedule_add(schedule, "scatter_unique", problem, TAKES_INDEX | TAKES_REDUCE);
+        struct kernel_spec *spec = is_gather
+                                       ? schedule_add(schedule, "gather", problem,
+                                                      TAKES_INDEX | TAKES_PACK | TAKES_THREADS)
+                                       : schedule_add(schedule, "scatter_unique", problem,
+                                                      TAKES_INDEX | TAKES_REDUCE | TAKES_THREADS);
         spec_define_ranks(spec, problem, RANK_GATHERED | RANK_PLACE);
     }
     if (!is_gather)

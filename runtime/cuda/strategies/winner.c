@@ -48,10 +48,11 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
                     struct schedule *schedule) {
     (void)gpu;
     schedule_pick_units(schedule, problem, WIDEST_PACK);
-    spec_define_ranks(schedule_add(schedule, "winner_claim", problem, TAKES_INDEX), problem,
-                      RANK_ENTRY);
-    spec_define_ranks(schedule_add(schedule, "winner_copy", problem, TAKES_PACK | TAKES_OFFSETS),
-                      problem, RANK_ENTRY | RANK_DESTINATION | RANK_SLICE);
+    spec_define_ranks(schedule_add(schedule, "winner_claim", problem, TAKES_INDEX | TAKES_THREADS),
+                      problem, RANK_ENTRY);
+    spec_define_ranks(
+        schedule_add(schedule, "winner_copy", problem, TAKES_PACK | TAKES_OFFSETS | TAKES_THREADS),
+        problem, RANK_ENTRY | RANK_DESTINATION | RANK_SLICE);
     schedule->keyed.is_dense = is_dense(problem) && problem->place.size > 0;
     if (!schedule->keyed.is_dense)
         schedule_add_start(schedule, problem);
