@@ -53,6 +53,17 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     return STREW_OK;
 }
 
+/* A kernel that cannot be had is named by the line that `strew compile` takes. */
+static strew_status plan_fail(const strew_call *call, strew_status status) {
+    char *line = NULL;
+    if ((status != STREW_ERROR_NOT_CACHED && status != STREW_ERROR_COMPILER) ||
+        strew_call_format(call, 0, &line) != STREW_OK)
+        return call_fail(call->op, status);
+    error_set("%s: %s", line, strew_last_error());
+    free(line);
+    return status;
+}
+
 strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, strew_plan **plan) {
     REQUIRE(plan);
     *plan = NULL;
@@ -60,7 +71,7 @@ strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, s
     REQUIRE(call);
     struct checked_call checked;
     TRY(call_fail(call->op, call_check(call, &checked)));
-    return call_fail(call->op, plan_create(runtime, &checked, plan));
+    return plan_fail(call, plan_create(runtime, &checked, plan));
 }
 
 void strew_plan_destroy(strew_plan *plan) {
