@@ -29,6 +29,7 @@ static strew_status choose(struct cuda_device *device, const struct problem *pro
     TRY(strategies_rank(problem, &device->gpu, settings, &step->ranking));
     strategy_prepare(step->ranking.candidates[0].strategy, problem, &device->gpu, settings,
                      &step->schedule);
+    jit_update(device->jit, settings);
     return load_kernels(device, step);
 }
 

@@ -8,11 +8,14 @@
 #include "runtime/jit/disk.h"
 #include "runtime/jit/kernel.h"
 #include "runtime/jit/locate.h"
+#include "runtime/jit/memo.h"
 #include "runtime/jit/workers.h"
 
 struct jit {
-    struct settings settings;
     struct counters *counters;
+    struct memo memo;
+    pthread_mutex_t settings_mutex;
+    struct settings settings;
     pthread_mutex_t mutex; /* guards what follows until its flag is set; failures are not kept */
     bool located, loaded;
     struct nvrtc_file file;
@@ -22,6 +25,7 @@ struct jit {
 struct job {
     struct kernel kernel;
     struct kernel_image image;
+    bool is_unstored; /* compiled here, and the disk did not take it */
     strew_status status;
     char message[ERROR_MESSAGE_SIZE]; /* a worker's error does not reach the caller by itself */
 };
@@ -44,14 +48,29 @@ strew_status jit_create(const struct settings *settings, struct counters *counte
         return FAIL_NO_MEMORY();
     (*jit)->settings = *settings;
     (*jit)->counters = counters;
+    memo_init(&(*jit)->memo);
+    pthread_mutex_init(&(*jit)->settings_mutex, NULL);
     pthread_mutex_init(&(*jit)->mutex, NULL);
     return STREW_OK;
 }
 
 void jit_destroy(struct jit *jit) {
-    if (jit)
-        pthread_mutex_destroy(&jit->mutex);
+    if (!jit)
+        return;
+    memo_release(&jit->memo);
+    pthread_mutex_destroy(&jit->settings_mutex);
+    pthread_mutex_destroy(&jit->mutex);
     free(jit);
+}
+
+static void settings_copy(struct jit *jit, const struct settings *from, struct settings *to) {
+    pthread_mutex_lock(&jit->settings_mutex);
+    *to = *from;
+    pthread_mutex_unlock(&jit->settings_mutex);
+}
+
+void jit_update(struct jit *jit, const struct settings *settings) {
+    settings_copy(jit, settings, &jit->settings);
 }
 
 static strew_status compiler_locate(struct jit *jit, const char *wanted, int driver_version) {
@@ -120,7 +139,7 @@ static strew_status job_compile(const struct build *build, struct job *job) {
     log_line(build->settings, STREW_LOG_INFO, "compiled %s in %d ms with NVRTC %d.%d",
              kernel->label, (int)(cache_clock_ms() - start_ms), VERSION_PARTS(jit->nvrtc.version));
     struct provenance provenance = {jit->nvrtc.version, jit->file.fingerprint, form.ptx};
-    kernel_store(kernel, &build->disk.cache, provenance, &job->image);
+    job->is_unstored = !kernel_store(kernel, &build->disk.cache, provenance, &job->image);
     return STREW_OK;
 }
 
@@ -132,25 +151,49 @@ static bool job_refetch(const struct build *build, struct job *job) {
            kernel_fetch(&job->kernel, &quiet, build->jit->file.fingerprint, &job->image);
 }
 
-static void job_run(void *context, size_t i) {
-    const struct build *build = context;
-    struct job *job = &build->jobs[i];
-    if (!job_pending(job))
-        return;
+static int64_t wait_left_ms(const struct build *build) {
+    return build->deadline_ms ? build->deadline_ms - cache_clock_ms() : 0;
+}
+
+static strew_status job_claim_and_compile(const struct build *build, struct job *job,
+                                          bool is_alone) {
     struct cache_claim claim;
-    int64_t wait_ms = build->deadline_ms ? build->deadline_ms - cache_clock_ms() : 0;
-    bool claimed = cache_claim(&build->disk.cache, job->kernel.key, wait_ms, &claim);
-    if ((claimed || build->deadline_ms) && !job_refetch(build, job)) {
-        if (!claimed) {
+    is_alone &= cache_claim(&build->disk.cache, job->kernel.key, wait_left_ms(build), &claim);
+    strew_status status = STREW_OK;
+    if ((is_alone || build->deadline_ms) && !job_refetch(build, job)) {
+        if (!is_alone) {
             counters_add(build->jit->counters, COUNTER_CACHE_TIMEOUTS, 1);
             log_line(build->settings, STREW_LOG_WARNING,
                      "gave up waiting for another compile of %s", job->kernel.label);
         }
-        strew_status status = job_compile(build, job);
-        if (status != STREW_OK)
-            job_fail(job, status);
+        status = job_compile(build, job);
     }
     cache_release(&claim);
+    return status;
+}
+
+/* A thread holds the locks of one kernel at a time: first against threads, then against processes.
+ */
+static strew_status job_attempt(const struct build *build, struct job *job) {
+    struct memo_item *item;
+    TRY(memo_find(&build->jit->memo, job->kernel.key, &item));
+    if (!memo_lock(item, wait_left_ms(build)))
+        return build->deadline_ms ? job_claim_and_compile(build, job, false) : STREW_OK;
+    strew_status status = STREW_OK;
+    if (build->mode == JIT_RECOMPILE || !memo_recall(item, &job->image))
+        status = job_claim_and_compile(build, job, true);
+    if (job->is_unstored)
+        memo_keep(item, &job->image);
+    memo_unlock(item);
+    return status;
+}
+
+static void job_run(void *context, size_t i) {
+    const struct build *build = context;
+    struct job *job = &build->jobs[i];
+    strew_status status = job_pending(job) ? job_attempt(build, job) : STREW_OK;
+    if (status != STREW_OK)
+        job_fail(job, status);
 }
 
 /* First the kernels that nobody else is compiling, so that ranks which start together share the
@@ -219,7 +262,9 @@ strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode 
                        const struct kernel_spec *specs, size_t count, struct kernel_image *images) {
     if (count == 0)
         return STREW_OK;
-    struct build build = {.jit = jit, .settings = &jit->settings, .mode = mode, .count = count};
+    struct settings settings;
+    settings_copy(jit, &jit->settings, &settings);
+    struct build build = {.jit = jit, .settings = &settings, .mode = mode, .count = count};
     build.jobs = calloc(count, sizeof *build.jobs);
     if (!build.jobs)
         return FAIL_NO_MEMORY();
@@ -237,8 +282,10 @@ strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode 
 }
 
 strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text) {
+    struct settings settings;
+    settings_copy(jit, &jit->settings, &settings);
     struct source source;
-    strew_status status = source_gather(spec, jit->settings.template_dir, &source);
+    strew_status status = source_gather(spec, settings.template_dir, &source);
     if (status == STREW_OK)
         source_flatten(&source, text);
     source_release(&source);

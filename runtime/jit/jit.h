@@ -41,6 +41,9 @@ strew_status jit_create(const struct settings *settings, struct counters *counte
                         struct jit **jit);
 void jit_destroy(struct jit *jit);
 
+/* Later builds follow these settings, which differ from the first only in live ones. */
+void jit_update(struct jit *jit, const struct settings *settings);
+
 /* Fills `images`, compiling side by side those that are not cached. On failure it fills none.
  * STREW_ERROR_NOT_CACHED means that one is missing and the settings forbid compiling;
  * STREW_ERROR_COMPILER, that NVRTC is missing, too old or failed. */

@@ -91,10 +91,10 @@ bool kernel_fetch(const struct kernel *kernel, const struct cache *cache, const 
     return image->from_cache;
 }
 
-void kernel_store(const struct kernel *kernel, const struct cache *cache,
+bool kernel_store(const struct kernel *kernel, const struct cache *cache,
                   struct provenance provenance, const struct kernel_image *image) {
     char maker[96];
     snprintf(maker, sizeof maker, "nvrtc %d.%d %s %s", VERSION_PARTS(provenance.version),
              provenance.ptx ? "ptx" : "cubin", provenance.fingerprint);
-    cache_put(cache, kernel->key, maker, image->bytes, image->size);
+    return cache_put(cache, kernel->key, maker, image->bytes, image->size);
 }

@@ -36,7 +36,7 @@ struct provenance {
     bool ptx;
 };
 
-void kernel_store(const struct kernel *kernel, const struct cache *cache,
+bool kernel_store(const struct kernel *kernel, const struct cache *cache,
                   struct provenance provenance, const struct kernel_image *image);
 
 #endif

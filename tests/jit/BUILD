@@ -42,5 +42,8 @@ strew_test(
 strew_test(
     name = "real_test",
     srcs = ["real_test.c"],
-    deps = [":fixture"],
+    deps = [
+        ":fixture",
+        "//api",
+    ],
 )

@@ -47,7 +47,7 @@ static void *thread_build(void *jit) {
     return kernels_build(jit, number++) ? jit : NULL;
 }
 
-Test(crowd, eight_threads_compile_each_kernel_once) {
+static void threads_compile_each_kernel_once(void) {
     struct jit *jit;
     pthread_t threads[8];
     cr_assert_eq(jit_create(&settings, &counters, &jit), STREW_OK);
@@ -59,6 +59,15 @@ Test(crowd, eight_threads_compile_each_kernel_once) {
     }
     jit_destroy(jit);
     cr_assert_eq(compiles(), KERNELS);
+}
+
+Test(crowd, eight_threads_compile_each_kernel_once) {
+    threads_compile_each_kernel_once();
+}
+
+Test(crowd, threads_need_no_folder_to_share_their_work) {
+    set("cache_dir", "");
+    threads_compile_each_kernel_once();
 }
 
 Test(crowd, different_kernels_compile_side_by_side) {

@@ -40,33 +40,34 @@ const char *nvrtcGetErrorString(nvrtcResult result) {
     return result == NVRTC_SUCCESS ? "success" : "failure";
 }
 
-nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
-    *count = sizeof ARCHITECTURES / sizeof *ARCHITECTURES;
+nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {
+    *numArchs = sizeof ARCHITECTURES / sizeof *ARCHITECTURES;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetSupportedArchs(int *architectures) {
-    memcpy(architectures, ARCHITECTURES, sizeof ARCHITECTURES);
+nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs) {
+    memcpy(supportedArchs, ARCHITECTURES, sizeof ARCHITECTURES);
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const char *name,
-                               int count, const char *const *headers, const char *const *names) {
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
+                               int numHeaders, const char *const *headers,
+                               const char *const *includeNames) {
     nvrtcProgram made = calloc(1, sizeof *made);
     if (!made || !(made->stream = open_memstream(&made->text, &made->length)))
         abort();
-    fprintf(made->stream, "nvrtc %d on %s\n%s", ECHO_MAJOR, name, source);
-    for (int i = 0; i < count; i++)
-        fprintf(made->stream, "header %s\n%s", names[i], headers[i]);
+    fprintf(made->stream, "nvrtc %d on %s\n%s", ECHO_MAJOR, name, src);
+    for (int i = 0; i < numHeaders; i++)
+        fprintf(made->stream, "header %s\n%s", includeNames[i], headers[i]);
     fflush(made->stream);
-    *program = made;
+    *prog = made;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
-    fclose((*program)->stream);
-    free((*program)->text);
-    free(*program);
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
+    fclose((*prog)->stream);
+    free((*prog)->text);
+    free(*prog);
     return NVRTC_SUCCESS;
 }
 
@@ -76,56 +77,56 @@ __attribute__((constructor)) static void pair_init(void) {
     pthread_barrier_init(&pair, NULL, 2);
 }
 
-static void words_obey(nvrtcProgram program) {
-    program->failed = strstr(program->text, "#define ECHO_FAIL");
-    program->empty = strstr(program->text, "#define ECHO_NOTHING");
-    if (strstr(program->text, "#define ECHO_SLOWLY"))
+static void words_obey(nvrtcProgram prog) {
+    prog->failed = strstr(prog->text, "#define ECHO_FAIL");
+    prog->empty = strstr(prog->text, "#define ECHO_NOTHING");
+    if (strstr(prog->text, "#define ECHO_SLOWLY"))
         usleep(20000);
-    if (strstr(program->text, "#define ECHO_IN_PAIRS"))
+    if (strstr(prog->text, "#define ECHO_IN_PAIRS"))
         pthread_barrier_wait(&pair);
-    if (strstr(program->text, "#define ECHO_IN_C_LOCALE"))
+    if (strstr(prog->text, "#define ECHO_IN_C_LOCALE"))
         setlocale(LC_ALL, "C");
-    if (strstr(program->text, "#define ECHO_STOP_ONCE") && mkfifo("stopped", 0600) == 0)
+    if (strstr(prog->text, "#define ECHO_STOP_ONCE") && mkfifo("stopped", 0600) == 0)
         raise(SIGSTOP);
 }
 
-nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
+nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
     int file = open("compiles", O_WRONLY | O_CREAT | O_APPEND, 0600);
     if (file < 0 || write(file, "+", 1) != 1 || close(file) != 0)
         abort();
-    words_obey(program);
-    for (int i = 0; i < count; i++)
-        fprintf(program->stream, "option %s\n", options[i]);
-    fflush(program->stream);
-    return program->failed ? NVRTC_ERROR_COMPILATION : NVRTC_SUCCESS;
+    words_obey(prog);
+    for (int i = 0; i < numOptions; i++)
+        fprintf(prog->stream, "option %s\n", options[i]);
+    fflush(prog->stream);
+    return prog->failed ? NVRTC_ERROR_COMPILATION : NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *size) {
-    *size = program->failed ? sizeof LOG : 1;
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet) {
+    *logSizeRet = prog->failed ? sizeof LOG : 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) {
-    memcpy(log, program->failed ? LOG : "", program->failed ? sizeof LOG : 1);
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log) {
+    memcpy(log, prog->failed ? LOG : "", prog->failed ? sizeof LOG : 1);
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, size_t *size) {
-    *size = program->length + 1;
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet) {
+    *ptxSizeRet = prog->length + 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetPTX(nvrtcProgram program, char *code) {
-    memcpy(code, program->text, program->length + 1);
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx) {
+    memcpy(ptx, prog->text, prog->length + 1);
     return NVRTC_SUCCESS;
 }
 
 /* As with the real one, a virtual architecture has no cubin. */
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size) {
-    *size = program->empty || strstr(program->text, "=compute_") ? 0 : program->length + 1;
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
+    *cubinSizeRet = prog->empty || strstr(prog->text, "=compute_") ? 0 : prog->length + 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *code) {
-    return nvrtcGetPTX(program, code);
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin) {
+    return nvrtcGetPTX(prog, cubin);
 }

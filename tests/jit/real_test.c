@@ -1,6 +1,7 @@
 /* What only the real NVRTC can show. */
 #include <stdio.h>
 
+#include "strew.h"
 #include "tests/jit/fixture.h"
 
 static void real_start(void) {
@@ -32,4 +33,40 @@ Test(real, a_file_in_the_working_folder_is_not_included) {
     file_save_text("stray.h", "extern \"C\" __global__ void KERNEL() {}\n");
     cr_assert_eq(build("real", ""), STREW_ERROR_COMPILER);
     ASSERT_HAS(strew_last_error(), "real.cu(2)");
+}
+
+static void line_count(void *count, strew_log_level level, const char *line) {
+    (void)level;
+    *(atomic_int *)count += strstr(line, "compiled") != NULL;
+}
+
+static strew_status problem_plan(strew_runtime *runtime, const char *problem) {
+    strew_call *call;
+    strew_plan *plan;
+    cr_assert_eq(strew_call_parse(problem, &call, NULL), STREW_OK);
+    strew_status status = strew_plan_create(runtime, call, &plan);
+    strew_plan_destroy(plan);
+    free(call);
+    return status;
+}
+
+Test(real, live_settings_reach_the_compiler) {
+    static const char problem[] = "gather data=f32[100,8] index=i64[50]";
+    strew_config *config;
+    strew_runtime *runtime;
+    atomic_int compiled = 0;
+    cr_assert_eq(strew_config_create(0, &config), STREW_OK);
+    cr_assert_eq(strew_config_set(config, "nvrtc_library", settings.nvrtc_library), STREW_OK);
+    strew_config_set_logger(config, line_count, &compiled);
+    cr_assert_eq(strew_runtime_create("sm_90", config, &runtime), STREW_OK);
+    strew_config_destroy(config);
+
+    cr_assert_eq(strew_runtime_set(runtime, "cache_only", "on"), STREW_OK);
+    cr_assert_eq(problem_plan(runtime, problem), STREW_ERROR_NOT_CACHED);
+    ASSERT_HAS(strew_last_error(), problem);
+    cr_assert_eq(strew_runtime_set(runtime, "cache_only", "off"), STREW_OK);
+    cr_assert_eq(strew_runtime_set(runtime, "log", "info"), STREW_OK);
+    cr_assert_eq(problem_plan(runtime, problem), STREW_OK);
+    cr_assert_gt(compiled, 0);
+    strew_runtime_destroy(runtime);
 }
