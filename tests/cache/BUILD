@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "strew_binary", "strew_fuzz_test", "strew_library", "strew_test")
+load("//bazel:rules.bzl", "strew_binary", "strew_fuzz_test", "strew_library", "strew_python_test", "strew_test")
 
 package(default_testonly = True)
 
@@ -69,6 +69,12 @@ strew_test(
     srcs = ["faults_test.c"],
     linkopts = ["-Wl,--wrap=" + name for name in WRAPPED],
     deps = [":fixture"],
+)
+
+strew_python_test(
+    name = "command_test",
+    src = "command_test.py",
+    data = ["//tests/cli:program"],
 )
 
 strew_fuzz_test(

@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "strew_fuzz_test", "strew_test")
+load("//bazel:rules.bzl", "strew_fuzz_test", "strew_python_test", "strew_test")
 
 strew_test(
     name = "settings_test",
@@ -16,6 +16,12 @@ strew_test(
         "//tests/cache:sandbox",
         "//tests/support:basics",
     ],
+)
+
+strew_python_test(
+    name = "command_test",
+    src = "command_test.py",
+    data = ["//tests/cli:program"],
 )
 
 strew_fuzz_test(
