@@ -53,7 +53,7 @@ def strew_fuzz_test(name, seeds = [], dictionary = None, seconds = 3, max_length
       max_length: of an input, in bytes.
       **attributes: as for cc_test. `srcs` define LLVMFuzzerTestOneInput.
     """
-    args = ["-seed=1", "-max_total_time=%d" % seconds, "-max_len=%d" % max_length]
+    args = ["-seed=1", "-len_control=0", "-max_total_time=%d" % seconds, "-max_len=%d" % max_length]
     if seeds:
         args.append("-seed_inputs=" + ",".join(["$(rootpath %s)" % seed for seed in seeds]))
     if dictionary:
