@@ -28,9 +28,9 @@ OWN_FILES(X)
 
 /* A misaligned access is fatal on a GPU, so even a plain build traps on one. */
 #ifdef __SANITIZE_ADDRESS__
-#define CHECKS "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
+#define CHECKS "-O0", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
 #else
-#define CHECKS "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"
+#define CHECKS "-O1", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"
 #endif
 
 static void write_file(int folder, const char *name, const char *text) {
@@ -55,7 +55,7 @@ static bool run_compiler(int folder, int sm) {
     /* With -fwhole-program a template's static arrays are local, and so get ASan's gaps. */
     char *const arguments[] = {"g++",
                                "-std=c++17",
-                               "-O0",
+
                                "-pipe",
                                "-fPIC",
                                "-shared",
