@@ -1,6 +1,8 @@
 /* When a cached kernel serves, and when it is compiled again. */
 #include <dlfcn.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/jit/fixture.h"
 
@@ -17,6 +19,20 @@ Test(reuse, a_warm_start_does_not_load_nvrtc) {
     cr_assert_null(dlopen(echo_path(13), RTLD_LAZY | RTLD_NOLOAD));
     cr_assert_eq(build("second", ""), STREW_OK);
     cr_assert_not_null(dlopen(echo_path(13), RTLD_LAZY | RTLD_NOLOAD));
+}
+
+/* Over NFS, a file that was just renamed may not be visible yet. */
+Test(reuse, a_fresh_entry_is_not_read_back) {
+    int watch = inotify_init1(IN_NONBLOCK);
+    cr_assert(mkdir("cache", 0700) == 0 && inotify_add_watch(watch, "cache", IN_OPEN) >= 0);
+    for (int turn = 0; turn < 2; turn++) {
+        cr_assert_eq(first_compiles(), turn == 0);
+        char opened[4096];
+        ssize_t size = read(watch, opened, sizeof opened);
+        cr_assert_gt(size, 0);
+        cr_assert_eq(memmem(opened, (size_t)size, ".strew", sizeof ".strew") != NULL, turn == 1);
+    }
+    close(watch);
 }
 
 Test(reuse, a_damaged_entry_is_compiled_again_replaced_and_counted) {
