@@ -1,5 +1,6 @@
 #include "runtime/settings_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <ini.h>
@@ -31,10 +32,12 @@ static char *line_next(char *buffer, int size, void *stream) {
     struct reader *reader = stream;
     if (!*reader->rest || reader->status != STREW_OK)
         return NULL;
-    reader->line = reader->rest + strspn(reader->rest, " \t");
+    reader->line = reader->rest;
     char *end = reader->line + strcspn(reader->line, "\r\n");
     reader->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     *end = '\0';
+    while (isspace((unsigned char)*reader->line)) /* inih's own test, in the same locale */
+        reader->line++;
     reader->line_number++;
     snprintf(buffer, (size_t)size - 2, "%s", reader->line);
     return buffer;
@@ -77,7 +80,10 @@ static strew_status value_isolate(char **value) {
 static strew_status pair_take(struct reader *reader, const char *section, const char *name) {
     if (*section && strcasecmp(section, "strew") != 0)
         return FAIL(STREW_ERROR_SETTING, "unknown section [%s]; use [strew] or none", section);
-    char *value = reader->line + strcspn(reader->line, "=:") + 1;
+    char *value = strpbrk(reader->line, "=:");
+    if (!value) /* some builds of inih allow that */
+        return FAIL(STREW_ERROR_SETTING, "expected \"name = value\"");
+    value++;
     TRY(value_isolate(&value));
     char origin[PATH_MAX + 16];
     snprintf(origin, sizeof origin, "%s:%d", reader->path, reader->line_number);
