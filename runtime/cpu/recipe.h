@@ -70,6 +70,15 @@ static inline bool recipe_table_is_far(const struct recipe *recipe) {
     return recipe_table_bytes(recipe) > CORE_CACHE_BYTES;
 }
 
+/* Sorting an entry costs about as much as moving a cache line or two. */
+static inline bool recipe_sort_is_dear(const struct recipe *recipe) {
+    return recipe_row_bytes(recipe) < CACHE_LINE;
+}
+
+static inline bool recipe_sort_is_free(const struct recipe *recipe) {
+    return recipe_row_bytes(recipe) >= 16 * CACHE_LINE;
+}
+
 /* Whether writing `count` rows in every line should bypass the cache. */
 static inline bool recipe_should_stream(const struct recipe *recipe, int64_t count) {
     return recipe_row_bytes(recipe) >= 4 * (int64_t)CACHE_LINE &&

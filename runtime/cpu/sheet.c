@@ -43,6 +43,12 @@ const char *sheet_obstacle(const struct problem *problem, const struct recipe *r
     return obstacle || recipe->reducer ? obstacle : "it does not assign";
 }
 
+bool sheets_beat_sorting(const struct recipe *recipe, int64_t count) {
+    int64_t bytes = product_capped(product_capped(recipe->places, recipe->lanes), row_size(recipe));
+    return recipe_sort_is_dear(recipe) || bytes <= CORE_CACHE_BYTES ||
+           (!recipe_sort_is_free(recipe) && product_capped(bytes, count) <= SHARED_CACHE_BYTES);
+}
+
 int64_t sheet_bytes(const struct recipe *recipe, int64_t band) {
     int64_t total = tallies_offset(recipe, band);
     workspace_add(&total, product_capped(band, recipe->places), tally_size(recipe));

@@ -17,6 +17,9 @@ struct sheet {
 /* Why a problem cannot be run this way, or NULL. */
 const char *sheet_obstacle(const struct problem *problem, const struct recipe *recipe);
 
+/* Whether reducing into so many sheets at random is faster than sorting first. */
+bool sheets_beat_sorting(const struct recipe *recipe, int64_t count);
+
 /* The workspace for one sheet of `band` lines. */
 int64_t sheet_bytes(const struct recipe *recipe, int64_t band);
 

@@ -23,7 +23,7 @@ static void direct_run(struct job *job) {
 static const char *direct_merit(const struct problem *problem, const struct recipe *recipe) {
     if (problem->unique)
         return "the index is unique, so threads can share the entries";
-    if (update_needs_reset(problem, recipe) && recipe_row_bytes(recipe) >= CACHE_LINE &&
+    if (update_needs_reset(problem, recipe) && !recipe_sort_is_dear(recipe) &&
         recipe_table_is_far(recipe))
         return NULL;
     if (recipe->workers == 1)

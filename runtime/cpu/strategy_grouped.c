@@ -156,7 +156,7 @@ static const char *grouped_merit(const struct problem *problem, const struct rec
         return "the groups are prepared";
     if (problem->deterministic)
         return "it keeps the deterministic order";
-    if (recipe_row_bytes(recipe) >= CACHE_LINE)
+    if (!recipe_sort_is_dear(recipe))
         return "the rows are wide enough to pay for a sort";
     return "out cannot hold the partial results, and the updates reach little of it";
 }

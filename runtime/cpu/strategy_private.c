@@ -69,9 +69,10 @@ static const char *private_obstacle(const struct problem *problem, const struct 
 static const char *private_merit(const struct problem *problem, const struct recipe *recipe) {
     if (recipe->lines.size / recipe->lanes >= recipe->workers || problem->unique)
         return NULL;
-    if (!recipe_table_is_far(recipe) && recipe->entries / recipe->workers / 2 >= recipe->places)
-        return "out is small, and many updates reach each cell";
-    if (recipe_row_bytes(recipe) < CACHE_LINE && update_obstacle(problem, recipe) &&
+    if (recipe->entries / recipe->workers / 2 >= recipe->places &&
+        sheets_beat_sorting(recipe, recipe->workers))
+        return "many updates reach each cell";
+    if (recipe_sort_is_dear(recipe) && update_obstacle(problem, recipe) &&
         recipe->entries >= recipe->places)
         return "out cannot hold the partial results, and the rows are too narrow to pay for a sort";
     return NULL;

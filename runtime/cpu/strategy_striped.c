@@ -22,8 +22,7 @@ static void striped_run(struct job *job) {
 
 static const char *striped_merit(const struct problem *problem, const struct recipe *recipe) {
     (void)problem;
-    return recipe_row_bytes(recipe) < CACHE_LINE ? "the rows are too narrow to pay for a sort"
-                                                 : NULL;
+    return recipe_sort_is_dear(recipe) ? "the rows are too narrow to pay for a sort" : NULL;
 }
 
 const struct strategy strategy_striped = {

@@ -38,9 +38,8 @@ static int64_t tile_workspace(const struct problem *problem, const struct recipe
 
 static const char *tile_merit(const struct problem *problem, const struct recipe *recipe) {
     bool is_dense = recipe->places / PLACES_PER_ENTRY <= recipe->entries;
-    bool is_narrow = recipe_row_bytes(recipe) < CACHE_LINE;
     if (!is_dense || band_count(recipe) < recipe->workers ||
-        (!is_narrow && recipe_table_is_far(recipe)))
+        !sheets_beat_sorting(recipe, recipe->workers))
         return NULL;
     if (update_obstacle(problem, recipe))
         return "out cannot hold the partial results, and every thread has lines of its own";
