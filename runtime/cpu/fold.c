@@ -46,12 +46,16 @@ struct folder {
     char *levels;   /* and for each level of the tree above the runs */
     char *partials; /* and for each piece */
     int64_t level_counts[MAX_LEVELS];
+    struct range group; /* the latest long one */
 };
 
-/* Positions among the sorted entries. */
-struct run {
-    struct range group;
-    struct range entries;
+/* The runs in hand. Run r has slot r, and the positions from bounds[r] up to bounds[r + 1]. */
+struct runs {
+    int64_t count;
+    int64_t bounds[FOLD_RUNS + 1];
+    int64_t places[FOLD_RUNS + 2]; /* run r's is at r + 1, between those of its neighbours */
+    int64_t out[FOLD_RUNS];        /* offsets */
+    int64_t slots[FOLD_ENTRIES];   /* an offset for each entry */
 };
 
 /* Rows of accumulators, and the rows of `out` that they belong to. */
@@ -164,9 +168,9 @@ static char *piece_partial(const struct folder *folder, struct range group, int6
     return folder->partials + (2 * window + (piece == 0)) * folder->row_bytes;
 }
 
-/* Adds the next value at a level of the tree. A level that is full becomes a value of the next. */
-static void tree_push(struct folder *folder, int level, const char *row) {
-    for (;; level++) {
+/* Adds the tree's next leaf. A level that is full becomes a value of the next. */
+static void tree_push(struct folder *folder, const char *row) {
+    for (int level = 0;; level++) {
         char *sum = folder->levels + level * folder->row_bytes;
         if (folder->level_counts[level]++ == 0)
             memcpy(sum, row, (size_t)folder->row_bytes);
@@ -195,12 +199,11 @@ static void tree_finish(struct folder *folder, char *result) {
         memcpy(result, carried, (size_t)folder->row_bytes);
 }
 
-static inline void cells_add(struct cells *cells, const struct folder *folder, int64_t slot,
-                             struct range group) {
-    const struct fold *fold = folder->fold;
-    cells->slots[cells->count] = slot * folder->width;
-    cells->out[cells->count] = fold_out_offset(fold, group.begin);
-    cells->divisors[cells->count++] = range_size(group) + !fold->job->problem->exclude_self;
+static inline void cells_add(struct cells *cells, int64_t slot, int64_t out, int64_t divisor) {
+    int64_t i = cells->count++;
+    cells->slots[i] = slot;
+    cells->out[i] = out;
+    cells->divisors[i] = divisor;
 }
 
 static void cells_write(const struct cells *cells, const struct folder *folder) {
@@ -214,16 +217,58 @@ static void cells_write(const struct cells *cells, const struct folder *folder) 
                                            cells->count, folder->width, streams ? STREAM_TO : 0});
 }
 
+/* Takes as many whole runs off the front of `range` as there is room for. It does not branch on the
+ * places, because the end of a group cannot be predicted. */
+static inline void runs_cut_as(struct runs *restrict runs, const struct folder *folder,
+                               struct range range, bool is_wide) {
+    const void *places = folder->fold->sorted.places;
+    int64_t stop = least(range.end, range.begin + FOLD_ENTRIES);
+    int64_t limit = folder->fold->layout.slots, width = folder->width, count = 0, length = 0;
+    runs->bounds[0] = range.begin;
+    for (int64_t at = range.begin + 1; at < stop && count < limit; at++) {
+        runs->slots[at - 1 - range.begin] = count * width;
+        runs->bounds[count + 1] = at;
+        int64_t ends = (number_get(places, at, is_wide) != number_get(places, at - 1, is_wide)) |
+                       (length == RUN_LENGTH - 1);
+        length = (length + 1) & (ends - 1);
+        count += ends;
+    }
+    if (count < limit && stop == range.end) {
+        runs->slots[stop - 1 - range.begin] = count * width;
+        runs->bounds[++count] = stop;
+    }
+    runs->count = count;
+}
+
+static void runs_locate(struct runs *restrict runs, const struct fold *fold) {
+    const struct sorted *sorted = &fold->sorted;
+    int64_t begin = runs->bounds[0], end = runs->bounds[runs->count];
+    runs->places[0] = begin > 0 ? sorted_place(sorted, begin - 1) : -1;
+    runs->places[runs->count + 1] = end < sorted->count ? sorted_place(sorted, end) : -1;
+    for (int64_t r = 0; r < runs->count; r++) {
+        runs->places[r + 1] = sorted_place(sorted, runs->bounds[r]);
+        runs->out[r] = dim_set_offset(&fold->job->problem->place, runs->places[r + 1], OPERAND_OUT);
+    }
+}
+
+static bool run_is_first(const struct runs *runs, int64_t r) {
+    return runs->places[r] != runs->places[r + 1];
+}
+
+static bool run_is_last(const struct runs *runs, int64_t r) {
+    return runs->places[r + 2] != runs->places[r + 1];
+}
+
 /* Starts each run's slot: from the cell's own value in a group's first run, else from nothing. */
-static void runs_seed(const struct folder *folder, const struct run *runs, int64_t count) {
-    folder->reducer->clear(folder->slots, count * folder->width);
+static void runs_seed(const struct runs *runs, const struct folder *folder) {
+    folder->reducer->clear(folder->slots, runs->count * folder->width);
     if (folder->fold->job->problem->exclude_self)
         return;
     struct cells cells;
     cells.count = 0;
-    for (int64_t slot = 0; slot < count; slot++)
-        if (runs[slot].entries.begin == runs[slot].group.begin)
-            cells_add(&cells, folder, slot, runs[slot].group);
+    for (int64_t r = 0; r < runs->count; r++)
+        if (run_is_first(runs, r))
+            cells_add(&cells, r * folder->width, runs->out[r], 0);
     folder->reducer->widen(&(struct rows){folder->slots, cells.slots, folder->out, cells.out,
                                           cells.count, folder->width, FETCH_FROM});
 }
@@ -242,58 +287,54 @@ static void updates_locate(const struct fold *fold, int64_t begin, int64_t count
         offsets[i] = order[i] * stride;
 }
 
-static void runs_accumulate(const struct folder *folder, const struct run *runs, int64_t count) {
-    int64_t begin = runs[0].entries.begin, entries = runs[count - 1].entries.end - begin;
-    int64_t slots[FOLD_ENTRIES], updates[FOLD_ENTRIES];
-    /* A running sum of steps, because a loop for each run would mispredict its end. */
-    memset(slots, 0, (size_t)entries * sizeof *slots);
-    for (int64_t slot = 1; slot < count; slot++)
-        slots[runs[slot].entries.begin - begin] = folder->width;
-    for (int64_t i = 0, sum = 0; i < entries; i++)
-        slots[i] = sum += slots[i];
-    updates_locate(folder->fold, begin, entries, updates);
-    folder->reducer->accumulate(&(struct rows){folder->slots, slots, folder->updates, updates,
+static void runs_accumulate(const struct runs *runs, const struct folder *folder) {
+    int64_t entries = runs->bounds[runs->count] - runs->bounds[0];
+    int64_t updates[FOLD_ENTRIES];
+    updates_locate(folder->fold, runs->bounds[0], entries, updates);
+    folder->reducer->accumulate(&(struct rows){folder->slots, runs->slots, folder->updates, updates,
                                                entries, folder->width, FETCH_FROM});
 }
 
 /* Takes the result of a run in a long group. Returns whether `row` is now the whole group's. */
-static bool run_climb(struct folder *folder, const struct run *run, char *row) {
-    int64_t piece = folder->fold->layout.piece;
-    int64_t done = run->entries.end - run->group.begin;
-    tree_push(folder, 0, row);
-    if (run->entries.end < run->group.end && done % piece != 0)
+static bool run_climb(struct folder *folder, struct range run, char *row) {
+    if (run.begin >= folder->group.end)
+        folder->group = group_around(&folder->fold->sorted, run.begin);
+    struct range group = folder->group;
+    int64_t piece = folder->fold->layout.piece, done = run.end - group.begin;
+    tree_push(folder, row);
+    if (run.end < group.end && done % piece != 0)
         return false;
-    bool is_whole = range_size(run->group) <= piece;
-    tree_finish(folder, is_whole ? row : piece_partial(folder, run->group, (done - 1) / piece));
+    bool is_whole = range_size(group) <= piece;
+    tree_finish(folder, is_whole ? row : piece_partial(folder, group, (done - 1) / piece));
     return is_whole;
 }
 
-static void runs_finish(struct folder *folder, const struct run *runs, int64_t count) {
+static void runs_finish(const struct runs *runs, struct folder *folder) {
+    int64_t self = !folder->fold->job->problem->exclude_self;
     struct cells cells;
     cells.count = 0;
-    for (int64_t slot = 0; slot < count; slot++)
-        if (range_size(runs[slot].group) <= RUN_LENGTH ||
-            run_climb(folder, &runs[slot], folder->slots + slot * folder->row_bytes))
-            cells_add(&cells, folder, slot, runs[slot].group);
+    for (int64_t r = 0; r < runs->count; r++) {
+        struct range run = {runs->bounds[r], runs->bounds[r + 1]};
+        if (run_is_first(runs, r) && run_is_last(runs, r))
+            cells_add(&cells, r * folder->width, runs->out[r], range_size(run) + self);
+        else if (run_climb(folder, run, folder->slots + r * folder->row_bytes))
+            cells_add(&cells, r * folder->width, runs->out[r], range_size(folder->group) + self);
+    }
     cells_write(&cells, folder);
 }
 
 /* `range` is whole pieces. */
 static void pieces_reduce(struct folder *folder, struct range range) {
-    const struct sorted sorted = folder->fold->sorted;
-    struct range group = group_around(&sorted, range.begin);
-    for (int64_t at = range.begin; at < range.end;) {
-        struct run runs[FOLD_RUNS];
-        int64_t count = 0, stop = least(range.end, at + FOLD_ENTRIES - RUN_LENGTH + 1);
-        do {
-            if (at == group.end)
-                group = (struct range){at, group_end(&sorted, at)};
-            runs[count] = (struct run){group, {at, least(at + RUN_LENGTH, group.end)}};
-            at = runs[count++].entries.end;
-        } while (at < stop && count < folder->fold->layout.slots);
-        runs_seed(folder, runs, count);
-        runs_accumulate(folder, runs, count);
-        runs_finish(folder, runs, count);
+    struct runs runs;
+    for (; range.begin < range.end; range.begin = runs.bounds[runs.count]) {
+        if (folder->fold->sorted.is_wide)
+            runs_cut_as(&runs, folder, range, true);
+        else
+            runs_cut_as(&runs, folder, range, false);
+        runs_locate(&runs, folder->fold);
+        runs_seed(&runs, folder);
+        runs_accumulate(&runs, folder);
+        runs_finish(&runs, folder);
     }
 }
 
@@ -331,11 +372,12 @@ static void part_fold(void *context, int64_t item, int worker) {
 static void group_join(struct folder *folder, struct range group) {
     int64_t pieces = divide_up(range_size(group), folder->fold->layout.piece);
     for (int64_t piece = 0; piece < pieces; piece++)
-        tree_push(folder, 0, piece_partial(folder, group, piece));
+        tree_push(folder, piece_partial(folder, group, piece));
     tree_finish(folder, folder->slots);
     struct cells cells;
     cells.count = 0;
-    cells_add(&cells, folder, 0, group);
+    cells_add(&cells, 0, fold_out_offset(folder->fold, group.begin),
+              range_size(group) + !folder->fold->job->problem->exclude_self);
     cells_write(&cells, folder);
 }
 
