@@ -12,6 +12,7 @@ enum {
 
 /* A *strip* is one block of columns in one repeat. */
 struct fold_layout {
+    int64_t size;  /* of an accumulator */
     int64_t block; /* columns */
     int64_t blocks;
     int64_t strips;
@@ -74,12 +75,9 @@ static int64_t piece_choose(const struct recipe *recipe, int workers, int64_t st
 }
 
 static struct fold_layout fold_lay_out(const struct recipe *recipe, int workers) {
-    struct fold_layout layout = {.block = recipe->width, .blocks = 1};
     int64_t size = recipe->reducer ? (int64_t)recipe->reducer->size : recipe->element_size;
-    if (recipe->width > BLOCK_BYTES / size) {
-        layout.block = BLOCK_BYTES / size;
-        layout.blocks = divide_up(recipe->width, layout.block);
-    }
+    struct fold_layout layout = {.size = size, .block = least(recipe->width, BLOCK_BYTES / size)};
+    layout.blocks = divide_up(recipe->width, layout.block);
     layout.strips = layout.blocks * recipe->repeats.size;
     layout.piece = piece_choose(recipe, workers, layout.strips);
     if (!recipe->reducer)
@@ -110,21 +108,19 @@ static struct folder folder_make(const struct fold *fold, int64_t strip, int wor
     int64_t out = fold->out_offset + dim_set_offset(&recipe->repeats, repeat, OPERAND_OUT);
     int64_t updates =
         fold->updates_offset + dim_set_offset(&recipe->repeats, repeat, OPERAND_UPDATES);
-    struct folder folder = {
+    char *slots = fold->workspace + worker * layout->worker_bytes;
+    return (struct folder){
         .fold = fold,
         .reducer = recipe->reducer,
         .width = range_size(columns),
+        .row_bytes = range_size(columns) * layout->size,
         .out = job_out(fold->job, out + columns.begin),
         .updates = job_updates(fold->job, updates + columns.begin),
+        .slots = slots,
+        .levels = slots + layout->slots * layout->block_bytes,
+        .partials =
+            fold->workspace + layout->partials + strip * 2 * layout->windows * layout->block_bytes,
     };
-    if (recipe->reducer) {
-        folder.row_bytes = folder.width * (int64_t)recipe->reducer->size;
-        folder.slots = fold->workspace + worker * layout->worker_bytes;
-        folder.levels = folder.slots + layout->slots * layout->block_bytes;
-        folder.partials =
-            fold->workspace + layout->partials + strip * 2 * layout->windows * layout->block_bytes;
-    }
-    return folder;
 }
 
 static int64_t fold_out_offset(const struct fold *fold, int64_t position) {

@@ -20,10 +20,10 @@ static int recipe_peak_workers(const struct recipe *recipe) {
     return (int)most(recipe->workers, recipe_workers_for_bytes(recipe, start_bytes));
 }
 
-strew_status cpu_step_create(struct device *base, const struct problem *problem,
+strew_status cpu_step_create(struct device *device, const struct problem *problem,
                              const struct settings *settings, struct step **step) {
-    struct cpu_device *device = (struct cpu_device *)base;
-    struct allowance allowance = {device->loops, cpu_threads(settings), settings->scratch_limit,
+    const struct cpu_device *cpu = (const struct cpu_device *)device;
+    struct allowance allowance = {cpu->loops, cpu_threads(settings), settings->scratch_limit,
                                   settings->cpu_strategy};
     struct cpu_step *created = malloc(sizeof *created);
     if (!created)
@@ -34,7 +34,7 @@ strew_status cpu_step_create(struct device *base, const struct problem *problem,
         return status;
     }
     created->base = (struct step){
-        .device = base,
+        .device = device,
         .strategy = created->choice.strategy->name,
         .workspace_size = (size_t)created->choice.workspace_size,
         .alignment = problem->direction == DIRECTION_GROUP
@@ -43,8 +43,8 @@ strew_status cpu_step_create(struct device *base, const struct problem *problem,
                                          (int64_t)problem->alignment),
     };
     /* Starting a thread allocates, which a run must not. */
-    if (device->pool)
-        pool_reserve(device->pool, recipe_peak_workers(&created->choice.recipe));
+    if (cpu->pool)
+        pool_reserve(cpu->pool, recipe_peak_workers(&created->choice.recipe));
     *step = &created->base;
     return STREW_OK;
 }
@@ -66,9 +66,16 @@ strew_status cpu_step_explain(const struct step *step, bool with_source, struct 
     return STREW_OK;
 }
 
-strew_status cpu_step_run(const struct step *step, struct queue *base,
+/* Only the earliest bad call is reported. */
+static void queue_note_bad_index(struct cpu_queue *queue, const struct job *job) {
+    if (queue->has_bad_index)
+        return;
+    queue->has_bad_index = index_find_bad(job->problem, job->buffers->index, &queue->bad_index);
+    queue->bad_index.call = queue->base.call;
+}
+
+strew_status cpu_step_run(const struct step *step, struct queue *queue,
                           const struct problem *problem, const struct buffers *buffers) {
-    struct cpu_queue *queue = (struct cpu_queue *)base;
     const struct choice *choice = &((const struct cpu_step *)step)->choice;
     const struct recipe *recipe = &choice->recipe;
     struct job job = {.recipe = recipe,
@@ -83,17 +90,14 @@ strew_status cpu_step_run(const struct step *step, struct queue *base,
     if (step->workspace_size > 0) {
         void *workspace = buffers->workspace;
         if (!workspace)
-            TRY(cpu_queue_scratch(queue, step->workspace_size, &workspace));
+            TRY(cpu_queue_scratch((struct cpu_queue *)queue, step->workspace_size, &workspace));
         job.workspace = (char *)workspace + -(uintptr_t)workspace % CACHE_LINE;
     }
     uint64_t mode = float_mode_enter();
     choice->strategy->run(&job);
     float_mode_leave(mode);
 
-    if (atomic_load_explicit(&job.met_bad_index, memory_order_relaxed) && !queue->has_bad_index &&
-        !problem->has_groups) {
-        queue->has_bad_index = index_find_bad(problem, buffers->index, &queue->bad_index);
-        queue->bad_index.call = base->call;
-    }
+    if (atomic_load_explicit(&job.met_bad_index, memory_order_relaxed) && !problem->has_groups)
+        queue_note_bad_index((struct cpu_queue *)queue, &job);
     return STREW_OK;
 }

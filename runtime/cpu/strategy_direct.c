@@ -29,8 +29,11 @@ static const char *direct_merit(const struct problem *problem, const struct reci
     if (recipe->workers == 1)
         return "it runs on one thread, and needs no preparation";
     struct grid grid = grid_make(recipe, recipe->workers, recipe->entries, true);
-    return grid_size(&grid) >= recipe->workers ? "there are lines or columns for every thread"
-                                               : NULL;
+    if (grid_size(&grid) >= recipe->workers)
+        return "there are lines or columns for every thread";
+    if (recipe_sort_is_dear(recipe) && !recipe_table_is_far(recipe))
+        return "out fits one core's cache, where an update costs less than dealing it to a thread";
+    return NULL;
 }
 
 const struct strategy strategy_direct = {
