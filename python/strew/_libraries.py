@@ -64,7 +64,7 @@ def _numpy_library(numpy: Any) -> Library:
 
 
 def _refuse_writing(_tensor: Any, name: str) -> None:
-    raise ValueError(f"{name} is a JAX array, which cannot be changed; use the result instead")
+    raise ValueError(f"{name} is read-only, like every JAX array; use the result instead")
 
 
 def to_kind_of(kind: type, memory: Memory) -> Any:

@@ -124,5 +124,5 @@ class JaxTest(unittest.TestCase):
     def test_its_arrays_are_never_written(self):
         jnp = load("jax.numpy")
         data = jnp.array([1.0])
-        with self.assertRaisesRegex(ValueError, "cannot be changed"):
+        with self.assertRaisesRegex(ValueError, "out is read-only"):
             strew.scatter(data, jnp.array([0]), jnp.array([2.0]), out=data)
