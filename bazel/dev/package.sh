@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# ./dev install and ./dev bundle.
+# ./dev install, ./dev python and ./dev bundle.
 
 command_install() {
     local prefix=$1 header
@@ -14,6 +14,14 @@ command_install() {
     done
     say "installed strew in $prefix"
     have_toolkit || say "to use a GPU, export STREW_NVRTC_LIBRARY=$STREW_NVRTC_LIBRARY"
+}
+
+command_python() {
+    need_build_tools
+    need_python || die "cannot install Python's and DLPack's headers (is micromamba on PATH?)"
+    bazel build --show_result=0 //python:package
+    install bazel-bin/python/strew/_core.abi3.so python/strew/
+    say "to import strew, export PYTHONPATH=$PWD/python"
 }
 
 # Prints one line per test: its name, its path under bazel-bin, and its `env` as shell words.

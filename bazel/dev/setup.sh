@@ -145,10 +145,11 @@ need_build_tools() {
     } >.bazelrc.setup
 }
 
+need_python() { conda_install python python=3.11 numpy 'dlpack>=1.3,<2'; }
+
 need_test_tools() {
     need_headers criterion/criterion.h:libcriterion-dev
-    conda_install python python=3.11 numpy 'dlpack>=1.3,<2' ||
-        say "skipping the tests that need Python, which comes from conda-forge"
+    need_python || say "skipping the tests that need Python, which comes from conda-forge"
 }
 
 need_fuzzer() {

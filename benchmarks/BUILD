@@ -1,0 +1,17 @@
+load("//bazel:rules.bzl", "strew_binary")
+
+strew_binary(
+    name = "overhead",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    linkopts = [
+        "-ldl",
+        "-lm",
+    ],
+    deps = [
+        "//:strew",
+        "@strew_cuda//:headers",
+    ],
+)

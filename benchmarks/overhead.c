@@ -1,0 +1,258 @@
+/* What strew costs beyond its kernels: per small call, until a first result, and in compiles.
+ *
+ *     overhead [calls|first|kernels|all] [DEVICE]
+ *
+ * The device is cuda by default. `kernels` only plans, so it also takes an architecture: sm_90. */
+#include <err.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "benchmarks/bare_launch.h"
+#include "strew.h"
+
+static const char *device = "cuda";
+
+/* A problem on slices of axis 0, with an i64 index, and memory for it. */
+struct job {
+    strew_runtime *runtime;
+    strew_stream *stream;
+    strew_tensor out, data, index, updates;
+    strew_call call;
+    strew_plan *plan;
+    strew_buffers buffers;
+};
+
+static void check(strew_status status) {
+    if (status != STREW_OK)
+        errx(1, "%s", strew_last_error());
+}
+
+static double now_us(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec * 1e-3;
+}
+
+static uint64_t counter(const strew_runtime *runtime, const char *name) {
+    uint64_t value = 0;
+    check(strew_runtime_counter(runtime, name, &value));
+    return value;
+}
+
+/* Zeros, or for an index random places below `places`. */
+static const strew_tensor *allocate(const struct job *job, const strew_tensor *layout,
+                                    int64_t places, strew_tensor *tensor) {
+    size_t bytes = strew_dtype_size(layout->dtype);
+    for (int axis = 0; axis < layout->rank; axis++)
+        bytes *= (size_t)layout->shape[axis];
+    int64_t *values = calloc(bytes, 1);
+    if (!values)
+        errx(1, "out of memory");
+    for (size_t i = 0; places > 0 && i < bytes / sizeof *values; i++)
+        values[i] = lrand48() % places;
+    *tensor = *layout;
+    check(strew_alloc(job->runtime, bytes, &tensor->data));
+    check(strew_copy(job->stream, tensor->data, values, bytes));
+    check(strew_stream_sync(job->stream));
+    free(values);
+    return tensor;
+}
+
+static void job_open(struct job *job) {
+    *job = (struct job){0};
+    check(strew_runtime_create(device, NULL, &job->runtime));
+    check(strew_stream_create(job->runtime, &job->stream));
+}
+
+/* Each measurement is a process of its own, whose end releases all this. */
+static void job_load(struct job *job, const char *line) {
+    strew_call *parsed = NULL;
+    check(strew_call_parse(line, &parsed, NULL));
+    int64_t places = (parsed->updates ? parsed->out : parsed->data)->shape[0];
+    job->call = *parsed;
+    job->call.out = allocate(job, parsed->out, 0, &job->out);
+    job->call.index = allocate(job, parsed->index, places, &job->index);
+    if (parsed->updates)
+        job->call.updates = allocate(job, parsed->updates, 0, &job->updates);
+    if (parsed->data)
+        job->call.data =
+            parsed->data == parsed->out ? &job->out : allocate(job, parsed->data, 0, &job->data);
+}
+
+static void queue_bare(const struct job *job) {
+    bare_launch(strew_stream_native(job->stream));
+}
+
+static void queue_plan(const struct job *job) {
+    check(strew_plan_run(job->plan, job->stream, &job->buffers));
+}
+
+static void queue_direct(const struct job *job) {
+    check(strew_run(job->stream, &job->call));
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    double difference = *(const double *)a - *(const double *)b;
+    return (difference > 0) - (difference < 0);
+}
+
+/* A batch is too short to fill the driver's queue, so the host never waits for the device in it. */
+static void print_call_times(const struct job *job, const char *name,
+                             void (*queue)(const struct job *)) {
+    enum { BATCHES = 41, BATCH_SIZE = 200 };
+    double queued[BATCHES];
+    double finished[BATCHES];
+    uint64_t launches = counter(job->runtime, "launches");
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = now_us();
+        for (int i = 0; i < BATCH_SIZE; i++)
+            queue(job);
+        queued[batch] = (now_us() - start) / BATCH_SIZE;
+        check(strew_stream_sync(job->stream));
+        finished[batch] = (now_us() - start) / BATCH_SIZE;
+    }
+    launches = counter(job->runtime, "launches") - launches;
+    qsort(queued, BATCHES, sizeof *queued, compare_doubles);
+    qsort(finished, BATCHES, sizeof *finished, compare_doubles);
+    printf("  %-14s %6.2f us to queue, %6.2f us to finish", name, queued[BATCHES / 2],
+           finished[BATCHES / 2]);
+    printf(launches ? ", launches: %g\n" : "\n", (double)launches / (BATCHES * BATCH_SIZE));
+}
+
+static void measure_calls(const char *line) {
+    struct job job;
+    job_open(&job);
+    job_load(&job, line);
+    check(strew_plan_create(job.runtime, &job.call, &job.plan));
+    job.buffers = STREW_BUFFERS(.out = job.out.data, .data = job.data.data, .index = job.index.data,
+                                .updates = job.updates.data,
+                                .workspace_size = strew_plan_workspace_size(job.plan));
+    check(strew_alloc(job.runtime, job.buffers.workspace_size, &job.buffers.workspace));
+    printf("%s (%s)\n", line, strew_plan_strategy(job.plan));
+    if (strcmp(device, "cuda") == 0)
+        print_call_times(&job, "cuLaunchKernel", queue_bare);
+    print_call_times(&job, "plan", queue_plan);
+    print_call_times(&job, "direct call", queue_direct);
+}
+
+static void measure_first_result(const char *line) {
+    struct job job;
+    double start = now_us();
+    job_open(&job);
+    double opening = now_us() - start;
+    job_load(&job, line);
+    start = now_us();
+    queue_direct(&job);
+    check(strew_stream_sync(job.stream));
+    printf("  %7.2f ms, after %.2f ms for the runtime and stream; %" PRIu64 " compiled, %" PRIu64
+           " from the cache\n",
+           (now_us() - start) / 1e3, opening / 1e3, counter(job.runtime, "compiles"),
+           counter(job.runtime, "cache_hits"));
+}
+
+static int64_t log_uniform(double highest) {
+    return (int64_t)exp(drand48() * log(highest + 1));
+}
+
+/* `start` is a line up to its table's shape. */
+static void count_kernels(const char *start) {
+    enum { CALLS = 1000 };
+    strew_runtime *runtime = NULL;
+    check(strew_runtime_create(device, NULL, &runtime));
+    for (int i = 0; i < CALLS; i++) {
+        int64_t width = log_uniform(8192);
+        int64_t places = log_uniform(1e8 / (double)width);
+        char line[200];
+        snprintf(line, sizeof line, "%s[%" PRId64 ",%" PRId64 "] index=i64[%" PRId64 "]", start,
+                 places, width, log_uniform(1e8 / (double)width));
+        strew_call *call = NULL;
+        strew_plan *plan = NULL;
+        check(strew_call_parse(line, &call, NULL));
+        check(strew_plan_create(runtime, call, &plan));
+        strew_plan_destroy(plan);
+        free(call);
+    }
+    printf("  %3" PRIu64 " kernels for %d random sizes and widths of %s\n",
+           counter(runtime, "compiles") + counter(runtime, "cache_hits"), CALLS, start);
+}
+
+/* So that nothing is loaded yet. The context is made before any clock starts. */
+static bool in_new_process(void (*measure)(const char *), const char *line) {
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        if (strcmp(device, "cuda") == 0)
+            bare_launch_prepare();
+        measure(line);
+        exit(0);
+    }
+    int status = 1;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool report_calls(void) {
+    puts("Small calls, back to back:");
+    bool done = in_new_process(measure_calls, "gather data=f32[4096,16] index=i64[256]");
+    return done && in_new_process(measure_calls, "scatter data=f32[4096,16] index=i64[1024] "
+                                                 "reduce=sum in-place");
+}
+
+static bool report_first_results(void) {
+    static const char *const lines[] = {
+        "gather data=f32[65536,128] index=i64[65536]",
+        "scatter out=bf16[32768,128] index=i64[262144] reduce=sum",
+    };
+    bool done = true;
+    for (size_t i = 0; done && i < sizeof lines / sizeof *lines; i++) {
+        printf("First result, with a cold and then a warm cache, of %s:\n", lines[i]);
+        for (int run = 0; done && run < 2; run++)
+            done = in_new_process(measure_first_result, lines[i]);
+    }
+    return done;
+}
+
+static bool report_kernels(void) {
+    puts("Kernels needed:");
+    return in_new_process(count_kernels, "gather data=f32") &&
+           in_new_process(count_kernels, "scatter reduce=sum out=f32");
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        bool (*run)(void);
+    } reports[] = {
+        {"first", report_first_results}, /* while the cache is still empty */
+        {"calls", report_calls},
+        {"kernels", report_kernels},
+    };
+    const char *chosen = argc > 1 ? argv[1] : "all";
+    device = argc > 2 ? argv[2] : device;
+    char cache[] = P_tmpdir "/strew-overhead-XXXXXX";
+    if (!mkdtemp(cache) || setenv("STREW_CACHE_DIR", cache, 1) != 0)
+        err(1, "cannot make a cache folder");
+
+    int run = 0;
+    int failed = 0;
+    for (size_t i = 0; i < sizeof reports / sizeof *reports; i++)
+        if (strcmp(chosen, "all") == 0 || strcmp(chosen, reports[i].name) == 0) {
+            run++;
+            failed += !reports[i].run();
+        }
+    nftw(cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    if (run == 0)
+        errx(2, "usage: overhead [calls|first|kernels|all] [DEVICE]");
+    return failed > 0;
+}
