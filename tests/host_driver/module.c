@@ -52,8 +52,8 @@ static int measure_static_shared(const struct host_kernel *kernel) {
     for (const unsigned char *at = kernel->static_shared_start; at < kernel->static_shared_end;
          at++)
         bytes += !is_poisoned || !is_poisoned(at);
-    /* The linker may pad an empty section up to a word. */
-    return bytes / 8 * 8;
+    /* Nor do the padding of the section and a flag that ASan keeps there. */
+    return bytes / 16 * 16;
 }
 
 static CUresult module_open(CUmodule module, const void *image) {
