@@ -88,12 +88,12 @@ enum {
 
 struct tile_argument {
     unsigned long long lines;
-    unsigned entries;    /* of a line */
-    unsigned places;     /* of a line */
-    unsigned line_bits;  /* a tile has 2^line_bits lines */
-    unsigned copy_bits;  /* and keeps 2^copy_bits copies of each cell */
-    unsigned splits;     /* blocks that share a tile's entries */
-    int lines_are_inner; /* neighbours in memory are in different lines */
+    unsigned long long entries; /* of a line */
+    unsigned places;            /* of a line */
+    unsigned line_bits;         /* a tile has 2^line_bits lines */
+    unsigned copy_bits;         /* and keeps 2^copy_bits copies of each cell */
+    unsigned splits;            /* blocks that share a tile's entries */
+    int lines_are_inner;        /* neighbours in memory are in different lines */
 };
 
 /* Tables of `cells` totals and counts of arrivals, one for each split. */
@@ -104,7 +104,7 @@ struct partials_argument {
     unsigned splits;
 };
 
-enum { MERGE_THREADS = 256 };
+enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256 };
 
 /* The atomic strategy. */
 
@@ -134,8 +134,7 @@ enum {
     DIGITS = 1 << DIGIT_BITS,
     MAX_PASSES = 8,
     SORT_THREADS = DIGITS,
-    SORT_TILE_BYTES = 16384, /* of keys */
-    KEYS_PER_THREAD = 8,     /* of the kernels that only stream through them */
+    KEYS_PER_THREAD = 8, /* of the kernels that only stream through them */
     OFFSET_CHUNK = 32,
     JOIN_THREADS = 128,
 };

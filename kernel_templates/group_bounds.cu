@@ -2,26 +2,44 @@
 // the two that search come first, so that the one that streams hides their latency.
 #include "groups.cuh"
 
-// Lists the piece, if any, whose partial total is `row`, at each level where it starts one.
-inline void list_piece(const groups_argument &lists, const Groups &groups, Key row) {
+// The piece whose partial total is `row`, if there is one.
+inline Piece find_piece(const Groups &groups, Key row) {
     Key window = row / 2 * RUN;
     bool is_first = row % 2;
     Key inside = is_first ? window + RUN - 1 : window;
     Key key = groups.key(inside);
     bool began_earlier = groups.key(window - 1) == key;
-    bool may_be_long = groups.key(inside - RUN / 2) == key || groups.key(inside + RUN / 2) == key;
+    bool may_be_long =
+        (groups.key(inside - RUN / 2) == key) | (groups.key(inside + RUN / 2) == key);
     if (key == NO_KEY || began_earlier == is_first || !may_be_long)
-        return;
+        return {};
 
-    Key begin = groups.search(key, is_first ? window : 0, inside);
-    Key end = groups.search(key + 1, inside, groups.kept);
-    Key start = is_first ? begin : window + (begin - window) % RUN;
-    if (end - begin <= RUN || start >= end)
-        return;
-    for (u64 level = 0, unit = 1; end - begin > unit && (start - begin) % (unit * RUN) == 0;
-         level++, unit *= RUN) {
-        u32 number = atomic_add(&lists.state->piece_count[level], 1u);
-        pieces_at(lists, u32(level))[number] = {key, start, begin, end};
+    // The two searches take turns, so that their loads overlap.
+    Search begin = {key, is_first ? window : 0, inside};
+    Search end = {key + 1, inside, groups.kept};
+    while (begin.low < begin.high || end.low < end.high) {
+        Key seen[] = {groups.key(begin.middle()), groups.key(end.middle())};
+        begin.narrow(seen[0]);
+        end.narrow(seen[1]);
+    }
+    Key start = is_first ? begin.low : window + (begin.low - window) % RUN;
+    return end.low - begin.low > RUN && start < end.low ? Piece{key, start, begin.low, end.low}
+                                                        : Piece();
+}
+
+// Lists a piece at each level where it starts one. A warp reserves room for all its lanes at once.
+inline void list_piece(const groups_argument &lists, Piece piece) {
+    for (u64 level = 0, unit = 1;; level++, unit *= RUN) {
+        bool starts = piece.group_end - piece.group_begin > unit &&
+                      ((piece.start - piece.group_begin) & (unit * RUN - 1)) == 0;
+        u32 starters = warp_ballot(starts);
+        if (!starters)
+            return;
+        u32 first =
+            lane_id() ? 0 : atomic_add(&lists.state->piece_count[level], u32(count_ones(starters)));
+        first = from_lane(first, 0);
+        if (starts)
+            pieces_at(lists, u32(level))[first + count_ones(starters & lower_lanes())] = piece;
     }
 }
 
@@ -31,7 +49,7 @@ inline void bound_empty_chunk(const groups_argument &lists, const Groups &groups
     u64 end = lesser(first + OFFSET_CHUNK, lists.destinations + 1);
     if (first >= end)
         return;
-    Key position = groups.search(Key(first), 0, groups.kept);
+    Key position = groups.search({Key(first), 0, groups.kept});
     if (groups.key(position) >= end)
         for (u64 destination = first; destination < end; destination++)
             ((Key *)lists.offsets)[destination] = position;
@@ -42,11 +60,14 @@ inline void bound_gap(const groups_argument &lists, Key before, Key after, Key p
     Key *offsets = (Key *)lists.offsets;
     Key last = lesser(after, Key(lists.destinations));
     Key next = before + 1; // 0 if there is no key before
+#pragma unroll 1
     for (; next <= last && next % OFFSET_CHUNK; next++)
         offsets[next] = position;
-    if (after != NO_KEY)
-        for (next = greater(next, after / OFFSET_CHUNK * OFFSET_CHUNK); next <= after; next++)
-            offsets[next] = position;
+    if (after == NO_KEY)
+        return;
+#pragma unroll 1
+    for (next = greater(next, after / OFFSET_CHUNK * OFFSET_CHUNK); next <= after; next++)
+        offsets[next] = position;
 }
 
 extern "C" __global__ void __launch_bounds__(SORT_THREADS)
@@ -54,7 +75,7 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
     Groups groups(lists);
     u32 block = blockIdx.x;
     if (block < piece_blocks)
-        return list_piece(lists, groups, Key(block) * SORT_THREADS + threadIdx.x);
+        return list_piece(lists, find_piece(groups, Key(block) * SORT_THREADS + threadIdx.x));
     block -= piece_blocks;
     if (block < chunk_blocks)
         return bound_empty_chunk(lists, groups, u64(block) * SORT_THREADS + threadIdx.x);
@@ -71,7 +92,10 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
         after[k] = groups.key(position(k));
     }
 #pragma unroll
-    for (int k = 0; k < KEYS_PER_THREAD; k++)
-        if (before[k] != after[k])
+    for (int k = 0; k < KEYS_PER_THREAD; k++) {
+        if (after[k] == before[k] + 1)
+            ((Key *)lists.offsets)[after[k]] = position(k);
+        else if (after[k] != before[k])
             bound_gap(lists, before[k], after[k], position(k));
+    }
 }

@@ -31,7 +31,7 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
         return {0, 0, 0};
     if (assigns || groups.key(slot + 1) != key)
         return {key, slot, slot + 1};
-    return {key, slot, groups.search(key + 1, slot + 2, slot + RUN + 1)};
+    return {key, slot, groups.search({key + 1, slot + 2, slot + RUN + 1})};
 }
 
 // The first `piece_blocks` blocks loop over the pieces, whose number only the device knows.

@@ -14,6 +14,20 @@ inline Piece *pieces_at(const groups_argument &groups, u32 level) {
     return (Piece *)groups.pieces + level * groups.pieces_per_level;
 }
 
+// A binary search for the first position in [low, high] whose key is at least `wanted`.
+struct Search {
+    Key wanted, low, high;
+
+    Key middle() const { return low + (high - low) / 2; }
+
+    void narrow(Key key_in_middle) {
+        if (key_in_middle >= wanted)
+            high = middle();
+        else
+            low = lesser(middle() + 1, high);
+    }
+};
+
 struct Groups {
     const Key *keys;
     const Key *order; // NULL if the entries were in order already
@@ -32,16 +46,10 @@ struct Groups {
     }
     Key entry(Key position) const { return order ? load_constant(order + position) : position; }
 
-    // The first position in [low, high] whose key is at least `wanted`.
-    Key search(Key wanted, Key low, Key high) const {
-        while (low < high) {
-            Key middle = low + (high - low) / 2;
-            if (key(middle) < wanted)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        return low;
+    Key search(Search search) const {
+        while (search.low < search.high)
+            search.narrow(key(search.middle()));
+        return search.low;
     }
 };
 

@@ -5,7 +5,8 @@
 #include "contention.cuh"
 #include "updates.cuh"
 
-extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, ATOMIC_THREADS))
+extern "C" __global__ void
+__launch_bounds__(ATOMIC_THREADS, blocks_for(sizeof(Pack) < 16 ? 1536 : 1024, ATOMIC_THREADS))
     KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places, u64 item_count,
            u64 block_items, zero_watch_argument watch) {
     if (watch.seen && *watch.seen != watch.call)

@@ -2,7 +2,8 @@
 #include "total.cuh"
 #include "updates.cuh"
 
-extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
+extern "C" __global__ void __launch_bounds__(THREADS,
+                                             blocks_for(sizeof(Pack) < 16 ? 1536 : 1024, THREADS))
     KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
            u64 item_count) {
     Updates updates(tensors, index, items, places, Share<THREADS>{Count(item_count)});

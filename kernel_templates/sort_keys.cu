@@ -2,7 +2,7 @@
 #include "index.cuh"
 #include "sort.cuh"
 
-extern "C" __global__ void __launch_bounds__(SORT_THREADS)
+extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(2048, SORT_THREADS))
     KERNEL(Index index, Walk<ENTRY_RANK> entries, u64 keys_per_place, sort_argument sort,
            Key *keys) {
     __shared__ u32 histogram[sizeof(Key)][DIGITS];
@@ -36,9 +36,10 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
             if (item(k) >= count)
                 continue;
             keys[item(k)] = key;
-#pragma unroll 1
-            for (int pass = 0; pass < sort.passes && key != NO_KEY; pass++)
-                atomic_add(&histogram[pass][digit_of(key, sort, pass)], 1u);
+#pragma unroll
+            for (int pass = 0; pass < int(sizeof(Key)); pass++)
+                if (pass < sort.passes && key != NO_KEY)
+                    atomic_add(&histogram[pass][digit_of(key, sort, pass)], 1u);
         }
     }
     if (falls && !load_fresh(&sort.state->needs_sort))

@@ -1,11 +1,11 @@
 // One pass of the sort, in a single sweep (Adinets and Merrill's Onesweep).
 //
 // A block orders a tile of pairs by digit in shared memory, learns from the tiles before it where
-// each digit's run belongs, and writes the runs out. Thread d keeps the books of digit d.
+// each digit's run belongs, and writes the runs out. Each thread brings SHARE pairs, and thread d
+// keeps the books of digit d.
 #include "sort.cuh"
 
-constexpr u32 TILE = SORT_TILE_BYTES / sizeof(Key);
-constexpr u32 SHARE = TILE / SORT_THREADS;
+constexpr u32 TILE = SHARE * SORT_THREADS;
 constexpr u32 WARPS = SORT_THREADS / WARP;
 
 // A tile's word of progress holds a count and one of these flags, or 0 until it has either.
@@ -26,7 +26,8 @@ inline u32 lanes_with_digit(u32 digit, bool has_key) {
 // Where this digit's run from the tiles before `tile` ends. They hold earlier tickets, so they
 // are running, and the wait ends.
 inline Key look_back(const Key *progress, u32 tile) {
-    constexpr u32 WINDOW = 8;
+    constexpr u32 WINDOW =
+        SHARE < 8 ? 16 : 8; // small tiles all start at once, so they look further
     for (Key sum = 0;; tile -= WINDOW) {
         auto word = [&](u32 k) { return progress + u64(tile - lesser(k + 1, tile)) * DIGITS; };
         Key seen[WINDOW];

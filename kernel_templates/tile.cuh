@@ -6,6 +6,7 @@
 
 struct Tile : tile_argument {
     u32 team_size() const { return THREADS >> line_bits; }
+    Count entry_count() const { return Count(entries); }
     u32 cell_count() const { return places << line_bits << copy_bits; }
 
     u32 line_in_tile() const {
@@ -27,9 +28,9 @@ struct Line {
     u32 cell_stride;
     At at;
 
-    Line(const Tile &tile, const Walk<LINE_RANK> &lines) {
+    Line(const Tile &tile, const Walk<LINE_RANK> &lines, u32 tile_number = blockIdx.x) {
         u32 local = tile.line_in_tile();
-        number = (Count(blockIdx.x / tile.splits) << tile.line_bits) + local;
+        number = (Count(tile_number) << tile.line_bits) + local;
         exists = number < tile.lines;
         rank = tile.rank_in_team();
         team_size = tile.team_size();
@@ -40,7 +41,13 @@ struct Line {
 
     u32 cell(u32 place) const { return first_cell + place * cell_stride; }
 
-    // The thread's k-th of the team's IN_FLIGHT rows of items from `first` on.
-    u32 item(u32 first, int k) const { return first + k * team_size + rank; }
+    // The thread's k-th of the team's IN_FLIGHT rows of items from `first` on. Past the end it
+    // repeats the last item, which keeps loads free of branches.
+    Count item(Count first, int k, Count end) const {
+        return lesser(first + k * team_size + rank, end - 1);
+    }
+    bool has(Count first, int k, Count end) const {
+        return exists && first + k * team_size + rank < end;
+    }
     u32 stride() const { return IN_FLIGHT * team_size; }
 };

@@ -12,21 +12,21 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
     Line line(tile, lines);
     block_sync();
 
-    for (u32 first = 0; first < tile.entries && line.exists; first += line.stride()) {
-        auto entry = [&](int k) { return lesser(line.item(first, k), tile.entries - 1); };
+    for (u32 first = 0; first < tile.entry_count(); first += line.stride()) {
+        auto entry = [&](int k) { return line.item(first, k, tile.entry_count()); };
         Count place[IN_FLIGHT];
         index.resolve(place, [&](int k) { return line.at + entries.locate(entry(k)); });
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            if (place[k] != SKIPPED && line.item(first, k) < tile.entries)
-                atomic_max(&winners[line.cell(u32(place[k]))], entry(k) + 1);
+            if (place[k] != SKIPPED && line.has(first, k, tile.entry_count()))
+                atomic_max(&winners[line.cell(u32(place[k]))], u32(entry(k)) + 1);
     }
     block_sync();
 
-    for (u32 first = 0; first < tile.places && line.exists; first += line.stride()) {
+    for (u32 first = 0; first < tile.places; first += line.stride()) {
         Pack packs[IN_FLIGHT];
         bool is_written[IN_FLIGHT];
-        auto place = [&](int k) { return lesser(line.item(first, k), tile.places - 1); };
+        auto place = [&](int k) { return line.item(first, k, tile.places); };
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             u32 winner = winners[line.cell(place(k))];
@@ -39,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
         }
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            if (is_written[k] && line.item(first, k) < tile.places)
+            if (is_written[k] && line.has(first, k, tile.places))
                 tensors.write(line.at.out + places.locate(place(k)).out, packs[k]);
     }
 }

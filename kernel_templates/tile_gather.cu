@@ -13,25 +13,25 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(2048, THREADS))
         Pack packs[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
-            u32 place = lesser(line.item(first, k), tile.places - 1);
+            u32 place = line.item(first, k, tile.places);
             packs[k] = tensors.read_data(line.at.data + places.locate(place).data);
         }
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            if (line.item(first, k) < tile.places)
-                cells[line.cell(line.item(first, k))] = bit_cast<Words>(packs[k]);
+            if (line.has(first, k, tile.places))
+                cells[line.cell(line.item(first, k, tile.places))] = bit_cast<Words>(packs[k]);
     }
     block_sync();
 
-    for (u32 first = 0; first < tile.entries && line.exists; first += line.stride()) {
+    for (u32 first = 0; first < tile.entry_count(); first += line.stride()) {
         auto at = [&](int k) {
-            return line.at + entries.locate(lesser(line.item(first, k), tile.entries - 1));
+            return line.at + entries.locate(line.item(first, k, tile.entry_count()));
         };
         Count place[IN_FLIGHT];
         index.resolve(place, at);
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            if (line.item(first, k) < tile.entries)
+            if (line.has(first, k, tile.entry_count()))
                 tensors.write(at(k).out, place[k] == SKIPPED
                                              ? tensors.fill_pack()
                                              : bit_cast<Pack>(cells[line.cell(u32(place[k]))]));

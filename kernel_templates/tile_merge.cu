@@ -7,12 +7,12 @@ constexpr u32 WARPS = MERGE_THREADS / WARP;
 extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
     KERNEL(Tensors tensors, Walk<RANK> cells, partials_argument partials) {
     __shared__ Wide warp_totals[WARPS][WARP];
-    __shared__ u32 warp_arrivals[WARPS][WARP];
+    __shared__ Count warp_arrivals[WARPS][WARP];
     Count cell = Count(blockIdx.x) * WARP + lane_id();
     bool exists = cell < partials.cells;
 
     Wide total = identity();
-    u32 arrivals = 0;
+    Count arrivals = 0;
 #pragma unroll 8
     for (u32 split = warp_id(); split < partials.splits && exists; split += WARPS) {
         total = combine(total,
@@ -29,5 +29,6 @@ extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
         total = combine(total, warp_totals[warp][lane_id()]);
         arrivals += warp_arrivals[warp][lane_id()];
     }
-    settle_cell(tensors, cells.locate(cell), {{total}}, arrivals);
+    At at = cells.locate(cell);
+    settle_cell(tensors, at, own_value(tensors, at), {{total}}, arrivals);
 }

@@ -1,7 +1,7 @@
 // A scatter that reduces whole lines in shared memory, in any order. LANES is 1.
 //
-// A block that has all of a tile's entries writes each cell once. Blocks that split them leave
-// partial totals for tile_merge.cu.
+// A block that has all of a tile's entries writes each cell once. With SPLIT, blocks share them,
+// and leave partial totals for tile_merge.cu.
 #include "contention.cuh"
 #include "index.cuh"
 #include "tile.cuh"
@@ -16,6 +16,7 @@ struct Cells {
     u32 *arrivals;
 
     explicit Cells(u32 count) : arrivals((u32 *)(totals + count)) {
+#pragma unroll 4
         for (u32 cell = threadIdx.x; cell < count; cell += THREADS)
             totals[cell] = identity();
         for (u32 word = threadIdx.x; word < (counts ? count : (count + 31) / 32); word += THREADS)
@@ -42,42 +43,43 @@ struct Cells {
 
 constexpr u32 NO_CELL = ~0u;
 
-extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
-    KERNEL(Tensors tensors, Index index, Walk<LINE_RANK> lines, Walk<ENTRY_RANK> entries,
-           Walk<PLACE_RANK> places, Tile tile, partials_argument partials) {
-    Cells cells(tile.cell_count());
-    Line line(tile, lines);
-    u32 split = blockIdx.x % tile.splits;
-    u32 copies = 1u << tile.copy_bits;
-    // How far away the nearest lane is that can want the same cell.
-    u32 rival = (tile.lines_are_inner ? 1u << tile.line_bits : 1u) * copies;
-    block_sync();
+// Adds a round of one thread's updates. Its warp first folds equal cells, if the first ones show
+// that they crowd. `rival` is how far away the nearest lane is that can want the same cell.
+inline void add_round(Cells &cells, const u32 (&wanted)[IN_FLIGHT], const Pack (&packs)[IN_FLIGHT],
+                      u32 rival) {
+    bool folds = rival < WARP && is_crowded(from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
+                                            wanted[0] != NO_CELL);
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        Wide value = widen(packs[k].lanes[0]);
+        u32 count = folds ? fold_equal_lanes(wanted[k], value) : 1;
+        if (wanted[k] != NO_CELL && count)
+            cells.add(wanted[k], value, count);
+    }
+}
 
-    for (u32 first = split * line.stride(); first < tile.entries;
-         first += tile.splits * line.stride()) {
-        auto at = [&](int k) {
-            return line.at + entries.locate(lesser(line.item(first, k), tile.entries - 1));
-        };
-        Pack packs[IN_FLIGHT];
+inline void settle_line(const Tensors &tensors, const Walk<PLACE_RANK> &places, const Tile &tile,
+                        const Line &line, const Cells &cells) {
+    for (u32 first = 0; first < tile.places; first += line.stride()) {
+        auto place = [&](int k) { return u32(line.item(first, k, tile.places)); };
+        Pack own[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            packs[k] = tensors.read_update(at(k).updates);
-        Count place[IN_FLIGHT];
-        index.resolve(place, at);
+            if (line.has(first, k, tile.places))
+                own[k] = own_value(tensors, line.at + places.locate(place(k)));
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
-            bool arrives = place[k] != SKIPPED && line.exists && line.item(first, k) < tile.entries;
-            u32 cell = arrives ? line.cell(u32(place[k])) + (line.rank & (copies - 1)) : NO_CELL;
-            Wide value = widen(packs[k].lanes[0]);
-            u32 count = 1;
-            if (rival < WARP && is_crowded(from_lane(cell, lane_id() + rival) == cell && arrives))
-                count = fold_equal_lanes(cell, value);
-            if (arrives && count)
-                cells.add(cell, value, count);
+            u32 cell = line.cell(place(k));
+            if (line.has(first, k, tile.places))
+                settle_cell(tensors, line.at + places.locate(place(k)), own[k],
+                            {{cells.totals[cell]}}, cells.arrived(cell));
         }
     }
-    block_sync();
+}
 
+inline void store_partials(const partials_argument &partials, u32 split, const Tile &tile,
+                           const Line &line, const Cells &cells) {
+    u32 copies = 1u << tile.copy_bits;
     for (u32 place = line.rank; place < tile.places && line.exists; place += line.team_size) {
         Wide total = identity();
         u32 arrivals = 0;
@@ -87,13 +89,47 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
             total = combine(total, cells.totals[cell]);
             arrivals += cells.arrived(cell);
         }
-        if (!partials.totals) {
-            settle_cell(tensors, line.at + places.locate(place), {{total}}, arrivals);
-            continue;
-        }
         u64 cell = tile.lines_are_inner ? place * tile.lines + line.number
                                         : u64(line.number) * tile.places + place;
         ((Wide *)partials.totals)[split * partials.cells + cell] = total;
         partials.arrivals[split * partials.cells + cell] = arrivals;
     }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_THREADS, THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<LINE_RANK> lines, Walk<ENTRY_RANK> entries,
+           Walk<PLACE_RANK> places, Tile tile, partials_argument partials) {
+    u32 splits = SPLIT ? tile.splits : 1;
+    u32 copies = SPLIT ? 1u << tile.copy_bits : 1;
+    u32 split = blockIdx.x % splits;
+    Cells cells(tile.cell_count());
+    Line line(tile, lines, blockIdx.x / splits);
+    block_sync();
+
+    for (Count first = split * line.stride(); first < tile.entry_count();
+         first += splits * line.stride()) {
+        auto at = [&](int k) {
+            return line.at + entries.locate(line.item(first, k, tile.entry_count()));
+        };
+        Pack packs[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++)
+            packs[k] = tensors.read_update(at(k).updates);
+        Count place[IN_FLIGHT];
+        index.resolve(place, at);
+
+        u32 wanted[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            bool arrives = place[k] != SKIPPED && line.has(first, k, tile.entry_count());
+            wanted[k] = arrives ? line.cell(u32(place[k])) + (line.rank & (copies - 1)) : NO_CELL;
+        }
+        add_round(cells, wanted, packs, tile.lines_are_inner ? copies << tile.line_bits : copies);
+    }
+    block_sync();
+
+    if (SPLIT)
+        store_partials(partials, split, tile, line, cells);
+    else
+        settle_line(tensors, places, tile, line, cells);
 }

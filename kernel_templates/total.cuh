@@ -86,11 +86,15 @@ inline Pack finished(const Tensors &tensors, Total total, u64 arrivals) {
     return pack;
 }
 
+// What a cell holds before any update: in `out`, in `data`, or the fill.
+inline Pack own_value(const Tensors &tensors, At cell) {
+    return tensors.leftover == LEFTOVER_KEEP ? tensors.read_out(cell.out)
+                                             : tensors.leftover_pack(cell.data);
+}
+
 // Settles a cell from the total of its updates alone, where the order is free.
-inline void settle_cell(const Tensors &tensors, At cell, Total updates, u64 arrivals) {
-    if (arrivals == 0)
-        return tensors.leave(cell.out, cell.data);
-    Accumulator accumulator = begin_cell(tensors, cell);
-    accumulator.add(updates);
-    tensors.write(cell.out, finished(tensors, accumulator.total, arrivals));
+inline void settle_cell(const Tensors &tensors, At cell, Pack own, Total updates, u64 arrivals) {
+    Total total = tensors.exclude_self ? updates : combine(total_of(own), updates);
+    if (arrivals || tensors.leftover != LEFTOVER_KEEP)
+        tensors.write(cell.out, arrivals ? finished(tensors, total, arrivals) : own);
 }

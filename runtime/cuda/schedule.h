@@ -30,6 +30,7 @@ struct schedule {
         struct {
             bool is_dense;
             size_t key_bytes;
+            int sort_share; /* the pairs that a thread brings to a tile */
         } keyed;
     };
 };

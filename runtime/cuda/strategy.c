@@ -35,7 +35,7 @@ void strategy_prepare(const struct strategy *strategy, const struct problem *pro
         .strategy = strategy,
         .forces_wide = settings->wide_offsets,
         .forces_threads = settings->block_threads != 0,
-        .threads = settings->block_threads ? (unsigned)settings->block_threads : 256,
+        .threads = settings->block_threads ? (unsigned)settings->block_threads : 128,
     };
     strategy->prepare(problem, gpu, schedule);
 }

@@ -38,7 +38,12 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
     struct kernel_spec *keys = schedule_add(schedule, "sort_keys", problem, TAKES_INDEX);
     spec_define_ranks(keys, problem, RANK_ENTRY);
     spec_define_key(keys, schedule);
-    spec_define_key(schedule_add(schedule, "sort_pass", problem, 0), schedule);
+    /* Few entries are a matter of latency, which small tiles cut. Many need long runs to write. */
+    schedule->keyed.sort_share =
+        entry_count(problem) <= 1 << 19 ? 4 : 64 / (int)schedule->keyed.key_bytes;
+    struct kernel_spec *pass = schedule_add(schedule, "sort_pass", problem, 0);
+    spec_define_key(pass, schedule);
+    spec_define_number(pass, "SHARE", schedule->keyed.sort_share);
     spec_define_key(schedule_add(schedule, "group_bounds", problem, 0), schedule);
 }
 
@@ -52,13 +57,15 @@ static void lay_out_lists(const struct problem *problem, size_t key_bytes, struc
                            PIECE_KEYS * key_bytes);
 }
 
-static void lay_out_sort(const struct problem *problem, size_t key_bytes, struct carver *carver,
-                         struct grouping *grouping) {
+static void lay_out_sort(const struct problem *problem, const struct schedule *schedule,
+                         struct carver *carver, struct grouping *grouping) {
+    size_t key_bytes = schedule->keyed.key_bytes;
     struct sort_argument *sort = &grouping->sort;
     *sort = (struct sort_argument){
         .state = grouping->groups.state,
         .entries = (uint64_t)entry_count(problem),
-        .tiles = (unsigned)divide_up((uint64_t)entry_count(problem) * key_bytes, SORT_TILE_BYTES),
+        .tiles = (unsigned)divide_up((uint64_t)entry_count(problem),
+                                     (uint64_t)schedule->keyed.sort_share * SORT_THREADS),
         .passes = pass_count(problem),
         .always_sort = problem->direction == DIRECTION_GROUP,
     };
@@ -83,7 +90,7 @@ void grouping_lay_out(const struct problem *problem, const struct schedule *sche
                       groups);
     } else {
         lay_out_lists(problem, schedule->keyed.key_bytes, carver, groups);
-        lay_out_sort(problem, schedule->keyed.key_bytes, carver, grouping);
+        lay_out_sort(problem, schedule, carver, grouping);
     }
     bool is_prepared = problem->has_groups || problem->direction == DIRECTION_GROUP;
     if (is_prepared)
@@ -104,7 +111,7 @@ static strew_status enqueue_sort(const struct run *run, struct grouping *groupin
     struct pairs_argument from = {.keys = grouping->spares[1].keys};
     struct grid grid = {
         .blocks = least(divide_up(sort->entries, (uint64_t)SORT_THREADS * KEYS_PER_THREAD),
-                        run_resident_blocks(run, 2 * SORT_THREADS)),
+                        run_resident_blocks(run, SORT_THREADS)),
         .threads = SORT_THREADS,
     };
     TRY(run_zero(run, sort->state,

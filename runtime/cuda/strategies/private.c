@@ -27,7 +27,7 @@ static bool fit(const struct problem *problem, const struct gpu *gpu, struct til
         tile->copy_bits++;
     uint64_t wanted = tiling_resident_blocks(problem, gpu, tiling) / tiling->tiles;
     tile->splits = (unsigned)most(least(wanted, least(room, useful)), 1);
-    return true;
+    return tile->entries / tile->splits < 1 << 30; /* a block counts arrivals in 32 bits */
 }
 
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
@@ -78,6 +78,7 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     struct dim_set cells;
     fit(problem, gpu, &tiling);
     tiling_prepare(problem, &tiling, schedule);
+    spec_define_number(&schedule->specs[REDUCE], "SPLIT", true);
     list_cells(problem, &tiling.tile, &cells);
     spec_define_number(schedule_add(schedule, "tile_merge", problem, TAKES_REDUCE | TAKES_OFFSETS),
                        "RANK", (int)most(cells.rank, 1));

@@ -6,6 +6,8 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     const char *reason = problem->direction == DIRECTION_GATHER ? NULL
                          : problem->reduce == STREW_ASSIGN ? refuse_unless_indexed_scatter(problem)
                                                            : refuse_unless_free_order(problem);
+    if (!reason && problem->entry.size > 1 << 30)
+        return "a block counts its entries in 32 bits";
     struct tiling tiling;
     return reason                              ? reason
            : tiling_fit(problem, gpu, &tiling) ? NULL
@@ -30,6 +32,8 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     struct tiling tiling;
     tiling_fit(problem, gpu, &tiling);
     tiling_prepare(problem, &tiling, schedule);
+    if (problem->reduce != STREW_ASSIGN)
+        spec_define_number(&schedule->specs[0], "SPLIT", false);
 }
 
 static strew_status enqueue(const struct run *run) {

@@ -47,15 +47,14 @@ static bool shrink_to(const struct problem *problem, struct tile_argument *tile,
 }
 
 bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct tiling *tiling) {
-    if (problem->place.size == 0 || problem->place.size > gpu->shared_per_block ||
-        problem->entry.size > 1 << 30)
+    if (problem->place.size == 0 || problem->place.size > gpu->shared_per_block)
         return false;
     struct dim_set lines;
     tiling_lines(problem, &lines);
     struct tile_argument *tile = &tiling->tile;
     *tile = (struct tile_argument){
         .lines = (uint64_t)lines.size,
-        .entries = (unsigned)problem->entry.size,
+        .entries = (uint64_t)problem->entry.size,
         .places = (unsigned)problem->place.size,
         .splits = 1,
         .lines_are_inner = lines_are_inner(problem, &lines),
@@ -89,14 +88,15 @@ uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu 
     enum { RESERVED_PER_BLOCK = 1024 };
     uint64_t by_memory = (uint64_t)gpu->shared_per_multiprocessor /
                          (tiling_shared_bytes(problem, &tiling->tile) + RESERVED_PER_BLOCK);
-    uint64_t by_threads = (uint64_t)gpu->threads_per_multiprocessor / tiling->threads;
+    uint64_t by_threads =
+        least(gpu->threads_per_multiprocessor, TILE_RESIDENT_THREADS) / tiling->threads;
     return (uint64_t)gpu->multiprocessors * most(least(by_memory, by_threads), 1);
 }
 
 double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                            const struct tiling *tiling, uint64_t blocks) {
     struct traffic traffic = traffic_of(problem);
-    double items = (double)(tiling->tiles << tiling->tile.line_bits) * tiling->tile.entries;
+    double items = (double)(tiling->tiles << tiling->tile.line_bits) * (double)tiling->tile.entries;
     double per_item = problem->direction == DIRECTION_GATHER ? 1.8 : 3.0;
     double busy = fmax(gpu_stream_time(gpu, traffic.index + traffic.gathered),
                        gpu_time(gpu, items, per_item));
@@ -134,7 +134,7 @@ strew_status tiling_launch(const struct run *run, struct partials_argument parti
     const struct schedule *schedule = run->schedule;
     struct tensors_argument tensors = run_tensors(run);
     struct tile_argument tile = schedule->tile;
-    tile.entries = (unsigned)problem->entry.size;
+    tile.entries = (uint64_t)problem->entry.size;
     struct index_values index;
     struct dim_set line_dims;
     struct walk lines;

@@ -11,7 +11,7 @@ struct tiling {
     uint64_t tiles;
 };
 
-/* False if not even the narrowest useful tile fits, or the lines are too long to count in 32 bits.
+/* False if not even the narrowest useful tile fits.
  */
 bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct tiling *tiling);
 
