@@ -15,3 +15,9 @@ strew_binary(
         "@strew_cuda//:headers",
     ],
 )
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests/python:__pkg__"],
+)

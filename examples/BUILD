@@ -2,6 +2,8 @@ load("//bazel:rules.bzl", "strew_binary")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["quickstart.c"])
+
 strew_binary(
     name = "quickstart",
     srcs = ["quickstart.c"],

@@ -1,5 +1,11 @@
 load("//bazel:rules.bzl", "strew_library")
 
+filegroup(
+    name = "files",
+    srcs = glob(["**/*.h"]),
+    visibility = ["//tests/examples:__pkg__"],
+)
+
 strew_library(
     name = "headers",
     hdrs = ["strew.h"] + glob(["strew/*.h"]),

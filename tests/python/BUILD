@@ -13,3 +13,14 @@ load("//bazel:rules.bzl", "strew_python_test")
         "numpy_test",
     ]
 ]
+
+strew_python_test(
+    name = "benchmarks_test",
+    src = "benchmarks_test.py",
+    data = [
+        "frameworks_test.py",
+        "//benchmarks:sources",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
