@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <err.h>
-#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,13 +30,24 @@ void *allocate(int64_t count, size_t size) {
     return memory;
 }
 
+/* NumPy and pandas often write 10 as 10.0 or 1e+01. A long double holds every int64_t. */
 static bool take_id(const char **text, int64_t *id) {
     char *end = NULL;
-    errno = 0;
-    *id = strtoll(*text, &end, 10);
-    bool found = end != *text && errno == 0 && (*end == '\0' || strchr(separators, *end));
+    long double value = strtold(*text, &end);
+    if (end == *text || !strchr(separators, *end) || !(value >= INT64_MIN && value <= INT64_MAX))
+        return false;
+    *id = (int64_t)value;
     *text = end + strspn(end, separators);
-    return found;
+    return *id == value;
+}
+
+/* Whether every field starts with a letter. An edge with one damaged id does not pass for names. */
+static bool is_header(const char *text) {
+    while (isalpha((unsigned char)*text)) {
+        text += strcspn(text, separators);
+        text += strspn(text, separators);
+    }
+    return *text == '\0';
 }
 
 static void add_edge(struct reader *reader, struct edge edge) {
@@ -56,9 +66,9 @@ static void read_line(struct reader *reader, char *line) {
     const char *rest = line + strspn(line, separators);
     if (*rest == '\0')
         return;
-    if (reader->count == 0 && !reader->seen_header && isalpha((unsigned char)*rest)) {
-        warnx("%s:%zu: taking \"%.60s\" for the names of the columns", reader->path, reader->line,
-              line);
+    if (reader->count == 0 && !reader->seen_header && is_header(rest)) {
+        warnx("%s:%zu: taking \"%.60s\" to name the source, then the target", reader->path,
+              reader->line, line);
         reader->seen_header = true;
         return;
     }

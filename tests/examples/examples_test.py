@@ -54,6 +54,7 @@ class ExamplesTest(ProgramTest):
             "\ufeffsource;target\n" + EDGES.replace(" ", ";"),
             "# comment\n% comment\n\n" + EDGES.replace("\n", " # why\n"),
             EDGES + '"10","20",\n',
+            EDGES.replace("10", "1.0e+01"),
         ]:
             with self.subTest(text):
                 self.assertEqual(self.pagerank(text).stdout, expected)
@@ -63,6 +64,7 @@ class ExamplesTest(ProgramTest):
             ("# nothing\n", "has no edges"),
             ("1 2\r\n\r\n3\r\n", '-:3: expected two integer ids, not "3"'),
             ("1 2 0.5\n", "-:1: expected two"),
+            ("NaN 2\n1 2\n", "-:1: expected two"),
             ("1.5 2\n", "-:1: expected two"),
             ("1 2\na b\n", "-:2: expected two"),
             ("1 99999999999999999999\n", "-:1: expected two"),
