@@ -1,0 +1,80 @@
+"""How PyTorch and NumPy do each kind of job on the CPU, output initialisation included."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.reference import spread
+from benchmarks.timing import Call
+
+Peers = dict[str, Call]
+
+
+def array(tensor: Tensor) -> Any:
+    """NumPy has no bfloat16, but can still move its bits."""
+    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def gather_rows(table: Tensor, index: Tensor) -> Peers:
+    return {
+        "torch": lambda: table.index_select(0, index),
+        "numpy": lambda: array(table).take(array(index), axis=0),
+    }
+
+
+def gather_last(data: Tensor, index: Tensor) -> Peers:
+    return {
+        "torch": lambda: data.gather(1, index),
+        "numpy": lambda: np.take_along_axis(array(data), array(index), 1),
+    }
+
+
+def scatter_rows(src: Tensor, index: Tensor, rows: int, reduce: str, is_sorted: bool) -> Peers:
+    shape, everywhere = (rows, *src.shape[1:]), spread(index, src, 0)
+
+    def by_numpy() -> Any:
+        out = np.full(shape, -np.inf if reduce == "max" else 0, np.float32)
+        (np.maximum if reduce == "max" else np.add).at(out, array(index), array(src))
+        if reduce == "mean":
+            out /= np.bincount(array(index), minlength=rows).clip(min=1)[:, None]
+        return out
+
+    def by_reduce() -> Tensor:
+        name = {"max": "amax"}.get(reduce, reduce)
+        return src.new_zeros(shape).scatter_reduce_(0, everywhere, src, name, include_self=False)
+
+    peers: Peers = {"numpy": by_numpy} if src.dtype == torch.float32 else {}
+    if reduce != "sum":
+        return peers | {"torch": by_reduce}
+    peers["torch"] = lambda: src.new_zeros(shape).index_add_(0, index, src)
+    peers["torch.scatter_add"] = lambda: src.new_zeros(shape).scatter_add_(0, everywhere, src)
+    if src.dim() == 1:
+        peers["torch.bincount"] = lambda: torch.bincount(index, src, minlength=rows)
+        peers["numpy.bincount"] = lambda: np.bincount(array(index), array(src), rows)
+    else:
+        backward = torch.ops.aten.embedding_dense_backward
+        peers["torch.embedding_bwd"] = lambda: backward(src, index, rows, -1, False)
+    return peers
+
+
+def scatter_elements(src: Tensor, index: Tensor, axis: int) -> Peers:
+    def by_numpy() -> Any:
+        out = np.zeros_like(array(src))
+        where = list(np.indices(out.shape, sparse=True))
+        where[axis] = array(index)
+        np.add.at(out, tuple(where), array(src))
+        return out
+
+    return {
+        "torch": lambda: torch.zeros_like(src).scatter_add_(axis, index, src),
+        "numpy": by_numpy,
+    }
+
+
+def scatter_nd(cache: Tensor, index: Tensor, src: Tensor) -> Peers:
+    return {
+        "torch": lambda: cache.index_put_(tuple(index.T), src),
+        "numpy": lambda: array(cache).__setitem__(tuple(array(index).T), array(src)),
+    }
