@@ -108,7 +108,7 @@ enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256 };
 
 /* The atomic strategy. */
 
-enum { ATOMIC_THREADS = 512 };
+enum { ATOMIC_THREADS = 512, ATOMIC_RESIDENT_THREADS = 1536 };
 
 /* Set to this call's number by a sum that has met a -0, when its cells start as +0. */
 struct zero_watch_argument {

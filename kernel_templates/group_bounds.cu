@@ -1,9 +1,10 @@
 // Finds where groups begin, and cuts the long ones into pieces. The blocks split into three roles;
-// the two that search come first, so that the one that streams hides their latency.
+// the two that search come first, so that the one that streams hides their latency. Where pieces
+// are too many for that, they get a second launch, and look their groups up.
 #include "groups.cuh"
 
-// The piece whose partial total is `row`, if there is one.
-inline Piece find_piece(const Groups &groups, Key row) {
+// The piece whose partial total is `row`, if there is one. `offsets` may be NULL.
+inline Piece find_piece(const Groups &groups, const Key *offsets, Key row) {
     Key window = row / 2 * RUN;
     bool is_first = row % 2;
     Key inside = is_first ? window + RUN - 1 : window;
@@ -17,6 +18,10 @@ inline Piece find_piece(const Groups &groups, Key row) {
     // The two searches take turns, so that their loads overlap.
     Search begin = {key, is_first ? window : 0, inside};
     Search end = {key + 1, inside, groups.kept};
+    if (offsets) {
+        begin.low = begin.high = offsets[key];
+        end.low = end.high = offsets[key + 1];
+    }
     while (begin.low < begin.high || end.low < end.high) {
         Key seen[] = {groups.key(begin.middle()), groups.key(end.middle())};
         begin.narrow(seen[0]);
@@ -71,11 +76,12 @@ inline void bound_gap(const groups_argument &lists, Key before, Key after, Key p
 }
 
 extern "C" __global__ void __launch_bounds__(SORT_THREADS)
-    KERNEL(groups_argument lists, u32 piece_blocks, u32 chunk_blocks) {
+    KERNEL(groups_argument lists, u32 piece_blocks, u32 chunk_blocks, const Key *finished_offsets) {
     Groups groups(lists);
     u32 block = blockIdx.x;
     if (block < piece_blocks)
-        return list_piece(lists, find_piece(groups, Key(block) * SORT_THREADS + threadIdx.x));
+        return list_piece(
+            lists, find_piece(groups, finished_offsets, Key(block) * SORT_THREADS + threadIdx.x));
     block -= piece_blocks;
     if (block < chunk_blocks)
         return bound_empty_chunk(lists, groups, u64(block) * SORT_THREADS + threadIdx.x);

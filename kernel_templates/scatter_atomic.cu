@@ -6,7 +6,7 @@
 #include "contention.cuh"
 #include "updates.cuh"
 
-constexpr int SLOT_BITS = LANES == 4 ? 10 : 11;
+constexpr int SLOT_BITS = 10;
 constexpr int SLOTS = 1 << SLOT_BITS;
 
 inline u32 slot_of(Offset cell) { return u32(cell) * 0x9e3779b1u >> (32 - SLOT_BITS); }
@@ -30,7 +30,8 @@ template <class T> void commit(T *cell, const T (&values)[LANES], zero_watch_arg
 }
 
 // `rival` is how far away the nearest item is that can want the same cell.
-extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, ATOMIC_THREADS))
+extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
+                                             blocks_for(ATOMIC_RESIDENT_THREADS, ATOMIC_THREADS))
     KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places, u64 item_count,
            u64 block_items, zero_watch_argument watch, u32 rival) {
     __shared__ Count owners[SLOTS];
@@ -41,12 +42,12 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, AT
     }
     block_sync();
 
-    auto has_slot = [&](Offset cell) {
+    // NOWHERE if this cell has just taken the slot.
+    auto owner_of_slot = [&](Offset cell) {
         Count *owner = &owners[slot_of(cell)];
         Count seen = load_fresh(owner);
-        if (seen == Count(NOWHERE))
-            seen = atomic_compare_swap(owner, Count(NOWHERE), Count(cell));
-        return seen == Count(NOWHERE) || seen == Count(cell);
+        return Offset(seen == Count(NOWHERE) ? atomic_compare_swap(owner, seen, Count(cell))
+                                             : seen);
     };
     auto cell_address = [&](Offset cell) { return ((Total *)tensors.out)[cell].lanes; };
 
@@ -59,10 +60,11 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, AT
         for (int k = 0; k < IN_FLIGHT; k++) {
             Offset cell = updates.cells[k];
             Total total = total_of(updates.packs[k]);
-            bool is_hot = cell != NOWHERE && has_slot(cell);
+            Offset owner = cell == NOWHERE ? NOWHERE : owner_of_slot(cell);
+            bool is_hot = owner == NOWHERE || owner == cell;
             if (rival < WARP) {
                 bool repeats = cell == from_lane(cell, lane_id() + rival);
-                if (is_crowded(is_hot || repeats) && !fold_equal_lanes(Count(cell), total))
+                if (is_crowded(owner == cell || repeats) && !fold_equal_lanes(Count(cell), total))
                     cell = NOWHERE;
             }
             if (cell == NOWHERE)
@@ -71,7 +73,7 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS, blocks_for(1536, AT
                 commit(cell_address(cell), total.lanes, watch);
 #pragma unroll
             for (int i = 0; i < LANES && is_hot; i++)
-                atomic_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
+                shared_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
         }
     }
 

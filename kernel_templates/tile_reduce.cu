@@ -26,7 +26,7 @@ struct Cells {
     static bool is_identity(Wide value) { return bits_of(value) == bits_of(identity()); }
 
     void add(u32 cell, Wide value, u32 count) {
-        Wide total = atomic_combine(&totals[cell], value);
+        Wide total = shared_combine(&totals[cell], value);
         if (counts)
             atomic_add(&arrivals[cell], count);
         else if (is_identity(total))

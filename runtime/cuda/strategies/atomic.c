@@ -87,9 +87,10 @@ static strew_status enqueue(const struct run *run) {
     walk_gathered(&items, run->problem, run->schedule->units);
     walk_set(&places, &run->problem->place, run->schedule->units);
 
-    /* Long-lived blocks keep hot cells for longer, and a few rounds of them even out the tail. */
+    /* Long-lived blocks keep hot cells for longer, and two rounds of them even out the tail. */
     const uint64_t batch = (uint64_t)ATOMIC_THREADS * IN_FLIGHT;
-    uint64_t blocks = 4 * run_resident_blocks(run, ATOMIC_THREADS);
+    uint64_t blocks =
+        2 * (uint64_t)run->gpu->multiprocessors * ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
     uint64_t block_items = batch * most(divide_up(items.size, batch * blocks), 1);
     struct grid grid = {.blocks = divide_up(items.size, block_items), .threads = ATOMIC_THREADS};
     unsigned rival = rival_distance(&items);

@@ -145,7 +145,14 @@ strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) 
         gap_blocks =
             divide_up(grouping->sort.entries + 1, (uint64_t)KEYS_PER_THREAD * SORT_THREADS);
     }
-    struct grid grid = {.blocks = gap_blocks + piece_blocks + chunk_blocks,
-                        .threads = SORT_THREADS};
-    return LAUNCH(run, GROUP_BOUNDS, grid, groups, &piece_blocks, &chunk_blocks);
+    unsigned none = 0;
+    void *finished_offsets = NULL;
+    struct grid grid = {.blocks = gap_blocks + chunk_blocks, .threads = SORT_THREADS};
+    if (piece_blocks > (unsigned)run->gpu->multiprocessors) {
+        TRY(LAUNCH(run, GROUP_BOUNDS, grid, groups, &none, &chunk_blocks, &finished_offsets));
+        finished_offsets = groups->offsets;
+        grid.blocks = 0;
+    }
+    grid.blocks += piece_blocks;
+    return LAUNCH(run, GROUP_BOUNDS, grid, groups, &piece_blocks, &chunk_blocks, &finished_offsets);
 }
