@@ -16,3 +16,14 @@ strew_library(
         "@strew_system//:xxhash",
     ],
 )
+
+# The table of functions alone, for the host driver that serves them.
+strew_library(
+    name = "driver_table",
+    hdrs = ["driver.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//include:headers",
+        "@strew_cuda//:headers",
+    ],
+)

@@ -246,6 +246,9 @@ static void set_up(struct run *run) {
     force_strategy(run, trial->profile->strategy);
     REQUIRE_OK(strew_runtime_set(run->rig->runtime, "wide_offsets",
                                  trial->wide_offsets ? "true" : "false"));
+    char threads[16];
+    (void)snprintf(threads, sizeof threads, "%d", trial->block_threads);
+    REQUIRE_OK(strew_runtime_set(run->rig->runtime, "block_threads", threads));
     if (run->rig->host)
         run->rig->host->seed = rng_next(&trial->luck);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "strew.h"
+#include "tests/host_driver/control.h"
 
 /* Sets of operations, reductions and types have a bit for each. */
 #define ONLY(value) (1U << (value))
@@ -37,7 +38,8 @@ struct profile {
     enum frequency groups;
     bool no_batch;
     bool highest_rank;
-    int64_t max_entries; /* of one line */
+    const struct host_card *card; /* for the host driver, in place of its own */
+    int64_t max_entries;          /* of one line */
     int64_t max_places;
     int64_t max_lines; /* the product of the axes that the index does not address */
     int64_t max_elements;

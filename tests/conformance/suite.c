@@ -121,6 +121,8 @@ void suite_run(enum rig_kind kind, double scale, struct profile profile) {
     rig_configure(&rig, kind);
     /* More threads than most machines that run this have cores, and a count that divides little. */
     REQUIRE_OK(strew_config_set(rig.config, "cpu_threads", "5"));
+    if (profile.card)
+        rig.host->card = *profile.card;
     if (!rig_start(&rig))
         cr_skip_test("no GPU");
     name_the_case_on(SIGABRT);

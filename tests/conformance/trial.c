@@ -103,6 +103,8 @@ void trial_create(struct trial *trial, const struct profile *profile, struct tri
     if (trial_is(trial, SCATTERS))
         draw_scatter_options(trial);
     trial->wide_offsets = rng_one_in(&trial->form, 6);
+    if (rng_one_in(&trial->form, 6))
+        trial->block_threads = RNG_PICK(&trial->form, int, 32, 96, 1024);
     trial_draw_shapes(trial);
     create_arrays(trial);
     draw_way(trial);
@@ -155,6 +157,8 @@ void trial_describe(const struct trial *trial, FILE *file) {
                                        "plan with a workspace"};
     (void)fprintf(file, "  %s%s%s%s", WAYS[trial->way], trial->wide_offsets ? ", wide_offsets" : "",
                   trial->with_groups ? ", groups" : "", trial->rebuilds_groups ? " rebuilt" : "");
+    if (trial->block_threads)
+        (void)fprintf(file, ", block_threads=%d", trial->block_threads);
     if (trial->length >= 0)
         (void)fprintf(file, ", shortened to %" PRId64, trial->length);
     (void)fputc('\n', file);

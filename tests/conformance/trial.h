@@ -50,6 +50,7 @@ struct trial {
     bool in_place;
     bool has_data;
     bool wide_offsets;
+    int block_threads;
     bool with_groups;
     bool rebuilds_groups;
     enum trial_way way;

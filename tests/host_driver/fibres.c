@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -35,6 +36,9 @@ static struct {
     struct host_kernel *kernel;
     void **parameters;
     struct rng rng;
+    /* The next thread is one of this many that became ready last. If they are few, one warp runs
+     * far ahead of the others, and if many, all interleave finely. */
+    unsigned window;
     unsigned live;
     unsigned ready[HOST_MAX_THREADS], ready_count;
     unsigned at_barrier[HOST_MAX_THREADS], barrier_count;
@@ -59,22 +63,23 @@ static unsigned current_thread(void) {
     return block.kernel->machine.thread.x;
 }
 
-static struct fibre *choose_next(void) {
+static struct fibre *choose_next(unsigned window) {
     if (block.live == 0)
         return &launcher;
     REQUIRE_IN_BLOCK(block.ready_count > 0,
                      "deadlock: %u threads wait in block_sync, and %u for lanes of their warp",
                      block.barrier_count, block.live - block.barrier_count);
-    unsigned *slot = &block.ready[rng_below(&block.rng, block.ready_count)];
+    int64_t age = rng_below(&block.rng, MIN(window, block.ready_count));
+    unsigned *slot = &block.ready[block.ready_count - 1 - age];
     block.kernel->machine.thread.x = *slot;
     *slot = block.ready[--block.ready_count];
     return &fibres[current_thread()];
 }
 
 /* Returns when something has made this thread ready, and it is chosen. */
-static void suspend(void) {
+static void suspend(unsigned window) {
     struct fibre *self = &fibres[current_thread()];
-    switch_fibre(self, choose_next());
+    switch_fibre(self, choose_next(window));
 }
 
 static void yield(int is_waiting) {
@@ -83,7 +88,7 @@ static void yield(int is_waiting) {
                      "deadlock: thread %u waits for what no running thread will do",
                      current_thread());
     block.ready[block.ready_count++] = current_thread();
-    suspend();
+    suspend(is_waiting ? HOST_MAX_THREADS : block.window);
 }
 
 /* Threads that have returned do not count, as on a GPU. */
@@ -93,7 +98,7 @@ static void wait_for_barrier(void) {
         block.ready_count = block.live;
         block.barrier_count = 0;
     }
-    suspend();
+    suspend(block.window);
 }
 
 static void block_sync(void) {
@@ -119,7 +124,7 @@ static const unsigned *warp_exchange(const char *primitive, unsigned value) {
         for (unsigned other = 0; other < HOST_WARP_SIZE; other++)
             block.ready[block.ready_count++] = current_thread() - lane + other;
     }
-    suspend();
+    suspend(block.window);
     return values;
 }
 
@@ -147,24 +152,28 @@ __attribute__((noinline)) static void start_fibre(void) {
 }
 
 /* Not memset, which ASan would stop at the gaps that it puts between static arrays. */
-static void poison(volatile unsigned char *start, const unsigned char *end) {
+static void poison(volatile unsigned char *start, const unsigned char *end, unsigned char value) {
     for (; start + sizeof(uint64_t) <= end && (uintptr_t)start % sizeof(uint64_t) == 0;
          start += sizeof(uint64_t))
-        *(volatile uint64_t *)start = HOST_POISON * (UINT64_MAX / 255);
+        *(volatile uint64_t *)start = value * (UINT64_MAX / 255);
     while (start < end)
-        *start++ = HOST_POISON;
+        *start++ = value;
 }
 
 static void run_block(struct grid grid, unsigned number) {
     struct host_machine *machine = &block.kernel->machine;
     machine->block.x = number;
-    poison(block.kernel->static_shared_start, block.kernel->static_shared_end);
-    poison(machine->dynamic_shared, machine->dynamic_shared + grid.dynamic_shared);
+    /* All ones is what kernels use for "nothing yet", so they may take it for initialised. */
+    unsigned char value = RNG_PICK(&block.rng, unsigned char, HOST_POISON, 0xff);
+    poison(block.kernel->static_shared_start, block.kernel->static_shared_end, value);
+    poison(machine->dynamic_shared, machine->dynamic_shared + grid.dynamic_shared, value);
     block.live = block.ready_count = grid.threads;
     block.idle_turns = 0;
-    for (unsigned thread = 0; thread < grid.threads; thread++)
-        block.ready[thread] = thread;
-    switch_fibre(&launcher, choose_next());
+    block.window = RNG_PICK(&block.rng, unsigned, 1, 4, HOST_MAX_THREADS, HOST_MAX_THREADS);
+    int64_t first = rng_below(&block.rng, grid.threads);
+    for (unsigned i = 0; i < grid.threads; i++)
+        block.ready[i] = (first + i) % grid.threads;
+    switch_fibre(&launcher, choose_next(block.window));
 }
 
 void fibres_run(struct host_kernel *kernel, struct grid grid, void **parameters, uint64_t seed) {

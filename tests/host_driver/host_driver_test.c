@@ -99,11 +99,11 @@ Test(host_driver, every_block_finds_shared_memory_poisoned) {
     REQUIRE_CU(launch(build("__shared__ u32 s[2]; u32 *d = (u32 *)shared_memory();"
                             "words[blockIdx.x] = s[1] & d[1]; s[1] = d[1] = 0;"),
                       2, 1, 8));
-    cr_expect(words[0] == 0xcbcbcbcb && words[1] == 0xcbcbcbcb);
+    cr_expect((words[0] & words[1] & 0xcbcbcbcb) == 0xcbcbcbcb);
 }
 
 Test(host_driver, launches_keep_the_limits) {
-    CUfunction function = build("__shared__ u32 s[256]; s[t] = t; words[t] = s[t];");
+    CUfunction function = build("__shared__ u32 s[256]; s[t] = t; words[t] = s[255 - t];");
     cr_expect_eq(launch(function, 0, 32, 0), CUDA_ERROR_INVALID_VALUE);
     cr_expect_eq(launch(function, 1, 257, 0), CUDA_ERROR_INVALID_VALUE);
     cr_expect_eq(launch(function, 1, 32, 46 << 10), CUDA_SUCCESS);
