@@ -62,7 +62,8 @@ INLINE int64_t rows_sweep(const struct sweep *sweep, enum sweep_kind kind, int64
     int64_t bytes = sweep->width * size;
 #define X(half)                                                                                    \
     if (half < SWEEP_ROW_BYTES && bytes <= 2 * (int64_t)(half))                                    \
-        return sweep_strided(sweep, (struct sweeper){kind, size, size, row_move_##half, bytes}, 0);
+        return sweep_apply(                                                                        \
+            sweep, (struct sweeper){kind, size, size, sweep->width, row_move_##half, bytes});
     SHORT_ROWS(X)
 #undef X
     return 0;
@@ -110,13 +111,13 @@ INLINE void elements_copy(char *restrict to, int64_t to_stride, const char *rest
     }                                                                                              \
     static int64_t gather_##size(const struct sweep *sweep) {                                      \
         return sweep->width > 1 ? rows_gather(sweep, size)                                         \
-                                : elements_sweep(sweep, (struct sweeper){SWEEP_GATHER, size, size, \
-                                                                         element_move_##size, 1}); \
+                                : sweep_apply(sweep, (struct sweeper){SWEEP_GATHER, size, size, 1, \
+                                                                      element_move_##size, 1});    \
     }                                                                                              \
     static int64_t scatter_##size(const struct sweep *sweep) {                                     \
         return sweep->width > 1 ? rows_scatter(sweep, size)                                        \
-                                : elements_sweep(sweep, (struct sweeper){SWEEP_ASSIGN, size, size, \
-                                                                         element_move_##size, 1}); \
+                                : sweep_apply(sweep, (struct sweeper){SWEEP_ASSIGN, size, size, 1, \
+                                                                      element_move_##size, 1});    \
     }                                                                                              \
     static void fill_##size(const struct rows *list) {                                             \
         struct rows rows = *list;                                                                  \

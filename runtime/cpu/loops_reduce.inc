@@ -168,7 +168,7 @@ CONVERSION_LISTS_DEFINE(f16, f32)
     LIST_DEFINE(name##_accumulate, wide, type, row)                                                \
     static int64_t name##_sweep(const struct sweep *sweep) {                                       \
         enum sweep_kind kind = STREW_##reduce == STREW_MEAN ? SWEEP_COUNT : SWEEP_FLAG;            \
-        return elements_sweep(sweep, (struct sweeper){kind, sizeof(wide), sizeof(type), row, 1});  \
+        return sweep_apply(sweep, (struct sweeper){kind, sizeof(wide), sizeof(type), 1, row, 1});  \
     }                                                                                              \
     static const struct reducer name##_reducer = {.size = sizeof(wide),                            \
                                                   .clear = wide##_##operation##_clear,             \

@@ -8,19 +8,18 @@ struct sweeper {
     enum sweep_kind kind;
     int64_t table_size; /* of an element */
     int64_t gathered_size;
+    int64_t width;
     row_fn *row;
     int64_t length; /* for `row` */
 };
 
-INLINE void trail_fetch(const struct trail *trail, int64_t i) {
-    uintptr_t address = (uintptr_t)trail->first + (uintptr_t)(i * trail->step + trail->ahead);
-    __builtin_prefetch((const void *)address);
+/* A number, because it may point outside the tensor. */
+INLINE uintptr_t trail_ahead(const struct trail *trail, int64_t i) {
+    return (uintptr_t)trail->first + (uintptr_t)(i * trail->step + trail->ahead);
 }
 
-INLINE void sweep_fetch(const struct sweep *sweep, int64_t i) {
-    trail_fetch(&sweep->index, i);
-    trail_fetch(&sweep->gathered, i);
-    trail_fetch(&sweep->next, i);
+INLINE void address_fetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address);
 }
 
 INLINE uint64_t value_at(const void *values, int64_t i, bool is_wide) {
@@ -39,25 +38,30 @@ INLINE void entry_apply(struct sweeper sweeper, char *table, void *tallies, int6
         ((int64_t *)tallies)[at]++;
 }
 
-/* Whole blocks of single elements, with everything packed and no base. */
+/* Whole blocks, with everything packed and no base. */
 INLINE int64_t sweep_packed(const struct sweep *sweep, struct sweeper sweeper, bool is_wide) {
     const char *values = sweep->index.first;
     char *gathered = sweep->gathered.first, *table = sweep->table;
     void *tallies = sweep->tallies;
     uint64_t extent = sweep->plain.extent;
-    int64_t block = 0;
-    for (; block + SWEEP_BLOCK <= sweep->count; block += SWEEP_BLOCK) {
-        sweep_fetch(sweep, block);
-#pragma GCC unroll 4
-        for (int64_t i = block; i < block + SWEEP_BLOCK; i++) {
-            uint64_t place = value_at(values, i, is_wide);
+    int64_t row_bytes = sweeper.width * sweeper.gathered_size;
+    int64_t end = sweep->count - sweep->count % SWEEP_BLOCK, next_step = sweep->next.step;
+    uintptr_t values_ahead = trail_ahead(&sweep->index, 0), next = trail_ahead(&sweep->next, 0);
+    uintptr_t gathered_ahead = trail_ahead(&sweep->gathered, 0);
+    for (int64_t block = 0; block < end; block += SWEEP_BLOCK) {
+        address_fetch(values_ahead + (uintptr_t)block * (is_wide ? 8 : 4));
+        address_fetch(gathered_ahead + (uintptr_t)(block * row_bytes));
+        address_fetch(next + (uintptr_t)(block * next_step));
+#pragma GCC unroll 8
+        for (int64_t j = 0; j < SWEEP_BLOCK; j++) {
+            uint64_t place = value_at(values, block + j, is_wide);
             if (__builtin_expect(place >= extent, 0))
-                return i;
-            entry_apply(sweeper, table, tallies, (int64_t)place,
-                        gathered + i * sweeper.gathered_size);
+                return block + j;
+            entry_apply(sweeper, table, tallies, (int64_t)place * sweeper.width,
+                        gathered + (block + j) * row_bytes);
         }
     }
-    return block;
+    return end;
 }
 
 INLINE int64_t sweep_strided(const struct sweep *sweep, struct sweeper sweeper, int64_t i) {
@@ -65,8 +69,11 @@ INLINE int64_t sweep_strided(const struct sweep *sweep, struct sweeper sweeper, 
     const char *value = at.index.first + i * at.index.step;
     char *gathered = at.gathered.first + i * at.gathered.step;
     for (int64_t lane = i * at.lane_step; i < at.count; i++) {
-        if (i % SWEEP_BLOCK == 0)
-            sweep_fetch(sweep, i);
+        if (i % SWEEP_BLOCK == 0) {
+            address_fetch(trail_ahead(&sweep->index, i));
+            address_fetch(trail_ahead(&sweep->gathered, i));
+            address_fetch(trail_ahead(&sweep->next, i));
+        }
         uint64_t place = value_at(value, 0, at.is_wide) - at.plain.base;
         if (__builtin_expect(place >= at.plain.extent, 0))
             break;
@@ -79,11 +86,11 @@ INLINE int64_t sweep_strided(const struct sweep *sweep, struct sweeper sweeper, 
     return i;
 }
 
-INLINE int64_t elements_sweep(const struct sweep *sweep, struct sweeper sweeper) {
+INLINE int64_t sweep_apply(const struct sweep *sweep, struct sweeper sweeper) {
     int64_t done = 0;
     if (sweep->index.step == (sweep->is_wide ? 8 : 4) &&
-        sweep->gathered.step == sweeper.gathered_size && sweep->place_stride == 1 &&
-        sweep->lane_step == 0 && sweep->plain.base == 0)
+        sweep->gathered.step == sweeper.width * sweeper.gathered_size &&
+        sweep->place_stride == sweeper.width && sweep->lane_step == 0 && sweep->plain.base == 0)
         done = sweep->is_wide ? sweep_packed(sweep, sweeper, true)
                               : sweep_packed(sweep, sweeper, false);
     return done == sweep->count ? done : sweep_strided(sweep, sweeper, done);

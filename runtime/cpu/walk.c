@@ -31,7 +31,7 @@ struct region grid_region(const struct grid *grid, const struct job *job, int64_
 }
 
 /* How far a sweep fetches ahead: along its own entries, or to those of a later sweep of lanes. */
-enum { SWEEP_AHEAD = 256, LANE_SWEEPS_AHEAD = 4 };
+enum { SWEEP_AHEAD = 128, LANE_SWEEPS_AHEAD = 4 };
 
 /* In a larger table, misses cost more than a list of offsets does, and a list can fetch ahead. */
 enum { SWEEP_TABLE_BYTES = SHARED_CACHE_BYTES / 4 };
