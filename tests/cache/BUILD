@@ -42,6 +42,7 @@ strew_library(
         ":sandbox",
         "//cache",
         "//tests/support:basics",
+        "@strew_system//:criterion",
     ],
 )
 

@@ -21,6 +21,7 @@ strew_library(
         "//runtime/jit",
         "//tests/cache:sandbox",
         "//tests/support:basics",
+        "@strew_system//:criterion",
     ],
 )
 
