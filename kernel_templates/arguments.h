@@ -106,14 +106,19 @@ struct partials_argument {
 
 enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256 };
 
-/* The atomic strategy. */
+/* The atomic and staged strategies. */
 
 enum { ATOMIC_THREADS = 512, ATOMIC_RESIDENT_THREADS = 1536 };
 
-/* Set to this call's number by a sum that has met a -0, when its cells start as +0. */
-struct zero_watch_argument {
-    unsigned long long *seen; /* NULL: no watch */
-    unsigned long long call;
+struct atomic_argument {
+    unsigned long long items;
+    unsigned long long block_items;
+    /* If cells start as +0 and must not count: set to the call's number by a sum that meets a -0.
+     */
+    unsigned long long *zero_watch;
+    unsigned *arrivals; /* of each cell, when staged */
+    unsigned rival;     /* how far away the nearest item is that can want the same cell */
+    int keeps_hot_cells;
 };
 
 /* The winner strategy: a table of the latest entry, plus one, for each destination. */

@@ -115,20 +115,33 @@ template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     return atomicCAS(at, expected, value);
 }
 
-// Adds to neighbouring cells of global memory, which are aligned as a whole.
-template <class T, int Lanes> void atomic_add_lanes(T *at, const T (&values)[Lanes]) {
-#pragma unroll
-    for (int i = 0; i < Lanes; i++)
-        atomicAdd(at + i, values[i]);
+// Adds to neighbouring cells of global memory, which are aligned as a whole, and does not wait for
+// the old values. In a kernel that holds a fence, atomicAdd would.
+inline void global_add(f32 *at, const f32 (&v)[1]) {
+    asm volatile("red.global.add.f32 [%0], %1;" ::"l"(at), "f"(v[0]) : "memory");
 }
 
+inline void global_add(f64 *at, const f64 (&v)[1]) {
+    asm volatile("red.global.add.f64 [%0], %1;" ::"l"(at), "d"(v[0]) : "memory");
+}
+
+inline void global_add(u32 *at, const u32 (&v)[1]) {
+    asm volatile("red.global.add.u32 [%0], %1;" ::"l"(at), "r"(v[0]) : "memory");
+}
+
+inline void global_add(u64 *at, const u64 (&v)[1]) {
+    asm volatile("red.global.add.u64 [%0], %1;" ::"l"(at), "l"(v[0]) : "memory");
+}
+
+inline void global_add(i64 *at, const i64 (&v)[1]) { global_add((u64 *)at, {u64(v[0])}); }
+
 #if __CUDA_ARCH__ >= 900
-inline void atomic_add_lanes(f32 *at, const f32 (&v)[2]) {
+inline void global_add(f32 *at, const f32 (&v)[2]) {
     asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(at), "f"(v[0]), "f"(v[1])
                  : "memory");
 }
 
-inline void atomic_add_lanes(f32 *at, const f32 (&v)[4]) {
+inline void global_add(f32 *at, const f32 (&v)[4]) {
     asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(at), "f"(v[0]), "f"(v[1]),
                  "f"(v[2]), "f"(v[3])
                  : "memory");

@@ -1,4 +1,5 @@
-// A scatter in place through atomics on `out`, whose elements are their own accumulators.
+// A scatter in place through atomics on `out`, whose elements are their own accumulators. When
+// STAGED, `out` is a table of accumulators instead, and arrivals are counted beside it.
 //
 // Atomics on one address run one after another, so skew would be ruinous. Each block therefore
 // gives the first cells it meets a slot in shared memory; hot cells are met early, and so reach
@@ -6,79 +7,107 @@
 #include "contention.cuh"
 #include "updates.cuh"
 
-constexpr int SLOT_BITS = 10;
-constexpr int SLOTS = 1 << SLOT_BITS;
+struct HotCells {
+    static constexpr int SLOT_BITS = 10;
+    static constexpr int SLOTS = 1 << SLOT_BITS;
+    Total totals[SLOTS];
+    Count owners[SLOTS];
+    u32 arrivals[STAGED ? SLOTS : 1];
 
-inline u32 slot_of(Offset cell) { return u32(cell) * 0x9e3779b1u >> (32 - SLOT_BITS); }
+    static u32 slot_of(Offset cell) { return u32(cell) * 0x9e3779b1u >> (32 - SLOT_BITS); }
 
-template <class T> void commit(T *cell, const T (&values)[LANES], zero_watch_argument watch) {
-    if constexpr (adds)
-        atomic_add_lanes(cell, values);
-#pragma unroll
-    for (int i = 0; i < LANES; i++) {
-        if constexpr (!adds)
-            atomic_combine(cell + i, values[i]);
-        // A cell that only -0 reaches must end as -0, and adding that to +0 cannot do it. So guess
-        // that this is such a cell, and have scatter_touch.cu undo the wrong guesses.
-        using Bits = decltype(bits_of(T()));
-        if (is_float<T> && watch.seen && bits_of(values[i]) == bits_of(identity())) {
-            atomic_compare_swap((Bits *)cell + i, Bits(0), bits_of(identity()));
-            if (load_recent(watch.seen) != watch.call)
-                store_fresh(watch.seen, watch.call);
+    void clear() {
+        for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS) {
+            totals[slot] = empty_total();
+            owners[slot] = NOWHERE;
+            if (STAGED)
+                arrivals[slot] = 0;
         }
     }
-}
 
-// `rival` is how far away the nearest item is that can want the same cell.
-extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
-                                             blocks_for(ATOMIC_RESIDENT_THREADS, ATOMIC_THREADS))
-    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places, u64 item_count,
-           u64 block_items, zero_watch_argument watch, u32 rival) {
-    __shared__ Count owners[SLOTS];
-    __shared__ Total totals[SLOTS];
-    for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS) {
-        owners[slot] = NOWHERE;
-        totals[slot] = empty_total();
-    }
-    block_sync();
-
-    // NOWHERE if this cell has just taken the slot.
-    auto owner_of_slot = [&](Offset cell) {
+    // Who had the cell's slot. NOWHERE means that the cell has just taken it.
+    Offset ask_for_slot(Offset cell) {
         Count *owner = &owners[slot_of(cell)];
         Count seen = load_fresh(owner);
         return Offset(seen == Count(NOWHERE) ? atomic_compare_swap(owner, seen, Count(cell))
                                              : seen);
+    }
+
+    void add(Offset cell, Total total, u32 count) {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            shared_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
+        if (STAGED)
+            atomic_add(&arrivals[slot_of(cell)], count);
+    }
+};
+
+// A cell that only -0 reaches must end as -0, and adding that to +0 cannot do it. So this guesses
+// that it is such a cell, and has scatter_touch.cu undo the wrong guesses.
+template <class T> void watch_zero(T *cell, T value, u64 *watch, u64 call) {
+    using Bits = decltype(bits_of(value));
+    if (bits_of(value) != bits_of(identity()))
+        return;
+    atomic_compare_swap((Bits *)cell, Bits(0), bits_of(value));
+    if (load_recent(watch) != call)
+        store_fresh(watch, call);
+}
+
+template <class T> void combine_lanes(T *cell, const T (&values)[LANES]) {
+    if constexpr (adds) {
+        global_add(cell, values);
+    } else {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            atomic_combine(cell + i, values[i]);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
+                                             blocks_for(ATOMIC_RESIDENT_THREADS, ATOMIC_THREADS))
+    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
+           atomic_argument atomic) {
+    __shared__ HotCells hot;
+    auto commit = [&](Offset cell, Total total, u32 count) {
+        Wide *lanes = ((Total *)tensors.out)[cell].lanes;
+        combine_lanes(lanes, total.lanes);
+        if (STAGED)
+            global_add(atomic.arrivals + cell, {count});
+#pragma unroll
+        for (int i = 0; i < LANES && is_float<Wide> && adds && atomic.zero_watch; i++)
+            watch_zero(lanes + i, total.lanes[i], atomic.zero_watch, index.rules.call);
     };
-    auto cell_address = [&](Offset cell) { return ((Total *)tensors.out)[cell].lanes; };
+    hot.clear();
+    block_sync();
 
     // A block's items are neighbours, so that sorted input spreads the blocks over many cells.
-    Count first = blockIdx.x * Count(block_items);
-    Count end = lesser(first + Count(block_items), Count(item_count));
+    Count first = blockIdx.x * Count(atomic.block_items);
+    Count end = lesser(first + Count(atomic.block_items), Count(atomic.items));
     for (; first < end; first += IN_FLIGHT * ATOMIC_THREADS) {
         Updates updates(tensors, index, items, places, Share<ATOMIC_THREADS>{end, first});
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             Offset cell = updates.cells[k];
             Total total = total_of(updates.packs[k]);
-            Offset owner = cell == NOWHERE ? NOWHERE : owner_of_slot(cell);
-            bool is_hot = owner == NOWHERE || owner == cell;
-            if (rival < WARP) {
-                bool repeats = cell == from_lane(cell, lane_id() + rival);
-                if (is_crowded(owner == cell || repeats) && !fold_equal_lanes(Count(cell), total))
-                    cell = NOWHERE;
+            bool asks = atomic.keeps_hot_cells && cell != NOWHERE;
+            Offset owner = asks ? hot.ask_for_slot(cell) : NOWHERE;
+            u32 count = 1;
+            if (atomic.rival < WARP) {
+                bool repeats = cell == from_lane(cell, lane_id() + atomic.rival) || owner == cell;
+                if (is_crowded(repeats && cell != NOWHERE))
+                    count = fold_equal_lanes(Count(cell), total);
             }
-            if (cell == NOWHERE)
+            if (cell == NOWHERE || count == 0)
                 continue;
-            if (!is_hot)
-                commit(cell_address(cell), total.lanes, watch);
-#pragma unroll
-            for (int i = 0; i < LANES && is_hot; i++)
-                shared_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
+            if (asks && (owner == NOWHERE || owner == cell))
+                hot.add(cell, total, count);
+            else
+                commit(cell, total, count);
         }
     }
 
     block_sync();
-    for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS)
-        if (owners[slot] != Count(NOWHERE))
-            commit(cell_address(Offset(owners[slot])), totals[slot].lanes, watch);
+    for (u32 slot = threadIdx.x; slot < HotCells::SLOTS; slot += ATOMIC_THREADS)
+        if (hot.owners[slot] != Count(NOWHERE))
+            commit(Offset(hot.owners[slot]), hot.totals[slot], hot.arrivals[STAGED ? slot : 0]);
 }

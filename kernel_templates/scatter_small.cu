@@ -10,6 +10,7 @@ constexpr u32 THREADS = SMALL_WARPS * WARP;
 // Lists the entries whose key is `key`, in order, and returns their number.
 inline u32 list_group(const Count *keys, u32 entry_count, Count key, u16 *group) {
     u32 size = 0;
+#pragma unroll 8
     for (u32 first = 0; first < entry_count; first += WARP) {
         u32 entry = first + lane_id();
         bool belongs = entry < entry_count && keys[entry] == key;

@@ -7,15 +7,15 @@
 
 extern "C" __global__ void
 __launch_bounds__(ATOMIC_THREADS, blocks_for(sizeof(Pack) < 16 ? 1536 : 1024, ATOMIC_THREADS))
-    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places, u64 item_count,
-           u64 block_items, zero_watch_argument watch) {
-    if (watch.seen && *watch.seen != watch.call)
+    KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
+           atomic_argument atomic) {
+    if (atomic.zero_watch && *atomic.zero_watch != index.rules.call)
         return;
     using Bits = decltype(bits_of(Wide()));
     Bits empty = bits_of(identity());
 
-    Count first = blockIdx.x * Count(block_items);
-    Count end = lesser(first + Count(block_items), Count(item_count));
+    Count first = blockIdx.x * Count(atomic.block_items);
+    Count end = lesser(first + Count(atomic.block_items), Count(atomic.items));
     for (; first < end; first += IN_FLIGHT * ATOMIC_THREADS) {
         Updates updates(tensors, index, items, places, Share<ATOMIC_THREADS>{end, first});
         // Looking first spares a hot cell a queue of equal stores.
@@ -30,9 +30,9 @@ __launch_bounds__(ATOMIC_THREADS, blocks_for(sizeof(Pack) < 16 ? 1536 : 1024, AT
             for (int i = 0; i < LANES && updates.cells[k] != NOWHERE; i++) {
                 Bits *cell = (Bits *)tensors.out + (i64(updates.cells[k]) * LANES + i);
                 bool is_empty = bits_of(cells[k].lanes[i]) == empty;
-                if (!watch.seen && !is_empty)
+                if (!atomic.zero_watch && !is_empty)
                     *cell = empty;
-                if (watch.seen && is_empty && bits_of(updates.packs[k].lanes[i]) != empty)
+                if (atomic.zero_watch && is_empty && bits_of(updates.packs[k].lanes[i]) != empty)
                     *cell = 0;
             }
         }

@@ -27,7 +27,7 @@ double gpu_miss_rate(const struct gpu *gpu, double footprint) {
 }
 
 double gpu_random_time(const struct gpu *gpu, double bytes, double run_bytes, double footprint) {
-    double hit = 0.2 * fmax(run_bytes, 32);
-    double miss = 0.37 * fmax(run_bytes, 80);
+    double hit = fmax(7.5, 0.2 * run_bytes);
+    double miss = fmax(32, 0.35 * run_bytes + 12);
     return gpu_time(gpu, bytes / run_bytes, hit + (miss - hit) * gpu_miss_rate(gpu, footprint));
 }

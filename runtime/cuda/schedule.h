@@ -25,7 +25,8 @@ struct schedule {
     bool has_start;
     struct units start_units;
 
-    union { /* what else a strategy must not decide anew for a shorter run */
+    union {                  /* what else a strategy must not decide anew for a shorter run */
+        uint64_t slab_packs; /* of a gather; 0: whole rows */
         struct tile_argument tile;
         struct {
             bool is_dense;

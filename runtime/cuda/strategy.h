@@ -37,9 +37,10 @@ extern const struct strategy tile_strategy;
 extern const struct strategy private_strategy;
 extern const struct strategy winner_strategy;
 extern const struct strategy atomic_strategy;
+extern const struct strategy staged_strategy;
 extern const struct strategy grouped_strategy;
 
-enum { STRATEGY_COUNT = 7 };
+enum { STRATEGY_COUNT = 8 };
 
 struct candidate {
     const struct strategy *strategy;

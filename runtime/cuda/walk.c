@@ -1,11 +1,7 @@
 #include "runtime/cuda/walk.h"
 
 #include <stdlib.h>
-
-static void begin(struct walk *walk) {
-    walk->rank = 0;
-    walk->size = 1;
-}
+#include <string.h>
 
 static struct axis_argument *add_dim(struct walk *walk, const struct dim *dim, struct units units) {
     int lane_bits = __builtin_ctz((unsigned)units.lanes);
@@ -80,6 +76,7 @@ static void prepare_division(struct axis_argument *axis, bool is_wide) {
 
 static void finish(struct walk *walk, struct units units) {
     pad(walk, 1);
+    walk->size = 1;
     for (int i = 0; i < walk->rank; i++) {
         walk->size *= walk->axes[i].extent;
         if (i > 0)
@@ -88,19 +85,19 @@ static void finish(struct walk *walk, struct units units) {
 }
 
 void walk_set(struct walk *walk, const struct dim_set *set, struct units units) {
-    begin(walk);
+    walk->rank = 0;
     add_dims(walk, set->dims, set->rank, units);
     finish(walk, units);
 }
 
 void walk_packs(struct walk *walk, const struct dim_set *set, struct units units) {
-    begin(walk);
+    walk->rank = 0;
     add_packs(walk, set, units);
     finish(walk, units);
 }
 
 void walk_gathered(struct walk *walk, const struct problem *problem, struct units units) {
-    begin(walk);
+    walk->rank = 0;
     add_dims(walk, problem->batch.dims, problem->batch.rank, units);
     add_entries(walk, &problem->entry, units);
     add_packs(walk, &problem->slice, units);
@@ -111,8 +108,23 @@ void walk_gathered(struct walk *walk, const struct problem *problem, struct unit
     bool is_ordered = true;
     for (int i = 0; i < walk->rank; i++)
         is_ordered &= walk->axes[i].stride[column] != 0 || walk->axes[i].extent <= 1;
-    for (int i = 1; i < walk->rank && is_ordered; i++)
+    /* Rows that are packed in out stay innermost: scattered writes cost more than scattered reads.
+     */
+    int sorted = walk->rank - (problem->slice.rank > 0 &&
+                               llabs(walk->axes[walk->rank - 1].stride[COLUMN_OUT]) == 1);
+    for (int i = 1; i < sorted && is_ordered; i++)
         sink(walk, i, column, walk->axes[i].stride[column]);
+    finish(walk, units);
+}
+
+void walk_cut_into_slabs(struct walk *walk, uint64_t slab_packs, struct units units) {
+    struct axis_argument *row = &walk->axes[walk->rank - 1];
+    struct axis_argument slabs = {.extent = row->extent / slab_packs};
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        slabs.stride[column] = row->stride[column] * (int64_t)slab_packs;
+    row->extent = slab_packs;
+    memmove(walk->axes + 1, walk->axes, walk->rank++ * sizeof *walk->axes);
+    walk->axes[0] = slabs;
     finish(walk, units);
 }
 
@@ -138,7 +150,7 @@ uint64_t keys_per_place(const struct problem *problem) {
 void walk_entries(struct walk *walk, const struct problem *problem, struct units units) {
     const struct dim_set *batch = &problem->batch;
     int outer = first_inner_batch_dim(problem);
-    begin(walk);
+    walk->rank = 0;
     add_dims(walk, batch->dims, outer, units);
     number_axes(walk, 0, COLUMN_KEY, problem->place.size * (int64_t)keys_per_place(problem));
     add_entries(walk, &problem->entry, units);
@@ -162,7 +174,7 @@ void walk_destinations(struct walk *walk, const struct problem *problem, struct 
 
 void walk_slots(struct walk *walk, const struct problem *problem, struct units units,
                 uint64_t slots, int64_t stride) {
-    begin(walk);
+    walk->rank = 0;
     add_packs(walk, &problem->slice, units);
     pad(walk, 1);
     walk->axes[walk->rank] = (struct axis_argument){.extent = slots, .stride = {[COLUMN_KEY] = 1}};

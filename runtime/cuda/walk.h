@@ -10,7 +10,7 @@
 struct walk {
     int rank;
     uint64_t size;
-    struct axis_argument axes[STREW_MAX_RANK + 2];
+    struct axis_argument axes[STREW_MAX_RANK + 3];
 };
 
 /* How a schedule's kernels count. */
@@ -27,6 +27,10 @@ void walk_packs(struct walk *walk, const struct dim_set *set, struct units units
 
 /* Every pack of the gathered tensor, in its memory order. */
 void walk_gathered(struct walk *walk, const struct problem *problem, struct units units);
+
+/* Goes through the whole walk for the first `slab_packs` of each row, then for the next, and so on.
+ */
+void walk_cut_into_slabs(struct walk *walk, uint64_t slab_packs, struct units units);
 
 /* Keys number the destinations of all batches. These two walk from an entry to the key of its
  * place 0, and from a key to its cell. */

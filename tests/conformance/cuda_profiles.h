@@ -16,6 +16,8 @@
       .max_lines = 8, .deterministic = NEVER, .groups = NEVER)                                     \
     X(atomic, .strategy = "atomic", .families = 12, .ops = SCATTERS, .reductions = SUM_MIN_MAX,    \
       .dtypes = WORD_TYPES, .deterministic = NEVER, .groups = NEVER)                               \
+    X(staged, .strategy = "staged", .families = 8, .ops = SCATTERS, .max_places = 8,               \
+      .deterministic = NEVER, .groups = NEVER)                                                     \
     X(winner, .strategy = "winner", .families = 6, .ops = SCATTERS,                                \
       .reductions = ONLY(STREW_ASSIGN), .groups = NEVER)                                           \
     X(small, .strategy = "small", .families = 12, .ops = SCATTERS, .max_entries = 1024,            \

@@ -136,7 +136,7 @@ template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     return old;
 }
 
-template <class T, int Lanes> void atomic_add_lanes(T *at, const T (&values)[Lanes]) {
+template <class T, int Lanes> void global_add(T *at, const T (&values)[Lanes]) {
     if ((u64)at % sizeof values)
         __builtin_trap();
     for (int i = 0; i < Lanes; i++)

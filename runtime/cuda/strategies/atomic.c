@@ -2,6 +2,7 @@
  * the data, and on calls small enough that launches dominate. */
 #include <string.h>
 
+#include "runtime/cuda/strategies/atomics.h"
 #include "runtime/cuda/strategy.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
@@ -41,15 +42,16 @@ static bool has_vector_atomics(const struct problem *problem, const struct gpu *
 }
 
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
-    struct traffic traffic = traffic_of(problem);
-    double read = LAUNCH_TIME + gpu_stream_time(gpu, traffic.index + traffic.gathered);
-    double visit = gpu_random_time(gpu, traffic.gathered, traffic.table_run, traffic.reach);
-    double time =
-        start_time(problem, gpu) + read + (problem->reduce == STREW_SUM ? 2.2 : 3.5) * visit;
+    size_t size = strew_dtype_size(problem->dtype);
+    int lanes = has_vector_atomics(problem, gpu) && problem->slice.size % 2 == 0 ? 2 : 1;
+    double operations = problem->reduce == STREW_SUM    ? 1
+                        : problem->reduce == STREW_PROD ? 2.5
+                                                        : 1.4;
+    double time = start_time(problem, gpu) + atomics_time(problem, gpu, operations, size, lanes);
     enum exclusion exclusion = exclusion_of(problem);
-    return time + (exclusion == EXCLUDE_BY_TOUCH   ? read + 2 * visit
-                   : exclusion == EXCLUDE_BY_WATCH ? LAUNCH_TIME
-                                                   : 0);
+    if (exclusion == EXCLUDE_BY_TOUCH)
+        return time + atomics_time(problem, gpu, 1.1, size, lanes);
+    return exclusion == EXCLUDE_BY_WATCH ? time + LAUNCH_TIME : time;
 }
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,
@@ -58,6 +60,7 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     schedule_pick_units(schedule, problem, has_vector_atomics(problem, gpu) ? WIDEST_PACK : 1);
     spec_define_ranks(schedule_add(schedule, "scatter_atomic", problem, TAKES_INDEX | TAKES_REDUCE),
                       problem, RANK_GATHERED | RANK_PLACE);
+    spec_define_number(&schedule->specs[COMBINE], "STAGED", false);
     if (exclusion != EXCLUDE_NOTHING)
         spec_define_ranks(
             schedule_add(schedule, "scatter_touch", problem, TAKES_INDEX | TAKES_REDUCE), problem,
@@ -67,44 +70,14 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     schedule_add_start(schedule, problem);
 }
 
-/* How many items apart two updates of one cell can be at the least. */
-static unsigned rival_distance(const struct walk *items) {
-    uint64_t distance = 1;
-    for (int i = items->rank - 1; i >= 0; i--) {
-        if (items->axes[i].stride[COLUMN_OUT] == 0 && items->axes[i].extent > 1)
-            break;
-        distance *= items->axes[i].extent;
-    }
-    return (unsigned)least(distance, UINT32_MAX);
-}
-
 static strew_status enqueue(const struct run *run) {
-    struct tensors_argument tensors = run_tensors(run);
-    struct index_values index;
-    struct walk items;
-    struct walk places;
-    run_index(run, &index);
-    walk_gathered(&items, run->problem, run->schedule->units);
-    walk_set(&places, &run->problem->place, run->schedule->units);
-
-    /* Long-lived blocks keep hot cells for longer, and two rounds of them even out the tail. */
-    const uint64_t batch = (uint64_t)ATOMIC_THREADS * IN_FLIGHT;
-    uint64_t blocks =
-        2 * (uint64_t)run->gpu->multiprocessors * ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
-    uint64_t block_items = batch * most(divide_up(items.size, batch * blocks), 1);
-    struct grid grid = {.blocks = divide_up(items.size, block_items), .threads = ATOMIC_THREADS};
-    unsigned rival = rival_distance(&items);
-
-    /* The watch is never cleared: a stale match only costs a pass that changes nothing. */
     enum exclusion exclusion = exclusion_of(run->problem);
-    struct zero_watch_argument watch = {
-        exclusion == EXCLUDE_BY_WATCH ? run->buffers.workspace : NULL, index.rules.call};
-    void *arguments[] = {&tensors,    &index,       items.axes, places.axes,
-                         &items.size, &block_items, &watch,     &rival};
+    /* The watch is never cleared: a stale match only costs a pass that changes nothing. */
+    unsigned long long *watch = exclusion == EXCLUDE_BY_WATCH ? run->buffers.workspace : NULL;
     if (exclusion == EXCLUDE_BY_TOUCH)
-        TRY(run_launch(run, TOUCH, grid, arguments));
-    TRY(run_launch(run, COMBINE, grid, arguments));
-    return exclusion == EXCLUDE_BY_WATCH ? run_launch(run, TOUCH, grid, arguments) : STREW_OK;
+        TRY(atomics_launch(run, TOUCH, watch, NULL));
+    TRY(atomics_launch(run, COMBINE, watch, NULL));
+    return exclusion == EXCLUDE_BY_WATCH ? atomics_launch(run, TOUCH, watch, NULL) : STREW_OK;
 }
 
 const struct strategy atomic_strategy = {"atomic", refusal, estimate, prepare, enqueue};

@@ -21,7 +21,8 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct traffic traffic = traffic_of(problem);
     double reached = traffic.gathered < traffic.table ? traffic.gathered : traffic.table;
     double reach = traffic.gathered * traffic.reach / (traffic.table + 1);
-    double read = gpu_random_time(gpu, problem->reduce == STREW_ASSIGN ? reached : traffic.gathered,
+    double read = (traffic.gathered_run < 32 ? 1.5 : 1) *
+                  gpu_random_time(gpu, problem->reduce == STREW_ASSIGN ? reached : traffic.gathered,
                                   traffic.gathered_run, reach);
     double write = problem->start != START_IN_PLACE && is_dense(problem)
                        ? leftover_time(problem, gpu)

@@ -14,8 +14,8 @@ int grouping_levels(const struct problem *problem) {
 
 double grouping_time(const struct problem *problem, const struct gpu *gpu) {
     double entries = (double)entry_count(problem);
-    double pass = problem->sorted ? LAUNCH_TIME : 3 * LAUNCH_TIME + gpu_time(gpu, entries, 8);
-    return 4 * LAUNCH_TIME + gpu_stream_time(gpu, traffic_of(problem).index + 10 * entries) +
+    double pass = problem->sorted ? LAUNCH_TIME : 2.5 * LAUNCH_TIME + gpu_time(gpu, entries, 8);
+    return 4 * LAUNCH_TIME + gpu_stream_time(gpu, traffic_of(problem).index + 14 * entries) +
            pass_count(problem) * pass;
 }
 

@@ -97,7 +97,7 @@ double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                            const struct tiling *tiling, uint64_t blocks) {
     struct traffic traffic = traffic_of(problem);
     double items = (double)(tiling->tiles << tiling->tile.line_bits) * (double)tiling->tile.entries;
-    double per_item = problem->direction == DIRECTION_GATHER ? 1.8 : 3.0;
+    double per_item = problem->direction == DIRECTION_GATHER ? 2.6 : 3.2;
     double busy = fmax(gpu_stream_time(gpu, traffic.index + traffic.gathered),
                        gpu_time(gpu, items, per_item));
     /* With too few blocks, each waits out every round of its loads. */

@@ -1,5 +1,7 @@
 /* vector: one flat loop over packs. It serves every gather, and scatters whose updates never meet.
  */
+#include <math.h>
+
 #include "runtime/cuda/strategy.h"
 
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
@@ -15,33 +17,65 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
                : "updates may meet, as `unique` is not promised";
 }
 
+/* Rows that come up again are still in the L2 cache if a gather takes one slab of columns at a
+ * time. Returns the slab's width in packs, or 0 where slabs gain nothing. */
+static uint64_t slab_packs(const struct problem *problem, const struct gpu *gpu, int lanes) {
+    enum { NARROWEST_BYTES = 512 };
+    struct traffic traffic = traffic_of(problem);
+    if (problem->direction != DIRECTION_GATHER || problem->batch.rank > 0 ||
+        problem->slice.rank != 1 || problem->slice.dims[0].stride[OPERAND_OUT] != 1 ||
+        traffic.table_run < 2 * NARROWEST_BYTES || traffic.table < gpu->l2_bytes / 2.0 ||
+        problem->place.size > 2 * problem->entry.size)
+        return 0;
+    uint64_t rows = least((uint64_t)problem->place.size, (uint64_t)problem->entry.size);
+    uint64_t pack_bytes = strew_dtype_size(problem->dtype) * (size_t)lanes;
+    uint64_t packs = (uint64_t)(problem->slice.size / lanes);
+    uint64_t widest = least((uint64_t)gpu->l2_bytes / 5 / rows, 8 * NARROWEST_BYTES) / pack_bytes;
+    for (uint64_t width = least(widest, packs / 2); width * pack_bytes >= NARROWEST_BYTES; width--)
+        if (packs % width == 0)
+            return width;
+    return 0;
+}
+
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct traffic traffic = traffic_of(problem);
+    double stream = gpu_stream_time(gpu, traffic.index + traffic.gathered);
+    double visits = gpu_random_time(gpu, traffic.gathered, traffic.table_run, traffic.reach);
+    if (problem->direction == DIRECTION_GATHER)
+        return LAUNCH_TIME +
+               (traffic.table_run >= 128
+                    ? stream + gpu_stream_time(gpu, fmin(traffic.table, traffic.gathered))
+                    : stream + visits);
     /* Writing part of a sector that is not cached reads it first. */
-    bool reads_and_writes =
-        problem->direction == DIRECTION_SCATTER &&
-        (traffic.table_run < 32 || (problem->reduce != STREW_ASSIGN && !problem->exclude_self));
-    return start_time(problem, gpu) + LAUNCH_TIME +
-           gpu_stream_time(gpu, traffic.index + traffic.gathered) +
-           (1 + reads_and_writes) *
-               gpu_random_time(gpu, traffic.gathered, traffic.table_run, traffic.reach);
+    bool reads_too =
+        traffic.table_run < 32 || (problem->reduce != STREW_ASSIGN && !problem->exclude_self);
+    return start_time(problem, gpu) + LAUNCH_TIME + stream + (1 + reads_too) * visits;
+}
+
+static void add_gather(const struct problem *problem, const struct gpu *gpu,
+                       struct schedule *schedule) {
+    struct walk items;
+    walk_gathered(&items, problem, schedule->units);
+    schedule->slab_packs = slab_packs(problem, gpu, schedule->units.lanes);
+    struct kernel_spec *spec =
+        schedule_add(schedule, "gather", problem, TAKES_INDEX | TAKES_PACK | TAKES_THREADS);
+    spec_define_number(spec, "RANK", items.rank + (schedule->slab_packs > 0));
+    spec_define_ranks(spec, problem, RANK_PLACE);
 }
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,
                     struct schedule *schedule) {
-    (void)gpu;
-    bool is_gather = problem->direction == DIRECTION_GATHER;
-    if (problem->entry.size > 0) {
+    if (problem->entry.size > 0)
         schedule_pick_units(schedule, problem, WIDEST_PACK);
-        struct kernel_spec *spec = is_gather
-                                       ? schedule_add(schedule, "gather", problem,
-                                                      TAKES_INDEX | TAKES_PACK | TAKES_THREADS)
-                                       : schedule_add(schedule, "scatter_unique", problem,
-                                                      TAKES_INDEX | TAKES_REDUCE | TAKES_THREADS);
-        spec_define_ranks(spec, problem, RANK_GATHERED | RANK_PLACE);
+    if (problem->direction == DIRECTION_GATHER) {
+        add_gather(problem, gpu, schedule);
+        return;
     }
-    if (!is_gather)
-        schedule_add_start(schedule, problem);
+    if (problem->entry.size > 0)
+        spec_define_ranks(schedule_add(schedule, "scatter_unique", problem,
+                                       TAKES_INDEX | TAKES_REDUCE | TAKES_THREADS),
+                          problem, RANK_GATHERED | RANK_PLACE);
+    schedule_add_start(schedule, problem);
 }
 
 static strew_status enqueue(const struct run *run) {
@@ -53,6 +87,8 @@ static strew_status enqueue(const struct run *run) {
     struct walk places;
     run_index(run, &index);
     walk_gathered(&items, run->problem, run->schedule->units);
+    if (run->schedule->slab_packs)
+        walk_cut_into_slabs(&items, run->schedule->slab_packs, run->schedule->units);
     walk_set(&places, &run->problem->place, run->schedule->units);
     return LAUNCH(run, 0, run_flat_grid(run, items.size), &tensors, &index, items.axes, places.axes,
                   &items.size);

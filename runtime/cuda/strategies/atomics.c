@@ -1,0 +1,54 @@
+#include "runtime/cuda/strategies/atomics.h"
+
+#include <math.h>
+
+double atomics_time(const struct problem *problem, const struct gpu *gpu, double operations,
+                    size_t cell_bytes, int lanes) {
+    struct traffic traffic = traffic_of(problem);
+    double size = (double)strew_dtype_size(problem->dtype);
+    double run_bytes = traffic.table_run / size * (double)cell_bytes;
+    double runs = traffic.gathered / traffic.table_run;
+    double in_cache = fmax(12.5, run_bytes * (lanes > 1 ? 0.62 : 0.8));
+    double in_memory = 72 + 0.8 * run_bytes;
+    double miss_rate = gpu_miss_rate(gpu, traffic.reach / size * (double)cell_bytes);
+    double visits = gpu_time(gpu, runs * operations, in_cache + (in_memory - in_cache) * miss_rate);
+    return LAUNCH_TIME + 1 + fmax(visits, gpu_stream_time(gpu, traffic.index + traffic.gathered));
+}
+
+/* How many items apart two updates of one cell can be at the least. */
+static unsigned rival_distance(const struct walk *items) {
+    uint64_t distance = 1;
+    for (int i = items->rank - 1; i >= 0; i--) {
+        if (items->axes[i].stride[COLUMN_OUT] == 0 && items->axes[i].extent > 1)
+            break;
+        distance *= items->axes[i].extent;
+    }
+    return (unsigned)least(distance, UINT32_MAX);
+}
+
+strew_status atomics_launch(const struct run *run, int kernel, unsigned long long *zero_watch,
+                            unsigned *arrivals) {
+    struct tensors_argument tensors = run_tensors(run);
+    struct index_values index;
+    struct walk items;
+    struct walk places;
+    run_index(run, &index);
+    walk_gathered(&items, run->problem, run->schedule->units);
+    walk_set(&places, &run->problem->place, run->schedule->units);
+
+    /* Long-lived blocks keep hot cells for longer, and two rounds of them even out the tail. */
+    const uint64_t batch = (uint64_t)ATOMIC_THREADS * IN_FLIGHT;
+    uint64_t blocks =
+        2 * (uint64_t)run->gpu->multiprocessors * ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
+    struct atomic_argument atomic = {
+        .items = items.size,
+        .block_items = batch * most(divide_up(items.size, batch * blocks), 1),
+        .zero_watch = zero_watch,
+        .arrivals = arrivals,
+        .rival = rival_distance(&items),
+        .keeps_hot_cells = run->problem->entry.size > SMALL_ENTRIES,
+    };
+    struct grid grid = {.blocks = divide_up(items.size, atomic.block_items),
+                        .threads = ATOMIC_THREADS};
+    return LAUNCH(run, kernel, grid, &tensors, &index, items.axes, places.axes, &atomic);
+}
