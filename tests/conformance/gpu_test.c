@@ -1,5 +1,5 @@
 /* The CUDA back end on a real GPU. The tests run side by side, each in its own process. */
 #include "tests/conformance/cuda_profiles.h"
 
-#define X(...) CONFORMANCE_TEST(gpu, RIG_GPU, 4, __VA_ARGS__)
+#define X(...) CONFORMANCE_TEST(gpu, RIG_GPU, 2, __VA_ARGS__)
 CUDA_PROFILES(X)

@@ -80,7 +80,7 @@ static void spread(struct rng *luck, struct axes *axes, int64_t size) {
         if (axes->units & ONLY(axis))
             continue;
         left--;
-        int64_t extent = left > 0 ? draw_size(luck, size >> left) : size;
+        int64_t extent = left > 0 ? draw_size(luck, (int64_t)ldexp((double)size, -left)) : size;
         axes->shape[axis] = MAX(extent, 2);
         size /= axes->shape[axis];
     }

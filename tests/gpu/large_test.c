@@ -17,6 +17,7 @@ static void skip_unless_memory_holds(size_t bytes) {
     size_t total = 0;
     REQUIRE_CU(cu.mem_get_info(&available, &total));
     if (available < bytes + POWER(30)) {
+        cr_assert_not(rig_switch_is_on("STREW_TEST_REQUIRE_GPU"), "it needs %zu bytes", bytes);
         fixture_close();
         cr_skip_test("it needs %zu bytes of GPU memory", bytes);
     }

@@ -1,4 +1,6 @@
 /* Streams and contexts that strew shares with the host program. */
+#include <unistd.h>
+
 #include "tests/gpu/fixture.h"
 
 CUDA_TEST(stream, a_poll_does_not_wait_and_reports_once) {
@@ -13,6 +15,27 @@ CUDA_TEST(stream, a_poll_does_not_wait_and_reports_once) {
     cr_expect_eq(poll_until_idle(rig.stream), STREW_ERROR_INDEX);
     cr_expect(errand_is_reported(&errand, 17), "%s", strew_last_error());
     cr_expect_eq(strew_stream_poll(rig.stream), STREW_OK);
+    REQUIRE_OK(errand_verify(&errand, rig.stream));
+    errand_destroy(&errand, rig.runtime);
+}
+
+CUDA_TEST(stream, a_poll_reports_even_if_the_stream_is_never_idle) {
+    struct errand errand;
+    fixture_load(&errand, ENTRIES, PLACES);
+    REQUIRE_OK(errand_spoil(&errand, rig.stream, 4));
+    REQUIRE_OK(strew_run(rig.stream, &errand.call));
+    REQUIRE_CU(cu.stream_sync(native));
+    gate_hold(native);
+    strew_status status = strew_stream_poll(rig.stream);
+    gate_open();
+    gate_hold(native);
+    for (int tries = 0; tries < 10000 && status == STREW_OK; tries++) {
+        usleep(1000);
+        status = strew_stream_poll(rig.stream);
+    }
+    gate_open();
+    cr_expect_eq(status, STREW_ERROR_INDEX);
+    cr_expect(errand_is_reported(&errand, 4), "%s", strew_last_error());
     REQUIRE_OK(errand_verify(&errand, rig.stream));
     errand_destroy(&errand, rig.runtime);
 }
