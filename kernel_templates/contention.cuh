@@ -25,28 +25,10 @@ template <class T> T atomic_combine(T *cell, T value) {
     }
 }
 
-// The same in shared memory, but it returns only what this thread last put there.
-//
-// Shared memory has no float atomics, and under skew a compare-and-swap lets one thread of the
-// block through at a time. Exchanges never fail: a thread takes what the cell holds, puts the
-// combined value back, and goes on with whatever that displaced.
-template <class T> T shared_combine(T *cell, T value) {
-    if constexpr (reduction == Reduce::prod || (adds && is_float<T>)) {
-        auto *bits = (decltype(bits_of(value)) *)cell;
-        for (auto empty = bits_of(identity<T>());;) {
-            T put = combine(bit_cast<T>(atomic_exchange(bits, empty)), value);
-            auto displaced = atomic_exchange(bits, bits_of(put));
-            if (displaced == empty)
-                return put;
-            value = bit_cast<T>(displaced);
-        }
-    } else {
-        return atomic_combine(cell, value);
-    }
-}
-
 // Whether enough lanes look alike that folding them beats letting them collide.
-inline bool is_crowded(bool looks_alike) { return count_ones(warp_ballot(looks_alike)) >= 4; }
+inline bool is_crowded(bool looks_alike, int enough = 4) {
+    return count_ones(warp_ballot(looks_alike)) >= enough;
+}
 
 // Folds the values of lanes with equal keys into the lowest of them, by pointer jumping. Returns
 // how many lanes this one now stands for: 0 in the others.

@@ -109,7 +109,6 @@ inline void relax() { __nanosleep(20); }
 
 template <class T> T atomic_add(T *at, T value) { return atomicAdd(at, value); }
 template <class T> T atomic_max(T *at, T value) { return atomicMax(at, value); }
-template <class T> T atomic_exchange(T *at, T value) { return atomicExch(at, value); }
 template <class T> T atomic_or(T *at, T value) { return atomicOr(at, value); }
 template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     return atomicCAS(at, expected, value);

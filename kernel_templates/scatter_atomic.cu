@@ -36,7 +36,7 @@ struct HotCells {
     void add(Offset cell, Total total, u32 count) {
 #pragma unroll
         for (int i = 0; i < LANES; i++)
-            shared_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
+            atomic_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
         if (STAGED)
             atomic_add(&arrivals[slot_of(cell)], count);
     }

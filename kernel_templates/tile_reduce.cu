@@ -26,7 +26,7 @@ struct Cells {
     static bool is_identity(Wide value) { return bits_of(value) == bits_of(identity()); }
 
     void add(u32 cell, Wide value, u32 count) {
-        Wide total = shared_combine(&totals[cell], value);
+        Wide total = atomic_combine(&totals[cell], value);
         if (counts)
             atomic_add(&arrivals[cell], count);
         else if (is_identity(total))
@@ -46,9 +46,11 @@ constexpr u32 NO_CELL = ~0u;
 // Adds a round of one thread's updates. Its warp first folds equal cells, if the first ones show
 // that they crowd. `rival` is how far away the nearest lane is that can want the same cell.
 inline void add_round(Cells &cells, const u32 (&wanted)[IN_FLIGHT], const Pack (&packs)[IN_FLIGHT],
-                      u32 rival) {
+                      u32 rival, u32 places) {
+    int enough = places < 1024 ? 4 : 1; // among many places, even one pair is a sign of skew
     bool folds = rival < WARP && is_crowded(from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
-                                            wanted[0] != NO_CELL);
+                                                wanted[0] != NO_CELL,
+                                            enough);
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++) {
         Wide value = widen(packs[k].lanes[0]);
@@ -124,7 +126,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
             bool arrives = place[k] != SKIPPED && line.has(first, k, tile.entry_count());
             wanted[k] = arrives ? line.cell(u32(place[k])) + (line.rank & (copies - 1)) : NO_CELL;
         }
-        add_round(cells, wanted, packs, tile.lines_are_inner ? copies << tile.line_bits : copies);
+        add_round(cells, wanted, packs, tile.lines_are_inner ? copies << tile.line_bits : copies,
+                  tile.places);
     }
     block_sync();
 

@@ -112,12 +112,6 @@ template <class T> T atomic_add(T *at, T value) {
     return old;
 }
 
-template <class T> T atomic_exchange(T *at, T value) {
-    T old = load_fresh(at);
-    *at = value;
-    return old;
-}
-
 template <class T> T atomic_or(T *at, T value) {
     T old = load_fresh(at);
     *at = old | value;

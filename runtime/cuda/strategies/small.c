@@ -14,7 +14,7 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     /* Every block reads the whole index, and under skew few warps have work. */
     double bytes = traffic_of(problem).gathered;
-    return start_time(problem, gpu) + LAUNCH_TIME + 1 + (bytes > 1 << 16 ? bytes * 4e-6 : 0);
+    return start_time(problem, gpu) + LAUNCH_TIME + 1.2 + (bytes > 1 << 16 ? bytes * 4e-6 : 0);
 }
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,

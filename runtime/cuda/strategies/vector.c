@@ -20,17 +20,17 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
 /* Rows that come up again are still in the L2 cache if a gather takes one slab of columns at a
  * time. Returns the slab's width in packs, or 0 where slabs gain nothing. */
 static uint64_t slab_packs(const struct problem *problem, const struct gpu *gpu, int lanes) {
-    enum { NARROWEST_BYTES = 512 };
+    enum { NARROWEST_BYTES = 256 };
     struct traffic traffic = traffic_of(problem);
     if (problem->direction != DIRECTION_GATHER || problem->batch.rank > 0 ||
         problem->slice.rank != 1 || problem->slice.dims[0].stride[OPERAND_OUT] != 1 ||
-        traffic.table_run < 2 * NARROWEST_BYTES || traffic.table < gpu->l2_bytes / 2.0 ||
+        traffic.table_run < 4 * NARROWEST_BYTES || traffic.table < gpu->l2_bytes / 2.0 ||
         problem->place.size > 2 * problem->entry.size)
         return 0;
     uint64_t rows = least((uint64_t)problem->place.size, (uint64_t)problem->entry.size);
     uint64_t pack_bytes = strew_dtype_size(problem->dtype) * (size_t)lanes;
     uint64_t packs = (uint64_t)(problem->slice.size / lanes);
-    uint64_t widest = least((uint64_t)gpu->l2_bytes / 5 / rows, 8 * NARROWEST_BYTES) / pack_bytes;
+    uint64_t widest = least((uint64_t)gpu->l2_bytes / 5 / rows, 16 * NARROWEST_BYTES) / pack_bytes;
     for (uint64_t width = least(widest, packs / 2); width * pack_bytes >= NARROWEST_BYTES; width--)
         if (packs % width == 0)
             return width;
