@@ -87,6 +87,7 @@ static unsigned encode_small_float(exact value, struct small_float format) {
     if (isinf(value))
         return sign | format.overflow;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): every format has an exponent */
     int lowest_exponent = 2 - (1 << (format.exponent_bits - 1));
     int exponent = value == 0 ? lowest_exponent : ilogbl(value);
     if (exponent < lowest_exponent)

@@ -27,7 +27,7 @@ strew_status faults_create(const struct driver *driver, CUstream idle, struct fa
         *faults = made;
     else
         faults_release(driver, made);
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): that was the only reference */
 }
 
 void faults_release(const struct driver *driver, struct faults *faults) {

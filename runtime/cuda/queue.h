@@ -22,9 +22,9 @@ struct cuda_queue {
 };
 
 strew_status cuda_queue_create(struct device *device, void *const *wrapped, struct queue **queue);
-void cuda_queue_destroy(struct queue *queue);
+void cuda_queue_destroy(struct queue *base);
 strew_status cuda_queue_sync(struct queue *queue);
-strew_status cuda_queue_poll(struct queue *queue);
+strew_status cuda_queue_poll(struct queue *base);
 strew_status cuda_queue_copy(struct queue *queue, void *to, const void *from, size_t bytes);
 
 /* Call in the device's context before queueing kernels, even those that need 0 bytes of scratch. */
