@@ -67,10 +67,7 @@ static strew_status rebuild(strew_stream *stream, strew_groups *groups, const st
 }
 
 static strew_status build_first(strew_stream *stream, strew_groups *groups,
-                                const strew_tensor *index, const strew_index_rules *rules) {
-    struct checked_call call;
-    TRY(call_check_groups(index, groups->destinations, rules, &call));
-    TRY(plan_create(stream->runtime, &call, &groups->build));
+                                const strew_tensor *index) {
     groups->offset_count = groups->destinations + 1;
     TRY(allocate_arrays(groups));
     return rebuild(stream, groups, index);
@@ -86,12 +83,15 @@ strew_status strew_groups_create(strew_stream *stream, const strew_tensor *index
     if (!made)
         return FAIL_NO_MEMORY();
     made->destinations = destinations;
-    strew_status status = build_first(stream, made, index, rules);
+    strew_status status =
+        plan_create_for_groups(stream->runtime, index, destinations, rules, &made->build);
+    if (status == STREW_OK)
+        status = call_fail(OP_GROUPS, build_first(stream, made, index));
     if (status == STREW_OK)
         *groups = made;
     else
         strew_groups_destroy(made);
-    return call_fail(OP_GROUPS, status);
+    return status;
 }
 
 strew_status strew_groups_rebuild(strew_stream *stream, strew_groups *groups,

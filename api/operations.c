@@ -7,11 +7,7 @@ static void *address_of(const strew_tensor *tensor) {
     return tensor ? tensor->data : NULL;
 }
 
-strew_status strew_run(strew_stream *stream, const strew_call *call) {
-    REQUIRE(stream);
-    REQUIRE(call);
-    const strew_plan *plan = NULL;
-    TRY(plan_table_get(&stream->plans, stream->runtime, call, &plan));
+strew_buffers call_buffers(const strew_call *call) {
     strew_buffers buffers = {
         .out = address_of(call->out),
         .data = address_of(call->data),
@@ -23,6 +19,15 @@ strew_status strew_run(strew_stream *stream, const strew_call *call) {
         buffers.workspace = call->options->workspace;
         buffers.workspace_size = call->options->workspace_size;
     }
+    return buffers;
+}
+
+strew_status strew_run(strew_stream *stream, const strew_call *call) {
+    REQUIRE(stream);
+    REQUIRE(call);
+    const strew_plan *plan = NULL;
+    TRY(plan_table_get(&stream->plans, stream->runtime, call, &plan));
+    strew_buffers buffers = call_buffers(call);
     return call_fail(call->op, plan_run(plan, stream, &buffers, FULL_LENGTH));
 }
 

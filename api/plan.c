@@ -7,6 +7,7 @@
 #include "api/handles.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
+#include "runtime/jit/manifest.h"
 
 static strew_status create_steps(strew_plan *plan, int count, const struct settings *settings) {
     struct device *device = plan->runtime->device;
@@ -24,11 +25,9 @@ static strew_status create_steps(strew_plan *plan, int count, const struct setti
 }
 
 strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
-                         strew_plan **plan) {
-    struct settings settings;
-    runtime_copy_settings(runtime, &settings);
+                         const struct settings *settings, strew_plan **plan) {
     struct checked_call planned = *call;
-    planned.options.deterministic |= settings.deterministic;
+    planned.options.deterministic |= settings->deterministic;
 
     struct problem problems[MAX_PROBLEMS];
     int count = 0;
@@ -43,7 +42,7 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     };
     memcpy(made->problems, problems, count * sizeof *problems);
 
-    strew_status status = create_steps(made, count, &settings);
+    strew_status status = create_steps(made, count, settings);
     if (status != STREW_OK) {
         strew_plan_destroy(made);
         return status;
@@ -53,13 +52,33 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     return STREW_OK;
 }
 
-/* A kernel that cannot be had is named by the line that `strew compile` takes. */
-static strew_status plan_fail(const strew_call *call, strew_status status) {
+/* A call as `strew compile` takes it, and as the settings make it. NULL if memory is short. */
+static char *line_of(const strew_call *call, unsigned flags, const struct settings *settings) {
+    strew_options options = call->options ? *call->options : STREW_OPTIONS();
+    strew_call shown = *call;
+    options.size = sizeof options;
+    options.deterministic |= settings->deterministic;
+    shown.options = &options;
     char *line = NULL;
-    if ((status != STREW_ERROR_NOT_CACHED && status != STREW_ERROR_COMPILER) ||
-        strew_call_format(call, 0, &line) != STREW_OK)
-        return call_fail(call->op, status);
-    error_set("%s: %s", line, strew_last_error());
+    strew_call_format(&shown, flags, &line);
+    return line;
+}
+
+/* `call` and `flags` spell the problem, for the manifest and for a kernel that cannot be had. */
+static strew_status plan_problem(strew_runtime *runtime, const struct checked_call *checked,
+                                 const strew_call *call, unsigned flags, strew_plan **plan) {
+    struct settings settings;
+    runtime_copy_settings(runtime, &settings);
+    strew_status status = plan_create(runtime, checked, &settings, plan);
+    bool lacks_kernel = status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER;
+    bool is_recorded = settings.manifest_file[0] && (status == STREW_OK || lacks_kernel);
+    char *line = lacks_kernel || is_recorded ? line_of(call, flags, &settings) : NULL;
+    if (!line)
+        return call_fail(checked->op, status);
+    if (is_recorded)
+        manifest_add(&settings, line);
+    if (lacks_kernel)
+        error_set("%s: %s", line, strew_last_error());
     free(line);
     return status;
 }
@@ -71,7 +90,23 @@ strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, s
     REQUIRE(call);
     struct checked_call checked;
     TRY(call_fail(call->op, call_check(call, &checked)));
-    return plan_fail(call, plan_create(runtime, &checked, plan));
+    return plan_problem(runtime, &checked, call, 0, plan);
+}
+
+strew_status plan_create_for_groups(strew_runtime *runtime, const strew_tensor *index,
+                                    int64_t destinations, const strew_index_rules *rules,
+                                    strew_plan **plan) {
+    struct checked_call checked;
+    TRY(call_fail(OP_GROUPS, call_check_groups(index, destinations, rules, &checked)));
+
+    /* As a problem, building groups is a scatter with them of rows that have no elements. */
+    int64_t shape[STREW_MAX_RANK + 1] = {0};
+    memcpy(shape, checked.views[OPERAND_INDEX].shape.extent, index->rank * sizeof *shape);
+    strew_tensor out = {.dtype = STREW_U8, .rank = 2, .shape = (int64_t[]){destinations, 0}};
+    strew_tensor updates = {.dtype = STREW_U8, .rank = index->rank + 1, .shape = shape};
+    strew_options options = STREW_OPTIONS(.index = checked.options.index);
+    strew_call call = {STREW_SCATTER, &out, NULL, index, &updates, &options};
+    return plan_problem(runtime, &checked, &call, STREW_CALL_GROUPS, plan);
 }
 
 void strew_plan_destroy(strew_plan *plan) {

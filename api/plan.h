@@ -18,7 +18,15 @@ struct strew_plan {
 };
 
 strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
-                         strew_plan **plan);
+                         const struct settings *settings, strew_plan **plan);
+
+/* The plan that builds groups. Its messages name the operation or the problem. */
+strew_status plan_create_for_groups(strew_runtime *runtime, const strew_tensor *index,
+                                    int64_t destinations, const strew_index_rules *rules,
+                                    strew_plan **plan);
+
+/* The addresses in a call that has passed its check. */
+strew_buffers call_buffers(const strew_call *call);
 
 /* The length of a run that is not shorter than planned. */
 enum { FULL_LENGTH = -1 };

@@ -35,23 +35,28 @@ void lock_file_close(int file) {
 }
 
 /* Polls, because the call that blocks has no time limit. */
-bool lock_take(const struct folder *folder, int file, off_t byte, int64_t wait_ms) {
+enum lock_state lock_wait(int file, off_t byte, int64_t wait_ms) {
     enum { FIRST_PAUSE_NS = 100000, LONGEST_PAUSE_NS = 6400000 };
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
     struct timespec pause = {.tv_nsec = FIRST_PAUSE_NS};
     int64_t deadline = cache_clock_ms() + wait_ms;
-    while (file >= 0 && fcntl(file, F_OFD_SETLK, &lock) != 0) {
-        if (errno != EAGAIN && errno != EACCES && errno != EINTR) {
-            folder_fail(folder, LOCK_FILE_NAME, "lock");
-            break;
-        }
+    while (fcntl(file, F_OFD_SETLK, &lock) != 0) {
+        if (errno != EAGAIN && errno != EACCES && errno != EINTR)
+            return LOCK_FAILED;
         if (cache_clock_ms() >= deadline)
-            return false;
+            return LOCK_BUSY;
         nanosleep(&pause, NULL);
         if (pause.tv_nsec < LONGEST_PAUSE_NS)
             pause.tv_nsec *= 2;
     }
-    return true;
+    return LOCK_TAKEN;
+}
+
+bool lock_take(const struct folder *folder, int file, off_t byte, int64_t wait_ms) {
+    enum lock_state state = file < 0 ? LOCK_TAKEN : lock_wait(file, byte, wait_ms);
+    if (state == LOCK_FAILED)
+        folder_fail(folder, LOCK_FILE_NAME, "lock");
+    return state != LOCK_BUSY;
 }
 
 bool cache_claim(const struct cache *cache, const char *key, int64_t wait_ms,

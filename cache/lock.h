@@ -16,6 +16,15 @@ int lock_file_open(const struct folder *folder);
 /* Releases its locks too. Accepts -1. */
 void lock_file_close(int file);
 
+enum lock_state {
+    LOCK_TAKEN,
+    LOCK_BUSY,   /* another holder kept the byte for all of `wait_ms` */
+    LOCK_FAILED, /* errno says why */
+};
+
+/* For any file that is open for writing. */
+enum lock_state lock_wait(int file, off_t byte, int64_t wait_ms);
+
 /* False if another holder kept the byte for all of `wait_ms`. A failure to lock at all is reported
  * and passes for success: work is then repeated, not refused. */
 bool lock_take(const struct folder *folder, int file, off_t byte, int64_t wait_ms);

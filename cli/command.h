@@ -9,6 +9,7 @@
     X(info)                                                                                        \
     X(explain)                                                                                     \
     X(bench)                                                                                       \
+    X(tune)                                                                                        \
     X(compile)                                                                                     \
     X(config)                                                                                      \
     X(cache)

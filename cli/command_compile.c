@@ -3,68 +3,85 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/device.h"
 #include "cli/problems.h"
 
-struct tally {
-    uint64_t compiled;
-    uint64_t cached;
+struct order {
+    const strew_config *config;
+    const char **lines;
+    size_t count;
+    unsigned flags;
 };
 
-static enum outcome read_tally(const strew_runtime *runtime, struct tally *tally) {
-    TRY_STREW(strew_runtime_counter(runtime, "compiles", &tally->compiled));
-    return outcome_of(strew_runtime_counter(runtime, "cache_hits", &tally->cached));
+/* A terminal gets one line that changes, and a log a line for each step. */
+static void show_progress(void *runtime, size_t done, size_t total) {
+    bool is_terminal = isatty(STDERR_FILENO);
+    if (done < total)
+        fprintf(stderr, "%s: %zu of %zu kernels%c", strew_runtime_device(runtime), done, total,
+                is_terminal ? '\r' : '\n');
+    else if (is_terminal)
+        fputs("\033[K", stderr);
 }
 
-static enum outcome compile_problem(strew_runtime *runtime, const struct problem *problem) {
-    if (problem->groups)
-        return FAIL("%s: groups need a device that runs; use `strew bench` there", problem->text);
-    struct tally before, after;
-    strew_plan *plan = NULL;
-    TRY(read_tally(runtime, &before));
-    TRY_STREW(strew_plan_create(runtime, problem->call, &plan));
-    enum outcome outcome = read_tally(runtime, &after);
-    if (outcome == DONE)
-        printf("%s: %" PRIu64 " compiled, %" PRIu64 " found in the cache (%s): %s\n",
-               strew_runtime_device(runtime), after.compiled - before.compiled,
-               after.cached - before.cached, strew_plan_strategy(plan), problem->text);
-    strew_plan_destroy(plan);
-    return outcome;
+static enum outcome compile_with(strew_runtime *runtime, const struct order *order) {
+    uint64_t compiled = 0, cached = 0;
+    TRY_STREW(
+        strew_compile(runtime, order->lines, order->count, order->flags, show_progress, runtime));
+    TRY_STREW(strew_runtime_counter(runtime, "compiles", &compiled));
+    TRY_STREW(strew_runtime_counter(runtime, "cache_hits", &cached));
+    printf("%s: %" PRIu64 " compiled, %" PRIu64 " found in the cache\n",
+           strew_runtime_device(runtime), compiled, cached);
+    fflush(stdout);
+    return DONE;
 }
 
-static enum outcome compile_for(const char *target, const strew_config *config,
-                                const struct problems *problems) {
+static enum outcome compile_for(const char *target, const struct order *order) {
     strew_runtime *runtime = NULL;
-    enum outcome outcome = runtime_open(target, config, &runtime);
-    for (size_t i = 0; outcome == DONE && i < problems->count; i++)
-        outcome = compile_problem(runtime, &problems->items[i]);
+    TRY(runtime_open(target, order->config, &runtime));
+    enum outcome outcome = compile_with(runtime, order);
     strew_runtime_destroy(runtime);
     return outcome;
 }
 
-static enum outcome compile_for_each(const char *list, const strew_config *config,
-                                     const struct problems *problems) {
+static enum outcome compile_for_each(const char *list, const struct order *order) {
     char *copy = strdup(list);
     enum outcome outcome = copy ? DONE : FAIL_NO_MEMORY();
     for (char *rest = copy; outcome == DONE && rest;) {
         const char *target = strsep(&rest, ",");
         outcome = strncmp(target, "sm_", 3) == 0
-                      ? compile_for(target, config, problems)
+                      ? compile_for(target, order)
                       : MISUSE("--arch takes names such as sm_80,sm_90, not \"%s\"", target);
     }
     free(copy);
     return outcome;
 }
 
-static enum outcome compile(const struct arguments *arguments) {
+static enum outcome compile_problems(const struct arguments *arguments,
+                                     const struct problems *problems) {
     const char *list = flag_value(arguments, "arch");
+    struct order order = {
+        .config = arguments->config,
+        .lines = calloc(problems->count, sizeof *order.lines),
+        .count = problems->count,
+        .flags = flag_value(arguments, "exact") ? STREW_COMPILE_EXACT : 0,
+    };
+    if (!order.lines)
+        return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < problems->count; i++)
+        order.lines[i] = problems->items[i].text;
+    enum outcome outcome = list ? compile_for_each(list, &order) : compile_for("cuda", &order);
+    free(order.lines);
+    return outcome;
+}
+
+static enum outcome compile(const struct arguments *arguments) {
     struct problems problems = {0};
     enum outcome outcome = problems_read(arguments, &problems);
     if (outcome == DONE)
-        outcome = list ? compile_for_each(list, arguments->config, &problems)
-                       : compile_for("cuda", arguments->config, &problems);
+        outcome = compile_problems(arguments, &problems);
     problems_release(&problems);
     return outcome;
 }
@@ -72,12 +89,14 @@ static enum outcome compile(const struct arguments *arguments) {
 const struct command compile_command = {
     .name = "compile",
     .synopsis = "PROBLEM... [--arch sm_80,sm_90]",
-    .summary = "Compile the kernels of problems into the cache.",
-    .details = PROBLEM_HELP,
+    .summary = "Compile the kernels of problems, at any size, into the cache.",
+    .details = PROBLEM_HELP "\nWith STREW_MANIFEST_FILE set, a program records its problems for "
+                            "--file.",
     .flags =
         {
             FILE_FLAG,
             {"arch", "sm_NN,...", "the targets, which need no GPU (default: this machine's GPU)"},
+            {"exact", NULL, "only the kernels for the sizes and alignments given"},
         },
     .run = compile,
 };

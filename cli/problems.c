@@ -67,12 +67,20 @@ static enum outcome add_words(struct problems *problems, char **words, int count
     return DONE;
 }
 
+static bool is_later_manifest(const char *line) {
+    static const char header[] = "# strew manifest ";
+    return strncmp(line, header, strlen(header)) == 0 &&
+           strtol(line + strlen(header), NULL, 10) > 1;
+}
+
 static enum outcome add_lines(struct problems *problems, FILE *file, const char *path) {
     enum outcome outcome = DONE;
     char *buffer = NULL;
     size_t capacity = 0;
     for (size_t number = 1; outcome == DONE && getline(&buffer, &capacity, file) >= 0; number++) {
         char *line = buffer + (strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+        if (is_later_manifest(line))
+            outcome = FAIL("%s is a manifest in a later format; upgrade strew", path);
         line[strcspn(line, "#")] = '\0';
         if (line[strspn(line, spaces)] && add_problem(problems, line) != DONE)
             outcome = FAIL("%s:%zu: %s", path, number, message_get());

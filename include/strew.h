@@ -7,6 +7,7 @@
 
 #include "strew/cache.h"
 #include "strew/call_text.h"
+#include "strew/compile.h"
 #include "strew/config.h"
 #include "strew/groups.h"
 #include "strew/operations.h"
@@ -14,5 +15,6 @@
 #include "strew/runtime.h"
 #include "strew/status.h"
 #include "strew/tensor.h"
+#include "strew/tune.h"
 
 #endif

@@ -70,4 +70,7 @@ strew_status cuda_device_create(int ordinal, const struct settings *settings,
 strew_status cuda_target_create(int sm, const struct settings *settings, struct counters *counters,
                                 struct device **device);
 
+/* True of both kinds. */
+bool device_is_cuda(const struct device *device);
+
 #endif

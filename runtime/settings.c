@@ -28,7 +28,7 @@ const struct setting settings_table[] = {
     SETTING(cpu_threads, COUNT, "0", "Threads of the CPU back end; 0 for all in the affinity mask.",
             .live = true, .most = 4096),
     SETTING(cache, FLAG, "on", "Keep compiled kernels on disk, and look for them there."),
-    SETTING(cache_dir, FOLDER, "", "The cache's writable folder; empty for none."),
+    SETTING(cache_dir, PATH, "", "The cache's writable folder; empty for none."),
     SETTING(cache_read_dirs, FOLDERS, "", "Folders searched before cache_dir and never written."),
     SETTING(cache_max_bytes, BYTES, "1GiB", "The most bytes in cache_dir; 0 for any.",
             .live = true),
@@ -42,9 +42,11 @@ const struct setting settings_table[] = {
     SETTING(cuda_library, LIBRARY, "", "The CUDA driver to open; empty for the system's."),
     SETTING(nvrtc_library, LIBRARY, "", "The NVRTC to open; empty to search for one."),
     SETTING(nvrtc_options, OPTIONS, "", "More options for NVRTC, of those that keep arithmetic."),
-    SETTING(template_dir, FOLDER, "", "A folder whose files override the built-in templates."),
-    SETTING(dump_dir, FOLDER, "", "A folder that receives the source of every kernel used.",
+    SETTING(template_dir, PATH, "", "A folder whose files override the built-in templates."),
+    SETTING(dump_dir, PATH, "", "A folder that receives the source of every kernel used.",
             .live = true),
+    SETTING(manifest_file, PATH, "",
+            "A file that receives every problem planned, for strew compile.", .live = true),
 };
 
 const size_t settings_count = sizeof settings_table / sizeof *settings_table;

@@ -32,6 +32,7 @@ struct settings {
     bool cache_only;
     char template_dir[PATH_MAX];  /* empty: the built-in templates alone */
     char dump_dir[PATH_MAX];      /* empty: no dumps */
+    char manifest_file[PATH_MAX]; /* empty: record no problems */
     char nvrtc_options[512];      /* separated by single spaces */
     char cuda_library[PATH_MAX];  /* empty: the system's */
     char nvrtc_library[PATH_MAX]; /* empty: search for it */

@@ -13,7 +13,7 @@ enum setting_type {
     SETTING_COUNT,   /* int64_t */
     SETTING_BYTES,   /* int64_t */
     SETTING_WORD,    /* char[], in lower case */
-    SETTING_FOLDER,  /* char[], absolute */
+    SETTING_PATH,    /* char[], absolute */
     SETTING_FOLDERS, /* char[], absolute */
     SETTING_LIBRARY, /* char[], absolute or a bare name */
     SETTING_OPTIONS, /* char[] */

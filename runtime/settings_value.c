@@ -177,9 +177,9 @@ static strew_status value_parse(const struct setting *setting, char *text, const
         return folders_parse(text, base, value->text);
     case SETTING_OPTIONS:
         return options_parse(text, value->text);
-    case SETTING_FOLDER:
+    case SETTING_PATH:
     case SETTING_LIBRARY:
-        if (setting->type == SETTING_FOLDER ? *text != '\0' : strchr(text, '/') != NULL)
+        if (setting->type == SETTING_PATH ? *text != '\0' : strchr(text, '/') != NULL)
             return settings_resolve_path(text, base, value->text);
         break;
     case SETTING_WORD:

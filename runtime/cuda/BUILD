@@ -9,6 +9,7 @@ strew_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//cache",
         "//kernel_templates:headers",
         "//runtime",
         "//runtime/jit",

@@ -93,6 +93,10 @@ static const struct backend cuda_backend = {
     .step_run = cuda_step_run,
 };
 
+bool device_is_cuda(const struct device *device) {
+    return device->backend == &cuda_backend;
+}
+
 static strew_status find_device(struct cuda_device *device, int ordinal) {
     const struct driver *driver = &device->driver;
     int count = 0;

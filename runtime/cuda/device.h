@@ -7,7 +7,17 @@
 #include "runtime/backend.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/gpu.h"
+#include "runtime/cuda/strategy.h"
 #include "runtime/jit/jit.h"
+
+enum { TUNING_SLOTS = 1024 };
+
+/* What is known of one class of problems. Without a record, the choice has no strategy. */
+struct tuning_slot {
+    uint64_t class_hash;
+    struct choice choice;
+    bool is_measured; /* by this device */
+};
 
 struct cuda_device {
     struct device base;
@@ -19,10 +29,11 @@ struct cuda_device {
     unsigned long long context_id;
     bool is_primary; /* and retained by us */
 
-    pthread_mutex_t lock; /* of the lists below */
+    pthread_mutex_t lock; /* of what follows */
     struct kernel *kernels;
     struct capture *captures;
     struct cuda_device *next_orphan;
+    struct tuning_slot tunings[TUNING_SLOTS];
 };
 
 static inline struct cuda_device *cuda_device_of(struct device *device) {

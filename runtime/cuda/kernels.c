@@ -15,17 +15,20 @@ struct kernel {
     CUfunction function;
 };
 
-static uint64_t hash_of(const struct kernel_spec *spec) {
+uint64_t spec_hash(const struct kernel_spec *spec) {
     return XXH3_64bits_withSeed(spec->defines, strlen(spec->defines),
                                 XXH3_64bits(spec->name, strlen(spec->name)));
 }
 
+bool spec_equal(const struct kernel_spec *a, const struct kernel_spec *b) {
+    return strcmp(a->name, b->name) == 0 && strcmp(a->defines, b->defines) == 0;
+}
+
 /* With the device locked. */
 static struct kernel *find(struct cuda_device *device, const struct kernel_spec *spec) {
-    uint64_t hash = hash_of(spec);
+    uint64_t hash = spec_hash(spec);
     struct kernel *kernel = device->kernels;
-    while (kernel && (kernel->hash != hash || strcmp(kernel->spec.name, spec->name) != 0 ||
-                      strcmp(kernel->spec.defines, spec->defines) != 0))
+    while (kernel && (kernel->hash != hash || !spec_equal(&kernel->spec, spec)))
         kernel = kernel->next;
     return kernel;
 }
@@ -39,7 +42,7 @@ static void unload(struct cuda_device *device, struct kernel *kernel) {
     free(kernel);
 }
 
-static struct jit_target target_of(const struct cuda_device *device) {
+struct jit_target kernels_target(const struct cuda_device *device) {
     return (struct jit_target){device->gpu.sm, device->driver.version};
 }
 
@@ -57,7 +60,8 @@ static strew_status load_module(struct cuda_device *device, struct kernel *kerne
     if (image->from_cache && is_refused_image(result)) {
         struct kernel_image fresh;
         kernel->module = NULL;
-        TRY(jit_build(device->jit, target_of(device), JIT_RECOMPILE, &kernel->spec, 1, &fresh));
+        TRY(jit_build(device->jit, kernels_target(device), JIT_RECOMPILE, &kernel->spec, 1,
+                      &fresh));
         result = driver->module_load(&kernel->module, fresh.bytes);
         free(fresh.bytes);
     }
@@ -84,7 +88,7 @@ static strew_status add(struct cuda_device *device, const struct kernel_spec *sp
     struct kernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
         return FAIL_NO_MEMORY();
-    *kernel = (struct kernel){.hash = hash_of(spec), .spec = *spec};
+    *kernel = (struct kernel){.hash = spec_hash(spec), .spec = *spec};
     /* Unlocked, since a load can wait for running kernels. Another thread may win meanwhile. */
     strew_status status = load(device, kernel, image);
     pthread_mutex_lock(&device->lock);
@@ -123,7 +127,7 @@ strew_status kernels_get(struct cuda_device *device, const struct kernel_spec *s
     int missing_count = look_up(device, specs, count, functions, missing);
     if (missing_count == 0)
         return STREW_OK;
-    TRY(jit_build(device->jit, target_of(device), JIT_CACHED_OR_COMPILE, missing,
+    TRY(jit_build(device->jit, kernels_target(device), JIT_CACHED_OR_COMPILE, missing,
                   (size_t)missing_count, images));
     strew_status status = STREW_OK;
     for (int i = 0; i < missing_count; i++) {

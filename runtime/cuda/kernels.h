@@ -5,6 +5,11 @@
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/schedule.h"
 
+uint64_t spec_hash(const struct kernel_spec *spec);
+bool spec_equal(const struct kernel_spec *a, const struct kernel_spec *b);
+
+struct jit_target kernels_target(const struct cuda_device *device);
+
 /* Finds up to MAX_KERNELS in memory, on disk or by compiling. Where nothing runs, they are NULL. */
 strew_status kernels_get(struct cuda_device *device, const struct kernel_spec *specs, int count,
                          CUfunction *functions);

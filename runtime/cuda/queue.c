@@ -95,6 +95,12 @@ strew_status cuda_queue_sync(struct queue *queue) {
     return context_leave(&scope, sync_and_report(scope.driver, (struct cuda_queue *)queue));
 }
 
+strew_status cuda_queue_wait(struct queue *queue) {
+    struct context_scope scope;
+    TRY(context_enter_relaxed(cuda_device_of(queue->device), &scope));
+    return context_leave(&scope, wait_unless_capturing((struct cuda_queue *)queue));
+}
+
 /* A call's lowest bad position is only known once the call has finished. */
 static strew_status report_if_settled(const struct driver *driver, struct cuda_queue *queue) {
     CUstream stream = queue->base.native;

@@ -27,6 +27,9 @@ strew_status cuda_queue_sync(struct queue *queue);
 strew_status cuda_queue_poll(struct queue *base);
 strew_status cuda_queue_copy(struct queue *queue, void *to, const void *from, size_t bytes);
 
+/* As a sync, but a bad index is left for the next one to report. */
+strew_status cuda_queue_wait(struct queue *queue);
+
 /* Call in the device's context before queueing kernels, even those that need 0 bytes of scratch. */
 strew_status cuda_queue_reserve(struct cuda_queue *queue, size_t bytes, void **scratch);
 

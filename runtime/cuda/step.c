@@ -1,36 +1,71 @@
 #include "runtime/cuda/step.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "runtime/cuda/kernels.h"
 #include "runtime/cuda/queue.h"
-#include "runtime/cuda/strategy.h"
+#include "runtime/cuda/tuning.h"
 #include "runtime/error.h"
 
 struct cuda_step {
     struct step base;
     bool checks_pointers;
     struct ranking ranking;
+    struct choice tuned; /* no strategy, unless a record applies */
+    bool is_fallback;    /* the best choice's kernels could not be had */
     struct schedule schedule;
     CUfunction functions[MAX_KERNELS];
 };
 
-static strew_status load_kernels(struct cuda_device *device, struct cuda_step *step) {
+static strew_status adopt(struct cuda_device *device, const struct problem *problem,
+                          const struct settings *settings, struct choice choice,
+                          struct cuda_step *step) {
     enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
-    const struct schedule *schedule = &step->schedule;
+    struct schedule *schedule = &step->schedule;
+    choice_prepare(choice, problem, &device->gpu, settings, schedule);
     TRY(kernels_get(device, schedule->specs, schedule->kernel_count, step->functions));
     return schedule->shared_bytes > SHARED_WITHOUT_OPT_IN
                ? kernels_allow_shared(device, step->functions[0])
                : STREW_OK;
 }
 
+static bool lacks_kernel(strew_status status) {
+    return status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER;
+}
+
+/* Takes the best strategy whose kernels are cached. If none is, the first failure stands. */
+static strew_status fall_back(struct cuda_device *device, const struct problem *problem,
+                              const struct settings *settings, strew_status failure,
+                              struct cuda_step *step) {
+    char message[ERROR_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "%s", strew_last_error());
+    step->is_fallback = true;
+    for (int place = step->tuned.strategy ? 0 : 1; place < step->ranking.serving; place++) {
+        struct choice choice = ranking_choice(&step->ranking, place, settings);
+        strew_status status = adopt(device, problem, settings, choice, step);
+        if (status == STREW_OK)
+            log_line(settings, STREW_LOG_INFO, "using the strategy %s, since %s",
+                     choice.strategy->name, message);
+        if (!lacks_kernel(status))
+            return status;
+    }
+    return FAIL(failure, "%s", message);
+}
+
 static strew_status choose(struct cuda_device *device, const struct problem *problem,
                            const struct settings *settings, struct cuda_step *step) {
     TRY(strategies_rank(problem, &device->gpu, settings, &step->ranking));
-    strategy_prepare(step->ranking.candidates[0].strategy, problem, &device->gpu, settings,
-                     &step->schedule);
+    step->tuned = tuning_find(device, problem, settings, &step->ranking);
+    step->is_fallback = false;
     jit_update(device->jit, settings);
-    return load_kernels(device, step);
+    struct choice best =
+        step->tuned.strategy ? step->tuned : ranking_choice(&step->ranking, 0, settings);
+    strew_status status = adopt(device, problem, settings, best, step);
+    /* A template that does not compile must not hide behind another strategy. */
+    if (lacks_kernel(status) && !jit_can_compile(device->jit, kernels_target(device)))
+        return fall_back(device, problem, settings, status, step);
+    return status;
 }
 
 strew_status cuda_step_create(struct device *device, const struct problem *problem,
@@ -62,6 +97,13 @@ strew_status cuda_step_explain(const struct step *base, bool with_source, struct
     const struct cuda_step *step = (const struct cuda_step *)base;
     const struct schedule *schedule = &step->schedule;
     ranking_explain(&step->ranking, text);
+    if (step->tuned.strategy) {
+        text_append(text, "tuned: a record for this card chose ");
+        choice_describe(step->tuned, text);
+        text_append(text, "\n");
+    }
+    if (step->is_fallback)
+        text_append(text, "fallback: the best choice is not cached, and cannot be compiled\n");
     for (const struct kernel_spec *spec = schedule->specs;
          spec < schedule->specs + schedule->kernel_count; spec++) {
         text_append(text, "kernel: %s %s\n", spec->name, spec->defines);

@@ -28,22 +28,33 @@ const char *refuse_unless_free_order(const struct problem *problem) {
     return refuse_unless_indexed_scatter(problem);
 }
 
-void strategy_prepare(const struct strategy *strategy, const struct problem *problem,
-                      const struct gpu *gpu, const struct settings *settings,
-                      struct schedule *schedule) {
+void choice_prepare(struct choice choice, const struct problem *problem, const struct gpu *gpu,
+                    const struct settings *settings, struct schedule *schedule) {
     *schedule = (struct schedule){
-        .strategy = strategy,
+        .strategy = choice.strategy,
         .forces_wide = settings->wide_offsets,
-        .forces_threads = settings->block_threads != 0,
-        .threads = settings->block_threads ? (unsigned)settings->block_threads : 128,
+        .forces_threads = choice.block_threads != 0,
+        .threads = choice.block_threads ? choice.block_threads : 128,
     };
-    strategy->prepare(problem, gpu, schedule);
+    choice.strategy->prepare(problem, gpu, schedule);
+}
+
+void choice_describe(struct choice choice, struct text *text) {
+    text_append(text, "%s", choice.strategy->name);
+    if (choice.block_threads)
+        text_append(text, " with block_threads=%u", choice.block_threads);
+}
+
+const struct strategy *strategy_named(const char *name) {
+    for (int i = 0; i < STRATEGY_COUNT; i++)
+        if (strcmp(name, strategies[i]->name) == 0)
+            return strategies[i];
+    return NULL;
 }
 
 static strew_status check_forced_name(const char *name) {
-    for (int i = 0; i < STRATEGY_COUNT; i++)
-        if (!name[0] || strcmp(name, strategies[i]->name) == 0)
-            return STREW_OK;
+    if (!name[0] || strategy_named(name))
+        return STREW_OK;
     error_set("strategy \"%s\" is unknown; leave it empty, or use one of:", name);
     for (int i = 0; i < STRATEGY_COUNT; i++)
         error_set("%s %s", strew_last_error(), strategies[i]->name);
@@ -56,7 +67,8 @@ static const char *refusal_of(const struct strategy *strategy, const struct prob
     if (refusal || settings->scratch_limit == 0)
         return refusal;
     struct schedule schedule;
-    strategy_prepare(strategy, problem, gpu, settings, &schedule);
+    choice_prepare((struct choice){strategy, (unsigned)settings->block_threads}, problem, gpu,
+                   settings, &schedule);
     return schedule.workspace_size > (size_t)settings->scratch_limit
                ? "it needs more than scratch_limit"
                : NULL;
@@ -102,6 +114,11 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
         return FAIL(STREW_ERROR_MEMORY, "no strategy fits a scratch_limit of %lld bytes; raise it",
                     (long long)settings->scratch_limit);
     return STREW_OK;
+}
+
+struct choice ranking_choice(const struct ranking *ranking, int place,
+                             const struct settings *settings) {
+    return (struct choice){ranking->candidates[place].strategy, (unsigned)settings->block_threads};
 }
 
 void ranking_explain(const struct ranking *ranking, struct text *text) {

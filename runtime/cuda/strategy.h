@@ -60,8 +60,24 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
 
 void ranking_explain(const struct ranking *ranking, struct text *text);
 
-void strategy_prepare(const struct strategy *strategy, const struct problem *problem,
-                      const struct gpu *gpu, const struct settings *settings,
-                      struct schedule *schedule);
+/* NULL if there is none. */
+const struct strategy *strategy_named(const char *name);
+
+enum { MOST_BLOCK_THREADS = 1024 };
+
+/* One way to run a problem. */
+struct choice {
+    const struct strategy *strategy;
+    unsigned block_threads; /* 0 leaves them to the strategy */
+};
+
+struct choice ranking_choice(const struct ranking *ranking, int place,
+                             const struct settings *settings);
+
+/* Appends "grouped", or "grouped with block_threads=256". */
+void choice_describe(struct choice choice, struct text *text);
+
+void choice_prepare(struct choice choice, const struct problem *problem, const struct gpu *gpu,
+                    const struct settings *settings, struct schedule *schedule);
 
 #endif

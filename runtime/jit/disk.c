@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/error.h"
+
 static void event_record(void *user, enum cache_event event, const char *message) {
     static const struct {
         enum counter counter;
@@ -35,4 +37,11 @@ void disk_init(struct disk *disk, const struct settings *settings, struct counte
     disk->cache.user = disk;
     if (!settings->cache)
         disk->cache.folder = disk->cache.read_folders = "";
+}
+
+strew_status disk_fail(const struct settings *settings, const char *what) {
+    if (!settings->cache || !settings->cache_dir[0])
+        return FAIL(STREW_ERROR_IO, "cannot store %s: switch cache on and name a cache_dir", what);
+    return FAIL(STREW_ERROR_IO, "cannot store %s in %s; log = warning says why", what,
+                settings->cache_dir);
 }

@@ -18,4 +18,7 @@ struct disk {
 /* `disk` must not move afterwards, and both arguments must outlive it. */
 void disk_init(struct disk *disk, const struct settings *settings, struct counters *counters);
 
+/* For one who asked that `what` be stored: STREW_ERROR_IO, and the likely reason. */
+strew_status disk_fail(const struct settings *settings, const char *what);
+
 #endif

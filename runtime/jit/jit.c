@@ -140,7 +140,8 @@ static strew_status job_compile(const struct build *build, struct job *job) {
              kernel->label, (int)(cache_clock_ms() - start_ms), VERSION_PARTS(jit->nvrtc.version));
     struct provenance provenance = {jit->nvrtc.version, jit->file.fingerprint, form.ptx};
     job->is_unstored = !kernel_store(kernel, &build->disk.cache, provenance, &job->image);
-    return STREW_OK;
+    return job->is_unstored && build->mode == JIT_STORE ? disk_fail(build->settings, kernel->label)
+                                                        : STREW_OK;
 }
 
 /* Looks again, as a peer may have finished meanwhile. The first look has reported any trouble. */
@@ -180,7 +181,7 @@ static strew_status job_attempt(const struct build *build, struct job *job) {
     if (!memo_lock(item, wait_left_ms(build)))
         return build->deadline_ms ? job_claim_and_compile(build, job, false) : STREW_OK;
     strew_status status = STREW_OK;
-    if (build->mode == JIT_RECOMPILE || !memo_recall(item, &job->image))
+    if (build->mode != JIT_CACHED_OR_COMPILE || !memo_recall(item, &job->image))
         status = job_claim_and_compile(build, job, true);
     if (job->is_unstored)
         memo_keep(item, &job->image);
@@ -279,6 +280,20 @@ strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode 
     }
     free(build.jobs);
     return status;
+}
+
+bool jit_can_compile(struct jit *jit, struct jit_target target) {
+    char message[ERROR_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "%s", strew_last_error());
+    struct settings settings;
+    settings_copy(jit, &jit->settings, &settings);
+    struct code_form form;
+    bool can = !settings.cache_only &&
+               compiler_locate(jit, settings.nvrtc_library, target.driver_version) == STREW_OK &&
+               compiler_load(jit) == STREW_OK &&
+               code_form_choose(&jit->nvrtc, target, &form) == STREW_OK;
+    error_set("%s", message);
+    return can;
 }
 
 strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text) {

@@ -31,6 +31,7 @@ struct kernel_image {
 enum jit_mode {
     JIT_CACHED_OR_COMPILE,
     JIT_RECOMPILE, /* the driver refused the cached image: compile it again and replace it */
+    JIT_STORE, /* as the first, but it is an error if the disk does not take what was compiled */
 };
 
 /* Any number of threads. */
@@ -49,6 +50,9 @@ void jit_update(struct jit *jit, const struct settings *settings);
  * STREW_ERROR_COMPILER, that NVRTC is missing, too old or failed. */
 strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode mode,
                        const struct kernel_spec *specs, size_t count, struct kernel_image *images);
+
+/* Tells a kernel that NVRTC refused from one that it never saw. Keeps the last error's message. */
+bool jit_can_compile(struct jit *jit, struct jit_target target);
 
 /* Appends the generated source, with the templates that it includes. */
 strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text);

@@ -43,7 +43,7 @@ class CommandsTest(ProgramTest):
 
     def test_a_second_compile_finds_the_kernels_in_the_cache(self):
         for counts in ("1 compiled, 0 found", "0 compiled, 1 found"):
-            text = self.output("compile", "--arch", "sm_80,sm_90", GATHER)
+            text = self.output("compile", "--exact", "--arch", "sm_80,sm_90", GATHER)
             self.assertRegex(text, f"sm_80: {counts}.*\nsm_90: {counts}")
 
     def test_compile_refuses_what_is_no_architecture(self):

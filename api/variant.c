@@ -1,0 +1,149 @@
+#include "api/variant.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "runtime/dtype.h"
+
+struct dice {
+    uint64_t number;
+    uint64_t throws;
+};
+
+/* In [0, sides), and always 0 for variant 0. */
+static int64_t roll(struct dice *dice, uint64_t sides) {
+    dice->throws++;
+    return dice->number ? (int64_t)(XXH3_64bits(dice, sizeof *dice) % sides) : 0;
+}
+
+/* Extents of 1 drop a dimension, low bits set the width of packs, middling sizes decide what fits
+ * in shared memory, and huge ones the widths of keys and offsets. */
+static int64_t draw_extent(struct dice *dice) {
+    static const int64_t small[] = {2, 3, 4, 8, 16};
+    static const int64_t low_bits[] = {0, 0, 0, 1, 2, 4, 8};
+    static const int huge_bits[] = {20, 24, 30, 30, 32};
+    int64_t kind = roll(dice, 4);
+    if (kind == 0)
+        return small[roll(dice, sizeof small / sizeof *small)];
+    if (kind == 1)
+        return roll(dice, 16) != 0;
+    int64_t bits = kind == 2 ? 5 + roll(dice, 13)
+                             : huge_bits[roll(dice, sizeof huge_bits / sizeof *huge_bits)];
+    return (INT64_C(1) << bits) + low_bits[roll(dice, sizeof low_bits / sizeof *low_bits)];
+}
+
+/* Rows of no elements stay so: they are how a problem asks for groups alone. */
+static void draw_table(const struct checked_call *original, struct dice *dice,
+                       struct shape *table) {
+    *table = original->views[original->table].shape;
+    for (int axis = 0; axis < table->rank; axis++) {
+        bool is_addressed =
+            axis >= original->first_axis && axis < original->first_axis + original->axis_count;
+        if (is_addressed || table->extent[axis] > 0)
+            table->extent[axis] = draw_extent(dice);
+    }
+}
+
+/* The table's axis that an axis of the index runs along, or -1. */
+static int shared_axis(const struct checked_call *call, int axis) {
+    if (call->form == FORM_SLICES)
+        return -1;
+    if (axis < call->first_axis)
+        return axis;
+    return call->form == FORM_ELEMENTS && axis > call->first_axis ? axis + call->axis_count - 1
+                                                                  : -1;
+}
+
+static void draw_index(const struct checked_call *original, const struct shape *table,
+                       struct dice *dice, struct shape *index) {
+    *index = original->views[OPERAND_INDEX].shape;
+    int drawn_axes = original->form == FORM_ND ? index->rank - 1 : index->rank;
+    for (int axis = 0; axis < drawn_axes; axis++) {
+        int shared = shared_axis(original, axis);
+        int64_t extent = draw_extent(dice);
+        if (shared >= 0) {
+            bool is_corner =
+                index->extent[axis] < original->views[original->table].shape.extent[shared];
+            if (!is_corner || extent > table->extent[shared])
+                extent = is_corner ? table->extent[shared] - roll(dice, 2) : table->extent[shared];
+        }
+        index->extent[axis] = extent;
+    }
+}
+
+/* Innermost first. An axis whose stride says nothing lies just outside the next one. */
+static void order_axes(const struct view *view, int order[STREW_MAX_RANK]) {
+    int64_t weights[STREW_MAX_RANK];
+    int64_t weight = 0;
+    for (int count = 0, axis = view->shape.rank - 1; axis >= 0; count++, axis--) {
+        weight = weights[axis] = view->stride[axis] ? llabs(view->stride[axis]) : weight;
+        int at = count;
+        for (; at > 0 && weights[order[at - 1]] > weight; at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+    }
+}
+
+/* Keeps broadcasts and directions. A gap between rows may close, as when a crop takes all. */
+static void draw_strides(const struct view *original, const struct shape *shape, struct dice *dice,
+                         int64_t *strides) {
+    enum { GAP = 16 }; /* leaves the width of packs to the extents */
+    int order[STREW_MAX_RANK];
+    order_axes(original, order);
+    uint64_t span = 1; /* wraps only for shapes that will be refused */
+    int64_t original_span = 1;
+    for (int i = 0; i < shape->rank; i++) {
+        int axis = order[i];
+        int64_t stride = original->stride[axis];
+        strides[axis] = 0;
+        if (stride == 0 && original->shape.extent[axis] > 1 && !view_is_empty(original))
+            continue;
+        if (stride != 0 && llabs(stride) != original_span && roll(dice, 4) != 1)
+            span += GAP;
+        strides[axis] = (int64_t)(stride < 0 ? 0 - span : span);
+        span *= (uint64_t)shape->extent[axis];
+        if (stride != 0)
+            original_span = llabs(stride) * original->shape.extent[axis];
+    }
+}
+
+static const strew_tensor *describe(const struct checked_call *original, enum operand operand,
+                                    uint32_t alignment, struct dice *dice,
+                                    struct variant *variant) {
+    const struct view *view = &original->views[operand];
+    const struct shape *shape = &variant->shapes[operand];
+    if (view->dtype == STREW_DTYPE_NONE)
+        return NULL;
+    draw_strides(view, shape, dice, variant->strides[operand]);
+    variant->tensors[operand] = (strew_tensor){.dtype = view->dtype,
+                                               .rank = shape->rank,
+                                               .shape = shape->extent,
+                                               .strides = variant->strides[operand],
+                                               .alignment = alignment};
+    return &variant->tensors[operand];
+}
+
+void variant_make(const struct checked_call *original, uint64_t number, struct variant *variant) {
+    struct dice dice = {.number = number};
+    struct shape *shapes = variant->shapes;
+    strew_call *call = &variant->call;
+    bool is_gather = original->direction == DIRECTION_GATHER;
+    int narrowings = 4 - __builtin_ctzll(dtype_alignment(original->views[OPERAND_OUT].dtype));
+    uint32_t alignment = 16U >> roll(&dice, (uint64_t)narrowings + 1);
+
+    *call = (strew_call){.op = original->op, .options = &original->options};
+    draw_table(original, &dice, &shapes[original->table]);
+    draw_index(original, &shapes[original->table], &dice, &shapes[OPERAND_INDEX]);
+    call->index = describe(original, OPERAND_INDEX, 0, &dice, variant);
+    if (!is_gather) {
+        call->out = describe(original, OPERAND_OUT, alignment, &dice, variant);
+        shapes[OPERAND_DATA] = shapes[OPERAND_OUT];
+    }
+    call->data = original->in_place ? call->out
+                                    : describe(original, OPERAND_DATA, alignment, &dice, variant);
+
+    struct shape *gathered = &shapes[original->gathered];
+    if (strew_gathered_shape(call, &gathered->rank, gathered->extent) == STREW_OK)
+        *(is_gather ? &call->out : &call->updates) =
+            describe(original, original->gathered, alignment, &dice, variant);
+}

@@ -1,0 +1,30 @@
+/* The distinct kernels that a number of problems need, to be compiled together. */
+#ifndef STREW_RUNTIME_CUDA_CATALOG_H
+#define STREW_RUNTIME_CUDA_CATALOG_H
+
+#include "runtime/backend.h"
+#include "runtime/jit/jit.h"
+#include "strew/compile.h"
+
+/* Starts with its first two fields set: a CUDA device, and settings that outlive it. */
+struct catalog {
+    struct device *device;
+    const struct settings *settings;
+    struct kernel_spec *specs;
+    uint64_t *hashes;
+    size_t count;
+};
+
+/* The kernels that a step for the problem would load. */
+strew_status catalog_add_chosen(struct catalog *catalog, const struct problem *problem);
+
+/* Those of every strategy that serves it, since another card or a tuning may prefer any. */
+strew_status catalog_add_serving(struct catalog *catalog, const struct problem *problem);
+
+/* Sees to it that all are on disk. `progress` may be NULL. */
+strew_status catalog_compile(const struct catalog *catalog, strew_progress_fn *progress,
+                             void *user);
+
+void catalog_release(struct catalog *catalog);
+
+#endif
