@@ -46,6 +46,26 @@ class CommandsTest(ProgramTest):
             text = self.output("compile", "--exact", "--arch", "sm_80,sm_90", GATHER)
             self.assertRegex(text, f"sm_80: {counts}.*\nsm_90: {counts}")
 
+    def test_compile_takes_a_recorded_manifest_and_shows_progress(self):
+        manifest = "# strew manifest 1\nscatter out=u8[9,0] index=i64[20] groups\n".encode()
+        done = self.strew("compile", "--exact", "--arch", "sm_90", "--file", "-", input=manifest)
+        self.assertRegex(done.stderr, r"sm_90: 0 of [1-9]\d* kernels")
+        self.assertRegex(done.stdout.decode(), r"sm_90: [1-9]\d* compiled")
+
+    def test_a_manifest_of_a_later_format_is_refused(self):
+        manifest = f"# strew manifest 2\n{GATHER}\n".encode()
+        done = self.strew("compile", "--arch", "sm_90", "--file", "-", input=manifest, status=1)
+        self.assertIn("later format", done.stderr)
+
+    def test_tune_on_the_cpu(self):
+        self.assertIn("nothing to tune", self.output("tune", "--device", "cpu", GATHER))
+
+    def test_tune_on_the_gpu(self):
+        self.require_gpu()
+        self.assertRegex(self.output("tune", GATHER), r"vector: [\d.]+ us(.|\n)*\ntuned: ")
+        self.assertIn("already tuned: ", self.output("tune", GATHER))
+        self.assertIn("tuned: a record", self.output("explain", "--device", "cuda", GATHER))
+
     def test_compile_refuses_what_is_no_architecture(self):
         self.assertIn('not "cpu"', self.strew("compile", "--arch", "cpu", GATHER, status=2).stderr)
 

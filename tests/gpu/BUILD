@@ -41,3 +41,18 @@ strew_test(
     local_defines = ["DEVICE=RIG_GPU"],
     deps = DEPS,
 )
+
+strew_test(
+    name = "deploy_test",
+    srcs = FIXTURE + ["deploy_test.c"],
+    local_defines = ["DEVICE=RIG_GPU"],
+    deps = DEPS,
+)
+
+strew_test(
+    name = "deploy_host_test",
+    srcs = FIXTURE + ["deploy_test.c"],
+    data = ["//tests/host_driver:libhost_driver.so"],
+    local_defines = ["DEVICE=RIG_HOST"],
+    deps = DEPS,
+)

@@ -8,6 +8,7 @@ package(default_testonly = True)
         srcs = ["echo_nvrtc.c"],
         linkshared = True,
         local_defines = ["ECHO_MAJOR=%d" % major],
+        visibility = ["//tests:__subpackages__"],
         deps = ["@strew_cuda//:headers"],
     )
     for major in (12, 13)

@@ -68,3 +68,13 @@ strew_library(
         "//api",
     ],
 )
+
+strew_library(
+    name = "lowered",
+    srcs = ["lowered.c"],
+    hdrs = ["lowered.h"],
+    deps = [
+        "//api",
+        "//runtime",
+    ],
+)

@@ -1,0 +1,225 @@
+/* A cache that is filled ahead of time, and used without a compiler. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "api/handles.h"
+#include "api/plan.h"
+#include "runtime/cuda/device.h"
+#include "tests/deploy/fixture.h"
+#include "tests/support/rng.h"
+
+DEPLOY_SUITE(compile);
+
+#define GATHER "gather data=f32[100,8] index=i64[50]"
+#define SUM "scatter out=f32[1000,8] index=i64[5000] reduce=sum"
+
+/* In a pattern, capital letters stand for extents, and $ for an alignment. */
+static const char *spell(const char *pattern, const int64_t extents[26], int alignment) {
+    static char line[512];
+    char *end = line;
+    for (const char *at = pattern; *at; at++)
+        end += *at == '$'                 ? sprintf(end, "%d", alignment)
+               : *at >= 'A' && *at <= 'Z' ? sprintf(end, "%" PRId64, extents[*at - 'A'])
+                                          : sprintf(end, "%c", *at);
+    return line;
+}
+
+static const char *spell_at_random(const char *pattern, int least_alignment, struct rng *rng) {
+    int64_t extents[26];
+    for (int i = 0; i < 26; i++) {
+        double bits = RNG_PICK(rng, double, 1, 4, 12, 20, 33) * rng_fraction(rng);
+        extents[i] = (int64_t)exp2(bits) << RNG_PICK(rng, int, 0, 0, 1, 3);
+    }
+    extents['P' - 'A'] = extents['W' - 'A'] + rng_between(rng, 0, 40); /* the pitch of rows of W */
+    int alignment = least_alignment << rng_below(rng, 5);
+    return spell(pattern, extents, alignment < 16 ? alignment : 16);
+}
+
+/* With a description of groups, since a runtime that only compiles cannot build any. */
+static strew_status plan_with_groups(const char *line) {
+    strew_call *call = NULL;
+    strew_plan *made = NULL;
+    unsigned flags = 0;
+    strew_status status = strew_call_parse(line, &call, &flags);
+    if (status != STREW_OK)
+        return status;
+    int64_t entries = call->index->shape[0], places = call->out->shape[0];
+    status = plan_create_for_groups(runtime, call->index, places, NULL, &made);
+    strew_plan_destroy(made);
+    if (status == STREW_OK) {
+        strew_groups groups = {.index_shape = {1, {entries}},
+                               .destinations = places,
+                               .order.dtype = problem_groups_dtype(entries, places)};
+        strew_options options = *call->options;
+        options.groups = &groups;
+        call->options = &options;
+        call->index = NULL;
+        status = strew_plan_create(runtime, call, &made);
+        strew_plan_destroy(made);
+    }
+    free(call);
+    return status;
+}
+
+/* Stricter than mere success: no plan may need to fall back on a slower strategy. */
+static void plan_at_random(const char *pattern, int least_alignment, uint64_t seed) {
+    enum { DRAWS = 2000 };
+    struct rng rng = {seed};
+    int planned = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        const char *line = spell_at_random(pattern, least_alignment, &rng);
+        strew_status status = strstr(line, "groups") ? plan_with_groups(line) : plan(line);
+        bool is_too_large = status == STREW_ERROR_ARGUMENT || status == STREW_ERROR_UNSUPPORTED;
+        cr_assert(status == STREW_OK || is_too_large, "%s", strew_last_error());
+        cr_assert_eq(counter("cache_misses"), 0, "%s", line);
+        planned += status == STREW_OK;
+    }
+    cr_assert_gt(planned, DRAWS / 2);
+}
+
+static void check_any_size(const char *pattern, int least_alignment, int64_t compiled_extent) {
+    int64_t extents[26];
+    for (int i = 0; i < 26; i++)
+        extents[i] = compiled_extent;
+    extents['P' - 'A'] += 3;
+    ASSERT_OK(compile(spell(pattern, extents, 16), 0));
+
+    set("cache_only", "on");
+    restart("sm_90");
+    plan_at_random(pattern, least_alignment, 1);
+    restart("sm_90");
+    cuda_device_of(runtime->device)->gpu = (struct gpu){90, 14, 5 << 20, 99 << 10, 100 << 10, 1536};
+    plan_at_random(pattern, least_alignment, 2);
+}
+
+Test(compile, a_gather_serves_any_size) {
+    check_any_size("gather data=f16[A,W]@$ index=i64[B,C]", 2, 6);
+}
+
+Test(compile, a_sum_serves_any_size) {
+    check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=sum", 4, 6);
+}
+
+Test(compile, extents_of_one_may_grow) {
+    check_any_size("scatter data=bf16[A,B,W] index=i32[C] updates=bf16[A,C,W]@$ axis=1", 2, 1);
+}
+
+Test(compile, an_element_form_serves_any_size) {
+    check_any_size("scatter-elements data=f32[A,B,C]@$ index=i64[A,D,C] axis=1 reduce=max", 4, 6);
+}
+
+Test(compile, a_batched_nd_form_serves_any_size) {
+    check_any_size("gather-nd data=u8[A,B,C,W]@$ index=i32[A,D,2] batch-dims=1", 1, 6);
+}
+
+Test(compile, padded_rows_serve_any_size_and_pitch) {
+    check_any_size("scatter out=f32[A,W]:[P,1]@$ index=i64[B] reduce=mean in-place", 4, 6);
+}
+
+Test(compile, a_transposed_table_and_a_broadcast_index_serve_any_size) {
+    check_any_size("scatter-elements out=f64[A,W]:[1,A]@$ index=i64[B,W]:[1,0] reduce=sum", 8, 6);
+}
+
+Test(compile, groups_serve_any_size) {
+    check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=sum groups", 4, 6);
+}
+
+Test(compile, exact_builds_what_a_plan_loads_and_no_more) {
+    ASSERT_OK(compile(SUM, STREW_COMPILE_EXACT));
+    uint64_t compiled = counter("compiles");
+    restart("sm_90");
+    ASSERT_OK(plan(SUM));
+    cr_assert_eq(counter("compiles"), 0);
+    cr_assert_eq(counter("kernels_loaded"), compiled);
+}
+
+static void note_progress(void *latest, size_t done, size_t total) {
+    size_t *seen = latest;
+    cr_assert(seen[1] == 0 ? done == 0 : done > seen[0] && total == seen[1]);
+    seen[0] = done;
+    seen[1] = total;
+}
+
+Test(compile, progress_rises_to_the_number_of_distinct_kernels) {
+    size_t seen[2] = {0};
+    const char *problems[] = {SUM, GATHER, SUM, "gather data=f32[7,3] index=i64[1]"};
+    ASSERT_OK(strew_compile(runtime, problems, 4, 0, note_progress, seen));
+    cr_assert_eq(seen[0], seen[1]);
+    cr_assert_eq(seen[0], files_match("cache/*.strew").count);
+    cr_assert_eq(seen[0], counter("compiles"));
+}
+
+Test(compile, a_bad_problem_is_named_before_anything_is_compiled) {
+    const char *problems[] = {GATHER, GATHER " axis=5"};
+    cr_assert_eq(strew_compile(runtime, problems, 2, 0, NULL, NULL), STREW_ERROR_ARGUMENT);
+    ASSERT_HAS(strew_last_error(), GATHER " axis=5: ");
+    cr_assert_eq(counter("compiles"), 0);
+}
+
+Test(compile, a_folder_that_takes_nothing_is_an_error) {
+    file_save_text("cache", "a file is in the way");
+    ASSERT_OK(plan(GATHER));
+    cr_assert_eq(compile(GATHER, STREW_COMPILE_EXACT), STREW_ERROR_IO);
+    ASSERT_HAS(strew_last_error(), sandbox_path("cache"));
+}
+
+static void cache_only_the_grouped_strategy(void) {
+    ASSERT_OK(strew_runtime_set(runtime, "strategy", "grouped"));
+    ASSERT_OK(plan(SUM));
+}
+
+Test(compile, cache_only_falls_back_on_a_cached_strategy) {
+    cache_only_the_grouped_strategy();
+    set("cache_only", "on");
+    restart("sm_90");
+    const char *text = explain(SUM);
+    ASSERT_HAS(text, "strategy: grouped");
+    ASSERT_HAS(text, "fallback: ");
+    cr_assert_gt(counter("cache_misses"), 0);
+}
+
+Test(compile, so_does_a_machine_without_nvrtc) {
+    cache_only_the_grouped_strategy();
+    set("nvrtc_library", "/missing/libnvrtc.so");
+    restart("sm_90");
+    const char *text = explain(SUM);
+    ASSERT_HAS(text, "strategy: grouped");
+}
+
+Test(compile, no_fallback_breaks_a_promise_of_determinism) {
+    ASSERT_OK(strew_runtime_set(runtime, "strategy", "atomic"));
+    ASSERT_OK(plan(SUM));
+    set("cache_only", "on");
+    restart("sm_90");
+    cr_assert_eq(plan(SUM " deterministic"), STREW_ERROR_NOT_CACHED);
+    ASSERT_HAS(strew_last_error(), SUM " deterministic: ");
+}
+
+Test(compile, a_broken_template_does_not_hide_behind_a_fallback) {
+    cache_only_the_grouped_strategy();
+    cr_assert_eq(mkdir("templates", 0700), 0);
+    file_save_text("templates/scatter_atomic.cu", "#define ECHO_FAIL\n");
+    file_save_text("templates/tile_reduce.cu", "#define ECHO_FAIL\n");
+    set("template_dir", "templates");
+    restart("sm_90");
+    cr_assert_eq(plan(SUM), STREW_ERROR_COMPILER);
+    ASSERT_HAS(strew_last_error(), "the echo refuses");
+}
+
+Test(compile, missing_kernels_of_groups_are_named_by_a_line_that_builds_them) {
+    static const char line[] = "scatter out=u8[9,0] index=i16[20] bounds=skip groups";
+    strew_tensor index = {.dtype = STREW_I16, .rank = 1, .shape = (int64_t[]){20}};
+    strew_index_rules rules = {.bounds = STREW_BOUNDS_SKIP};
+    strew_plan *made = NULL;
+    ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));
+    cr_assert_eq(plan_create_for_groups(runtime, &index, 9, &rules, &made), STREW_ERROR_NOT_CACHED);
+    cr_assert_eq(strncmp(strew_last_error(), line, strlen(line)), 0, "%s", strew_last_error());
+
+    restart("sm_90");
+    ASSERT_OK(compile(line, 0));
+    ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));
+    ASSERT_OK(plan_create_for_groups(runtime, &index, 1 << 30, &rules, &made));
+    strew_plan_destroy(made);
+}
