@@ -3,18 +3,28 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/check_fused.h"
 #include "api/handles.h"
 #include "api/overlap.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
-
-#define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
 
 strew_status call_fail(strew_op op, strew_status status) {
     if (status == STREW_OK)
         return status;
     const char *name = op == OP_GROUPS ? "groups" : strew_op_name(op);
     return name ? FAIL(status, "%s: %s", name, strew_last_error()) : status;
+}
+
+const char *operand_name(enum operand operand) {
+    static const char *const names[VIEW_COUNT] = {
+        [OPERAND_OUT] = "out",         [OPERAND_DATA] = "data",
+        [OPERAND_INDEX] = "index",     [OPERAND_UPDATES] = "updates",
+        [OPERAND_OFFSETS] = "offsets", [OPERAND_SOURCE] = "source_index",
+        [OPERAND_WEIGHTS] = "weights", [OPERAND_ARG] = "arg",
+        [OPERAND_ARRIVALS] = "count",
+    };
+    return names[operand];
 }
 
 strew_status struct_size_check(const char *type, const size_t *given, size_t known) {
@@ -26,14 +36,6 @@ strew_status struct_size_check(const char *type, const size_t *given, size_t kno
             return FAIL(STREW_ERROR_UNSUPPORTED,
                         "%s sets a field that strew " STREW_VERSION " does not know; upgrade it",
                         type);
-    return STREW_OK;
-}
-
-static strew_status check_rules(const strew_index_rules *rules) {
-    if (!strew_bounds_name(rules->bounds))
-        return REFUSE("bounds is %d, which is not a strew_bounds", (int)rules->bounds);
-    if ((unsigned)rules->padding.kind > STREW_SCALAR_UINT)
-        return REFUSE("padding must be an integer: use strew_int or strew_uint");
     return STREW_OK;
 }
 
@@ -53,29 +55,8 @@ static strew_status check_options(const strew_options *given, struct checked_cal
     if (options->axis_count < 0 || (call->form != FORM_ELEMENTS && options->axis_count > 1))
         return REFUSE("axis_count is %d; it must be 1, or more in the element forms",
                       options->axis_count);
+    TRY(check_fused_options(call));
     return check_rules(&options->index);
-}
-
-static strew_status check_index(const strew_tensor *index, struct view *view) {
-    TRY(view_check("index", index, view));
-    if (!dtype_is_integer(view->dtype))
-        return REFUSE("index has type %s; it must be an integer type",
-                      strew_dtype_name(view->dtype));
-    return STREW_OK;
-}
-
-static strew_status check_groups_as_index(const strew_call *given, struct checked_call *call) {
-    const strew_index_rules *rules = &call->options.index;
-    if (call->op != STREW_SCATTER)
-        return REFUSE("groups are for strew_scatter only");
-    if (given->index)
-        return REFUSE("groups stand in for the index; pass NULL for it");
-    if (rules->padding.kind || rules->base || rules->no_negative || rules->bounds)
-        return REFUSE("index rules cannot apply to groups; pass them to strew_groups_create");
-    const strew_groups *groups = call->options.groups;
-    call->views[OPERAND_INDEX] =
-        (struct view){.name = "index", .dtype = groups->order.dtype, .shape = groups->index_shape};
-    return STREW_OK;
 }
 
 static strew_status find_nd_axes(struct checked_call *call) {
@@ -118,8 +99,6 @@ static strew_status check_elements_index(const struct checked_call *call) {
 }
 
 static strew_status find_axes(struct checked_call *call) {
-    if (call->form == FORM_ND)
-        return find_nd_axes(call);
     const struct view *table = &call->views[call->table];
     int rank = table->shape.rank;
     int axis = call->options.axis;
@@ -130,7 +109,7 @@ static strew_status find_axes(struct checked_call *call) {
     if (call->axis_count > rank - call->first_axis)
         return REFUSE("axis_count %d from axis %d runs past %s, which has rank %d",
                       call->axis_count, axis, table->name, rank);
-    return call->form == FORM_ELEMENTS ? check_elements_index(call) : STREW_OK;
+    return STREW_OK;
 }
 
 /* All that the gathered shape depends on: the operation, options, table and index. */
@@ -148,9 +127,12 @@ static strew_status check_addressing(const strew_call *given, struct checked_cal
     TRY(check_options(given->options, call));
     TRY(view_check(is_gather ? "data" : "out", is_gather ? given->data : given->out,
                    &call->views[call->table]));
-    TRY(call->options.groups ? check_groups_as_index(given, call)
-                             : check_index(given->index, &call->views[OPERAND_INDEX]));
-    return find_axes(call);
+    if (call->form != FORM_ND)
+        TRY(find_axes(call));
+    TRY(check_destinations(given, call));
+    if (call->form == FORM_ELEMENTS)
+        return check_elements_index(call);
+    return call->form == FORM_ND ? find_nd_axes(call) : STREW_OK;
 }
 
 static void append_extents(struct shape *to, const struct shape *from, int first, int end) {
@@ -180,10 +162,13 @@ static strew_status find_gathered_shape(const struct checked_call *call, struct 
 }
 
 static strew_status check_matches(const struct view *view, const struct view *table,
-                                  const struct shape *shape) {
-    if (view->dtype != table->dtype)
-        return REFUSE("%s has type %s and %s has type %s; they must be the same", view->name,
-                      strew_dtype_name(view->dtype), table->name, strew_dtype_name(table->dtype));
+                                  const struct shape *shape, bool may_convert) {
+    bool converts =
+        may_convert && dtype_is_real_float(view->dtype) && dtype_is_real_float(table->dtype);
+    if (view->dtype != table->dtype && !converts)
+        return REFUSE("%s has type %s and %s has type %s; they must be the same%s", view->name,
+                      strew_dtype_name(view->dtype), table->name, strew_dtype_name(table->dtype),
+                      may_convert ? ", or both floats" : "");
     if (!shape_equal(&view->shape, shape))
         return REFUSE("%s has shape %s; it must be %s", view->name,
                       shape_format(&view->shape).chars, shape_format(shape).chars);
@@ -213,24 +198,24 @@ static strew_status check_gathered(const strew_call *given, struct checked_call 
         TRY(view_check("out", given->out, gathered));
     if (call->op == STREW_SCATTER_ELEMENTS)
         crop_to_corner(gathered, &shape);
-    return check_matches(gathered, &call->views[call->table], &shape);
+    if (call->options.source_index) { /* the updates are a table like out, of any length */
+        shape = call->views[OPERAND_OUT].shape;
+        shape.extent[call->first_axis] = gathered->shape.extent[call->first_axis];
+    }
+    return check_matches(gathered, &call->views[call->table], &shape, true);
 }
 
 static strew_status check_scatter(const strew_call *given, struct checked_call *call) {
     const struct view *out = &call->views[OPERAND_OUT];
     struct view *data = &call->views[OPERAND_DATA];
-    const strew_groups *groups = call->options.groups;
     if (!dtype_can_reduce(out->dtype, call->options.reduce))
         return REFUSE("%s is not defined for %s", strew_reduce_name(call->options.reduce),
                       strew_dtype_name(out->dtype));
-    if (groups && groups->destinations != out->shape.extent[call->first_axis])
-        return REFUSE("the groups have %" PRId64 " destinations, and out has %" PRId64
-                      " on axis %d",
-                      groups->destinations, out->shape.extent[call->first_axis], call->first_axis);
+    TRY(check_fused_operands(call));
     if (!given->data)
         return STREW_OK;
     TRY(view_check("data", given->data, data));
-    TRY(check_matches(data, out, &out->shape));
+    TRY(check_matches(data, out, &out->shape, false));
     call->in_place =
         call_shares_address(given) && memcmp(data->stride, out->stride, sizeof out->stride) == 0;
     return STREW_OK;
@@ -260,7 +245,7 @@ strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
     if (destinations < 0 || destinations > INT64_C(1) << 56)
         return REFUSE("destinations is %" PRId64 "; it must be 0 to 2^56", destinations);
     checked->views[OPERAND_OUT] = (struct view){.dtype = STREW_U8, .shape = {1, {destinations}}};
-    return check_index(index, &checked->views[OPERAND_INDEX]);
+    return check_integers("index", index, &checked->views[OPERAND_INDEX]);
 }
 
 strew_status strew_gathered_shape(const strew_call *call, int32_t *rank,

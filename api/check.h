@@ -6,10 +6,17 @@
 #include "runtime/problem.h"
 #include "strew/operations.h"
 
+#define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
+
 enum form { FORM_SLICES, FORM_ELEMENTS, FORM_ND };
 
 /* The operands that have memory. */
 enum { VIEW_COUNT = OPERAND_POSITION };
+
+/* Those that kernels read and write in vectors, and that a plan's alignment is about. */
+static inline bool operand_is_packed(int operand) {
+    return operand == OPERAND_OUT || operand == OPERAND_DATA || operand == OPERAND_UPDATES;
+}
 
 struct checked_call {
     strew_op op;
@@ -17,14 +24,17 @@ struct checked_call {
     enum direction direction;
     strew_options options; /* with the defaults filled in */
     bool in_place;
-    /* By enum operand. Updates are cropped to the corner that is used. With groups, the index has
-     * their shape and type, and no memory. */
+    /* By enum operand. Updates are cropped to the corner that is used. With groups or offsets, the
+     * index has their shape and type, and no memory. */
     struct view views[VIEW_COUNT];
     enum operand table;    /* what the index addresses */
     enum operand gathered; /* what has a point for every entry */
     int first_axis;        /* of the table's axes that the index addresses */
     int axis_count;
 };
+
+/* As the public API has it. */
+const char *operand_name(enum operand operand);
 
 strew_status call_check(const strew_call *call, struct checked_call *checked);
 

@@ -7,23 +7,47 @@
 
 enum { NO_AXIS = -1 };
 
+static int64_t size_of_axes(const struct shape *shape, int first, int end) {
+    int64_t size = 1;
+    for (int axis = first; axis < end; axis++)
+        size *= shape->extent[axis];
+    return size;
+}
+
+static void move_along_table(const struct checked_call *call, int axis, struct dim *dim) {
+    const struct view *views = call->views;
+    dim->extent = views[call->table].shape.extent[axis];
+    dim->stride[OPERAND_DATA] = views[OPERAND_DATA].stride[axis];
+    dim->stride[call->table] = views[call->table].stride[axis];
+    dim->stride[OPERAND_ARG] = views[OPERAND_ARG].stride[axis];
+    if (call->form != FORM_SLICES || axis == call->first_axis)
+        dim->stride[OPERAND_ARRIVALS] =
+            views[OPERAND_ARRIVALS].stride[call->form == FORM_SLICES ? 0 : axis];
+}
+
+static void move_along_index(const struct checked_call *call, int axis, struct dim *dim) {
+    const struct view *views = call->views;
+    const struct shape *index = &views[OPERAND_INDEX].shape;
+    dim->extent = index->extent[axis];
+    dim->stride[OPERAND_INDEX] = views[OPERAND_INDEX].stride[axis];
+    dim->stride[OPERAND_SOURCE] = views[OPERAND_SOURCE].stride[axis];
+    dim->stride[OPERAND_WEIGHTS] = views[OPERAND_WEIGHTS].stride[axis];
+    dim->stride[OPERAND_POSITION] = size_of_axes(index, axis + 1, index->rank);
+    if (call->options.arg)
+        dim->stride[OPERAND_ORDINAL] =
+            call->form == FORM_ELEMENTS
+                ? axis == call->first_axis
+                : size_of_axes(index, axis + 1, index->rank - (call->form == FORM_ND));
+}
+
 /* The dimension that runs along these axes of the table, the index and the gathered tensor. */
 static struct dim dim_along(const struct checked_call *call, int table_axis, int index_axis,
                             int gathered_axis) {
     struct dim dim = {0};
-    if (table_axis != NO_AXIS) {
-        dim.extent = call->views[call->table].shape.extent[table_axis];
-        dim.stride[OPERAND_DATA] = call->views[OPERAND_DATA].stride[table_axis];
-        dim.stride[call->table] = call->views[call->table].stride[table_axis];
-    }
-    if (index_axis != NO_AXIS) {
-        const struct view *index = &call->views[OPERAND_INDEX];
-        dim.extent = index->shape.extent[index_axis];
-        dim.stride[OPERAND_INDEX] = index->stride[index_axis];
-        dim.stride[OPERAND_POSITION] = 1;
-        for (int inner = index_axis + 1; inner < index->shape.rank; inner++)
-            dim.stride[OPERAND_POSITION] *= index->shape.extent[inner];
-    }
+    if (table_axis != NO_AXIS)
+        move_along_table(call, table_axis, &dim);
+    if (index_axis != NO_AXIS)
+        move_along_index(call, index_axis, &dim);
     if (gathered_axis != NO_AXIS)
         dim.stride[call->gathered] = call->views[call->gathered].stride[gathered_axis];
     return dim;
@@ -42,10 +66,15 @@ static void add_slices_form(const struct checked_call *call, struct problem *pro
     int index_rank = call->views[OPERAND_INDEX].shape.rank;
     for (int i = 0; i < axis; i++)
         dim_set_add(&problem->slice, dim_along(call, i, NO_AXIS, i));
+    bool has_source = call->options.source_index != NULL;
     for (int i = 0; i < index_rank; i++)
-        dim_set_add(&problem->entry, dim_along(call, NO_AXIS, i, axis + i));
-    for (int i = axis + 1; i < call->views[call->table].shape.rank; i++)
-        dim_set_add(&problem->slice, dim_along(call, i, NO_AXIS, i - 1 + index_rank));
+        dim_set_add(&problem->entry, dim_along(call, NO_AXIS, i, has_source ? NO_AXIS : axis + i));
+    for (int i = 0; axis + 1 + i < call->views[call->table].shape.rank; i++) {
+        struct dim dim =
+            dim_along(call, axis + 1 + i, NO_AXIS, axis + (has_source ? 1 : index_rank) + i);
+        dim.stride[OPERAND_WEIGHTS] = call->views[OPERAND_WEIGHTS].stride[index_rank + i];
+        dim_set_add(&problem->slice, dim);
+    }
 }
 
 static void add_elements_form(const struct checked_call *call, struct problem *problem) {
@@ -93,7 +122,8 @@ static void lower_dims(const struct checked_call *call, struct problem *problem)
 
     struct components *components = &problem->components;
     if (call->form != FORM_ND) {
-        *components = (struct components){.count = 1, .extent = {problem->place.size}};
+        *components =
+            (struct components){.count = !call->options.offsets, .extent = {problem->place.size}};
         return;
     }
     const struct view *index = &call->views[OPERAND_INDEX];
@@ -126,7 +156,8 @@ static void lower_arithmetic(strew_dtype dtype, strew_reduce reduce, bool determ
     bool wraps = reduce == STREW_SUM || reduce == STREW_PROD;
     bool is_bits = kind == KIND_BOOL || (kind != KIND_COMPLEX && reduce == STREW_ASSIGN) ||
                    (kind == KIND_SIGNED && wraps);
-    problem->dtype = is_bits ? dtype_unsigned(strew_dtype_size(dtype)) : dtype;
+    bool has_values = problem->fused.input_dtype || problem->fused.weights_dtype;
+    problem->dtype = is_bits && !has_values ? dtype_unsigned(strew_dtype_size(dtype)) : dtype;
     problem->reduce = reduce;
     problem->deterministic = deterministic && (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
                              (wraps || reduce == STREW_MEAN);
@@ -146,16 +177,37 @@ static size_t common_alignment(const struct checked_call *call) {
     size_t alignment = 16;
     for (int operand = 0; operand < VIEW_COUNT; operand++) {
         const struct view *view = &call->views[operand];
-        if (operand != OPERAND_INDEX && !view_is_empty(view) && view->alignment < alignment)
+        if (operand_is_packed(operand) && !view_is_empty(view) && view->alignment < alignment)
             alignment = view->alignment;
     }
     return alignment;
 }
 
+static struct fused lower_fused(const struct checked_call *call) {
+    const struct view *views = call->views;
+    const struct view *input =
+        &views[call->direction == DIRECTION_GATHER ? OPERAND_DATA : OPERAND_UPDATES];
+    struct fused fused = {
+        .input_dtype = input->dtype == views[OPERAND_OUT].dtype ? STREW_DTYPE_NONE : input->dtype,
+        .offsets_dtype = views[OPERAND_OFFSETS].dtype,
+        .source_dtype = views[OPERAND_SOURCE].dtype,
+        .weights_dtype = views[OPERAND_WEIGHTS].dtype,
+        .has_arg = call->options.arg != NULL,
+        .has_arrivals = call->options.count != NULL,
+        .offsets_stride = views[OPERAND_OFFSETS].stride[0],
+    };
+    if (fused.source_dtype) {
+        fused.source_extent = input->shape.extent[call->first_axis];
+        fused.source_stride = input->stride[call->first_axis];
+        fused.source_rules = lower_rules(&call->options.source, fused.source_dtype);
+    }
+    return fused;
+}
+
 /* Everything but the dimensions. */
 static strew_status lower_options(const struct checked_call *call, struct problem *problem) {
     const strew_options *options = &call->options;
-    strew_dtype dtype = call->views[call->table].dtype;
+    strew_dtype dtype = call->views[OPERAND_OUT].dtype;
     strew_dtype index_dtype = call->views[OPERAND_INDEX].dtype;
     bool has_data = call->views[OPERAND_DATA].dtype != STREW_DTYPE_NONE;
     *problem = (struct problem){
@@ -170,6 +222,7 @@ static strew_status lower_options(const struct checked_call *call, struct proble
         .has_groups = options->groups != NULL,
         .alignment = common_alignment(call),
         .rules = lower_rules(&options->index, index_dtype),
+        .fused = lower_fused(call),
         .op = call->op,
         .first_axis = call->first_axis,
     };
@@ -180,6 +233,8 @@ static strew_status lower_options(const struct checked_call *call, struct proble
 /* Copies or fills all of out: a scatter of no entries into one place. */
 static strew_status lower_start(const struct checked_call *call, struct problem *problem) {
     TRY(lower_options(call, problem));
+    problem->fused = (struct fused){.has_arg = problem->fused.has_arg,
+                                    .has_arrivals = problem->fused.has_arrivals};
     lower_arithmetic(call->views[OPERAND_OUT].dtype, STREW_ASSIGN, false, problem);
     problem->has_groups = false;
     problem->index_dtype = STREW_I64;
@@ -203,12 +258,13 @@ strew_status call_lower(const struct checked_call *call, struct problem problems
     struct problem main;
     TRY(lower_options(call, &main));
     lower_dims(call, &main);
-    bool has_work =
-        call->direction == DIRECTION_GROUP || !view_is_empty(&call->views[call->gathered]);
+    bool has_work = call->direction == DIRECTION_GROUP ||
+                    (main.batch.size && main.entry.size && main.slice.size);
 
     *count = 0;
     const struct view *out = &call->views[OPERAND_OUT];
-    if (call->direction == DIRECTION_SCATTER && !call->in_place && !view_is_empty(out)) {
+    bool writes_every_cell = !call->in_place || call->options.arg || call->options.count;
+    if (call->direction == DIRECTION_SCATTER && writes_every_cell && !view_is_empty(out)) {
         int64_t covered = main.batch.size * main.place.size * main.slice.size;
         if (!has_work || covered < shape_size(&out->shape)) {
             TRY(lower_start(call, &problems[(*count)++]));

@@ -15,6 +15,11 @@ strew_buffers call_buffers(const strew_call *call) {
         .updates = address_of(call->updates),
     };
     if (call->options) {
+        buffers.offsets = address_of(call->options->offsets);
+        buffers.source_index = address_of(call->options->source_index);
+        buffers.weights = address_of(call->options->weights);
+        buffers.arg = address_of(call->options->arg);
+        buffers.count = address_of(call->options->count);
         buffers.groups = call->options->groups;
         buffers.workspace = call->options->workspace;
         buffers.workspace_size = call->options->workspace_size;

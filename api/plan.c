@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "api/handles.h"
-#include "runtime/dtype.h"
 #include "runtime/error.h"
 #include "runtime/jit/manifest.h"
 
@@ -38,7 +37,7 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     *made = (strew_plan){
         .runtime = runtime_retain(runtime),
         .call = planned,
-        .alignment = dtype_alignment(call->views[call->table].dtype),
+        .alignment = 1,
     };
     memcpy(made->problems, problems, count * sizeof *problems);
 

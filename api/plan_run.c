@@ -5,38 +5,50 @@
 #include "api/handles.h"
 #include "api/overlap.h"
 #include "api/plan.h"
+#include "runtime/dtype.h"
 #include "runtime/error.h"
 
-#define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
+static strew_status check_address(const strew_plan *plan, int operand, const struct view *view,
+                                  const void *address) {
+    size_t alignment = dtype_alignment(view->dtype);
+    if (operand_is_packed(operand) && plan->alignment > alignment)
+        alignment = plan->alignment;
+    if (!address)
+        return REFUSE("%s has elements and its address is NULL", view->name);
+    if ((uintptr_t)address & (alignment - 1))
+        return REFUSE("%s at %p must be aligned to %zu bytes; plan with the alignment it has",
+                      view->name, address, alignment);
+    return STREW_OK;
+}
 
 static strew_status check_addresses(const strew_plan *plan, const struct view views[VIEW_COUNT],
                                     const strew_buffers *given) {
+    static const enum operand outputs[] = {OPERAND_OUT, OPERAND_ARG, OPERAND_ARRIVALS};
     const void *addresses[VIEW_COUNT] = {
-        [OPERAND_OUT] = given->out,
-        [OPERAND_DATA] = given->data,
-        [OPERAND_INDEX] = given->index,
-        [OPERAND_UPDATES] = given->updates,
+        [OPERAND_OUT] = given->out,         [OPERAND_DATA] = given->data,
+        [OPERAND_INDEX] = given->index,     [OPERAND_UPDATES] = given->updates,
+        [OPERAND_OFFSETS] = given->offsets, [OPERAND_SOURCE] = given->source_index,
+        [OPERAND_WEIGHTS] = given->weights, [OPERAND_ARG] = given->arg,
+        [OPERAND_ARRIVALS] = given->count,
     };
     if (plan->call.in_place && given->data && given->data != given->out)
         return REFUSE("the plan is in place, so data must be NULL or out");
-    if (views[OPERAND_DATA].dtype == STREW_DTYPE_NONE && given->data)
-        return REFUSE("the plan was made without data, so data must be NULL");
 
     for (int operand = 0; operand < VIEW_COUNT; operand++) {
         const struct view *view = &views[operand];
-        const void *address = addresses[operand];
+        if (view->dtype == STREW_DTYPE_NONE && addresses[operand])
+            return REFUSE("the plan was made without %s, so it must be NULL",
+                          operand_name(operand));
         if (view_is_empty(view) || (operand == OPERAND_DATA && plan->call.in_place))
             continue;
-        if (!address)
-            return REFUSE("%s has elements and its address is NULL", view->name);
-        size_t alignment =
-            operand == OPERAND_INDEX ? strew_dtype_size(view->dtype) : plan->alignment;
-        if ((uintptr_t)address & (alignment - 1))
-            return REFUSE("%s at %p must be aligned to %zu bytes; plan with the alignment it has",
-                          view->name, address, alignment);
-        if (operand != OPERAND_OUT && views_overlap(&views[OPERAND_OUT], given->out, view, address))
-            return REFUSE("out overlaps %s; only a scatter's data, in place, may share its memory",
-                          view->name);
+        TRY(check_address(plan, operand, view, addresses[operand]));
+        for (const enum operand *output = outputs;
+             output < outputs + sizeof outputs / sizeof *outputs; output++)
+            if ((int)*output != operand && addresses[*output] &&
+                views_overlap(&views[*output], addresses[*output], view, addresses[operand]))
+                return REFUSE(
+                    "%s overlaps %s; only out and a scatter's data, in place, may share memory",
+                    views[*output].name, view->name);
     }
     return STREW_OK;
 }
@@ -96,8 +108,11 @@ static strew_status run_checked(const strew_plan *plan, strew_stream *stream,
     TRY(check_groups(plan, views, given->groups));
     TRY(check_workspace(plan, given));
 
-    struct buffers buffers = {given->out, given->data, given->index, given->updates,
-                              .workspace = given->workspace};
+    struct buffers buffers = {given->out,     given->data,
+                              given->index,   given->updates,
+                              given->offsets, given->source_index,
+                              given->weights, given->arg,
+                              given->count,   .workspace = given->workspace};
     if (given->groups)
         buffers.groups = given->groups->arrays;
     const struct hooks *hooks = &plan->runtime->hooks;
@@ -142,7 +157,9 @@ static strew_status run_shorter(const strew_plan *plan, strew_stream *stream,
     struct view views[VIEW_COUNT];
     memcpy(views, call->views, sizeof views);
     view_crop(&views[OPERAND_INDEX], axis, length);
-    if (call->direction != DIRECTION_GROUP)
+    view_crop(&views[OPERAND_SOURCE], axis, length);
+    view_crop(&views[OPERAND_WEIGHTS], axis, length);
+    if (call->direction != DIRECTION_GROUP && !call->options.source_index)
         view_crop(&views[call->gathered], call->first_axis, length);
     if (plan->step_count == 0)
         return run_checked(plan, stream, views, NULL, given);

@@ -12,7 +12,7 @@
  */
 struct key {
     size_t length;
-    uint64_t words[32 + VIEW_COUNT * 2 * STREW_MAX_RANK];
+    uint64_t words[48 + STREW_MAX_RANK + VIEW_COUNT * 2 * STREW_MAX_RANK];
 };
 
 static void key_add(struct key *key, uint64_t word) {
@@ -55,21 +55,29 @@ static bool key_add_tensor(struct key *key, const strew_tensor *tensor) {
     return true;
 }
 
-static void key_add_options(struct key *key, const strew_options *options) {
+static void key_add_rules(struct key *key, const strew_index_rules *rules) {
+    key_add_pair(key, rules->bounds, rules->no_negative);
+    key_add(key, (uint64_t)rules->base);
+    key_add_scalar(key, &rules->padding);
+}
+
+static bool key_add_options(struct key *key, const strew_options *options) {
     const strew_groups *groups = options->groups;
     key_add_pair(key, (uint32_t)options->axis, (uint32_t)options->axis_count);
     key_add_pair(key, (uint32_t)options->batch_dims, options->reduce);
-    key_add_pair(key, options->index.bounds,
-                 options->exclude_self | options->unique << 1 | options->sorted << 2 |
-                     options->deterministic << 3 | options->index.no_negative << 4 | !groups << 5);
-    key_add(key, (uint64_t)options->index.base);
-    key_add_scalar(key, &options->index.padding);
+    key_add(key, options->exclude_self | options->unique << 1 | options->sorted << 2 |
+                     options->deterministic << 3 | !groups << 4);
     key_add_scalar(key, &options->fill);
+    key_add_rules(key, &options->index);
+    key_add_rules(key, &options->source);
     if (groups) {
         key_add(key, (uint64_t)groups->destinations);
         key_add_pair(key, groups->order.dtype, (uint32_t)groups->index_shape.rank);
         key_add_array(key, groups->index_shape.extent, groups->index_shape.rank);
     }
+    return key_add_tensor(key, options->offsets) && key_add_tensor(key, options->source_index) &&
+           key_add_tensor(key, options->weights) && key_add_tensor(key, options->arg) &&
+           key_add_tensor(key, options->count);
 }
 
 static bool key_build(struct key *key, const strew_runtime *runtime, const strew_call *call) {
@@ -77,12 +85,10 @@ static bool key_build(struct key *key, const strew_runtime *runtime, const strew
     key->length = 0;
     key_add(key, runtime->generation);
     key_add_pair(key, call->op, call_shares_address(call) << 1 | !options);
-    if (options) {
-        if (struct_size_check("strew_options", &options->size, sizeof *options) != STREW_OK ||
-            (options->groups && call->index))
-            return false;
-        key_add_options(key, options);
-    }
+    if (options &&
+        (struct_size_check("strew_options", &options->size, sizeof *options) != STREW_OK ||
+         !key_add_options(key, options)))
+        return false;
     return key_add_tensor(key, call->out) && key_add_tensor(key, call->data) &&
            key_add_tensor(key, call->index) && key_add_tensor(key, call->updates);
 }

@@ -43,6 +43,10 @@ bool dtype_is_integer(strew_dtype dtype) {
     return dtypes[dtype].kind == KIND_SIGNED || dtypes[dtype].kind == KIND_UNSIGNED;
 }
 
+bool dtype_is_real_float(strew_dtype dtype) {
+    return dtypes[dtype].kind == KIND_FLOAT || dtypes[dtype].kind == KIND_FP8;
+}
+
 bool dtype_can_reduce(strew_dtype dtype, strew_reduce reduce) {
     switch (dtypes[dtype].kind) {
     case KIND_BOOL:

@@ -20,6 +20,7 @@ enum dtype_kind {
 /* These take valid types only. */
 enum dtype_kind dtype_kind_of(strew_dtype dtype);
 bool dtype_is_integer(strew_dtype dtype);
+bool dtype_is_real_float(strew_dtype dtype); /* fp8 included */
 bool dtype_can_reduce(strew_dtype dtype, strew_reduce reduce);
 
 /* The element's size, but for complex types, which are aligned like their parts. */

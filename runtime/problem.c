@@ -10,7 +10,9 @@ void dim_set_add_cells(struct dim_set *set, const struct dim *dims, int count) {
     for (const struct dim *dim = dims; dim < dims + count; dim++)
         dim_set_add(set, (struct dim){dim->extent,
                                       {[OPERAND_OUT] = dim->stride[OPERAND_OUT],
-                                       [OPERAND_DATA] = dim->stride[OPERAND_DATA]}});
+                                       [OPERAND_DATA] = dim->stride[OPERAND_DATA],
+                                       [OPERAND_ARG] = dim->stride[OPERAND_ARG],
+                                       [OPERAND_ARRIVALS] = dim->stride[OPERAND_ARRIVALS]}});
 }
 
 static bool continues(const struct dim *outer, const struct dim *inner) {
@@ -69,6 +71,12 @@ void problem_cells(const struct problem *problem, struct dim_set *cells) {
     dim_set_add_cells(cells, problem->slice.dims, problem->slice.rank);
     dim_set_sort(cells, OPERAND_OUT);
     dim_set_merge(cells);
+}
+
+strew_dtype problem_float_dtype(const struct problem *problem) {
+    bool is_double = problem->dtype == STREW_F64 || problem->fused.input_dtype == STREW_F64 ||
+                     problem->fused.weights_dtype == STREW_F64;
+    return is_double ? STREW_F64 : STREW_F32;
 }
 
 strew_dtype problem_groups_dtype(int64_t entries, int64_t places) {

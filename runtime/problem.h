@@ -22,8 +22,14 @@ enum operand {
     OPERAND_DATA,
     OPERAND_INDEX,
     OPERAND_UPDATES,
-    /* No memory: the row-major position in the caller's index, which reports of bad ones name. */
-    OPERAND_POSITION,
+    OPERAND_OFFSETS, /* in no dimension: see struct fused */
+    OPERAND_SOURCE,  /* moves with the entry, and then the updates do not */
+    OPERAND_WEIGHTS,
+    OPERAND_ARG,
+    OPERAND_ARRIVALS, /* the `count` output; may stand still along slice dimensions */
+    /* The rest have no memory. */
+    OPERAND_POSITION, /* row-major in the caller's index, which reports of bad values name */
+    OPERAND_ORDINAL,  /* what `arg` calls an update */
     OPERAND_COUNT
 };
 
@@ -69,13 +75,34 @@ enum start {
     START_FILL, /* implies `exclude_self` */
 };
 
+/* The optional operands. A type is STREW_DTYPE_NONE where its operand is absent. Offsets, a source
+ * and weights come with a batch of size 1 and at most one place dimension.
+ *
+ * Floats are converted and weighted in problem_float_dtype. An entry whose source is skipped keeps
+ * its slot in the deterministic order, and does not arrive. Only the sources of entries that have a
+ * destination are resolved. A bad index or offset is reported ahead of a bad source. */
+struct fused {
+    strew_dtype input_dtype; /* of a gather's data or a scatter's updates, if it is not out's */
+    strew_dtype
+        offsets_dtype; /* an offset is bad below 0 or the one before it, or above entry.size */
+    strew_dtype source_dtype;
+    strew_dtype weights_dtype;
+    bool has_arg;
+    bool has_arrivals;
+    int64_t offsets_stride;
+    int64_t source_extent; /* of the updates' axis that the source addresses */
+    int64_t source_stride;
+    struct index_rules source_rules;
+};
+
 /* Batch and slice are never empty: such a call lowers to no problem at all. Entry and place may
- * be. A scatter with no entries is a plain copy or fill. */
+ * be. A scatter with no entries is a plain copy or fill, which also sets any arg and count. */
 struct problem {
     enum direction direction;
     enum start start;
     /* Types that compute alike are one: bool reduces as u8 under min or max, integer sums and
-     * products are unsigned, and gather and assign move u8 to u64, c64 or c128. */
+     * products are unsigned, and gather and assign move u8 to u64, c64 or c128. A conversion
+     * or weights keep the true type, which is then out's, and may be fp8 under assign. */
     strew_dtype dtype;
     strew_dtype index_dtype; /* with groups: theirs */
     strew_reduce reduce;
@@ -87,9 +114,9 @@ struct problem {
     size_t alignment;       /* in bytes, up to 16, of the addresses of out, data and updates */
     unsigned char fill[16]; /* one element, repeated */
     struct index_rules rules;
-    struct components components;
-    struct dim_set
-        batch; /* shared by the table and the index; by falling stride of out or updates */
+    struct components components; /* none with offsets */
+    struct fused fused;
+    struct dim_set batch; /* the table and the index share it; sorted like the slice */
     struct dim_set entry; /* the index varies and picks the place; in the caller's order */
     struct dim_set slice; /* the index stands still; by falling stride of out or updates */
     struct dim_set place; /* the table's axes that the index addresses; in the caller's order */
@@ -113,6 +140,11 @@ struct buffers {
     const void *data;
     const void *index;
     const void *updates;
+    const void *offsets;
+    const void *source;
+    const void *weights;
+    int64_t *arg;
+    int64_t *arrivals;
     struct groups groups;
     void *workspace; /* aligned to 16 bytes; holds anything */
 };
@@ -120,7 +152,8 @@ struct buffers {
 /* Appends a dimension as it is. Call dim_set_merge when all are in. */
 void dim_set_add(struct dim_set *set, struct dim dim);
 
-/* Appends dimensions with only the strides of out and data, which lets more of them merge. */
+/* Appends dimensions with only the strides of the cells' operands, which lets more of them merge.
+ */
 void dim_set_add_cells(struct dim_set *set, const struct dim *dims, int count);
 
 /* Drops extents of 1, merges neighbours that all operands cross evenly, and sets `size`. */
@@ -141,6 +174,20 @@ static inline enum operand problem_gathered(const struct problem *problem) {
 static inline enum operand problem_table(const struct problem *problem) {
     return problem->direction == DIRECTION_GATHER ? OPERAND_DATA : OPERAND_OUT;
 }
+
+static inline bool problem_is_fused(const struct problem *problem) {
+    const struct fused *fused = &problem->fused;
+    return fused->input_dtype || fused->offsets_dtype || fused->source_dtype ||
+           fused->weights_dtype || fused->has_arg || fused->has_arrivals;
+}
+
+/* Of a gather's data or a scatter's updates. */
+static inline strew_dtype problem_input_dtype(const struct problem *problem) {
+    return problem->fused.input_dtype ? problem->fused.input_dtype : problem->dtype;
+}
+
+/* STREW_F64 if out, the input or the weights have that type, else STREW_F32. */
+strew_dtype problem_float_dtype(const struct problem *problem);
 
 /* All of a scatter's cells, as one set in out's memory order: what a copy or a fill covers. */
 void problem_cells(const struct problem *problem, struct dim_set *cells);

@@ -53,13 +53,32 @@ typedef struct strew_options {
     bool deterministic; /* the same bits on every run, strategy and device */
     strew_scalar fill;  /* for skipped gathers, and unreached cells when there is no `data` */
     strew_index_rules index;
-    const strew_groups *groups; /* strew_scatter only: stands in for the index, which is NULL */
-    void *workspace;            /* scratch for this call, aligned to 16 bytes; see plan.h */
+
+    /* For strew_scatter: out[destination(p)] = reduce of weights[p] * updates[source_index[p]].
+     * Destinations come from the index, or from one of the next two, and then the index is NULL. */
+    const strew_groups *groups;
+    const strew_tensor
+        *offsets; /* n + 1 integers: place d takes entries offsets[d] to offsets[d + 1] - 1 */
+    const strew_tensor
+        *source_index;        /* the index's shape; picks slices of `updates` along `axis` */
+    strew_index_rules source; /* for source_index; an entry that they skip does not count */
+    const strew_tensor
+        *weights; /* floats; the index's shape, then any of out's axes that follow `axis` */
+
+    /* Further outputs of any scatter, of type i64. */
+    const strew_tensor *arg; /* out's shape: the winner of an assign, min or max, or -1 */
+    const strew_tensor
+        *count; /* out's shape without the axes of slices: the updates that arrived */
+
+    void *workspace; /* scratch for this call, aligned to 16 bytes; see plan.h */
     size_t workspace_size;
 } strew_options;
 
 /* For C: &STREW_OPTIONS(.reduce = STREW_SUM, .index.bounds = STREW_BOUNDS_SKIP) */
 #define STREW_OPTIONS(...) ((strew_options){.size = sizeof(strew_options), __VA_ARGS__})
+
+/* `out` has the type of what is read into it, or both have float types, and the value is rounded.
+ */
 
 /* Takes slices along `axis`. out's shape is data[:axis] + index + data[axis+1:]. */
 STREW_API strew_status strew_gather(strew_stream *stream, const strew_tensor *out,

@@ -19,7 +19,8 @@ STREW_API void strew_plan_destroy(strew_plan *plan);
 /* The bytes of scratch memory that a run uses. */
 STREW_API size_t strew_plan_workspace_size(const strew_plan *plan);
 
-/* The bytes that the addresses of `out`, `data` and `updates` must be multiples of. */
+/* The bytes that the addresses of `out`, `data` and `updates` must be multiples of, beyond
+ * what their types need. */
 STREW_API size_t strew_plan_alignment(const strew_plan *plan);
 
 /* The strategy's name, such as "grouped". */
@@ -38,6 +39,11 @@ typedef struct strew_buffers {
     const void *data; /* in place: NULL, or `out` */
     const void *index;
     const void *updates;
+    const void *offsets;
+    const void *source_index;
+    const void *weights;
+    void *arg;
+    void *count;
     const strew_groups *groups; /* if planned with groups: those, or others of their size */
     void *workspace;            /* NULL takes scratch from the stream, which may allocate */
     size_t workspace_size;
@@ -52,7 +58,8 @@ STREW_API strew_status strew_plan_run(const strew_plan *plan, strew_stream *stre
 
 /* Runs with fewer entries: `length` replaces the extent of the index's first axis, of its `axis`
  * in the element forms, or of its first axis after the batch in the N-d forms. The matching axis
- * of the gathered tensor shrinks with it. All strides stay as planned. */
+ * of the gathered tensor shrinks with it. All strides stay as planned, and so do the
+ * positions that reports and `arg` give. */
 STREW_API strew_status strew_plan_run_shorter(const strew_plan *plan, strew_stream *stream,
                                               const strew_buffers *buffers, int64_t length);
 

@@ -46,7 +46,7 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     int lanes = has_vector_atomics(problem, gpu) && problem->slice.size % 2 == 0 ? 2 : 1;
     double operations = problem->reduce == STREW_SUM    ? 1
                         : problem->reduce == STREW_PROD ? 2.5
-                                                        : 1.4;
+                                                        : 1.3;
     double time = start_time(problem, gpu) + atomics_time(problem, gpu, operations, size, lanes);
     enum exclusion exclusion = exclusion_of(problem);
     if (exclusion == EXCLUDE_BY_TOUCH)

@@ -1,0 +1,19 @@
+/* The checks of a scatter's optional operands: offsets, source_index, weights, arg and count. */
+#ifndef STREW_API_CHECK_FUSED_H
+#define STREW_API_CHECK_FUSED_H
+
+#include "api/check.h"
+
+strew_status check_integers(const char *name, const strew_tensor *tensor, struct view *view);
+strew_status check_rules(const strew_index_rules *rules);
+
+/* Refuses the optional operands that the operation does not take. */
+strew_status check_fused_options(const struct checked_call *call);
+
+/* Checks the index, or gives it the shape of whatever stands in for it. */
+strew_status check_destinations(const strew_call *given, struct checked_call *call);
+
+/* Call once the axes are known and out has been checked. */
+strew_status check_fused_operands(struct checked_call *call);
+
+#endif
