@@ -7,13 +7,14 @@ import argparse
 import os
 import statistics
 import sys
+import time
 
 import torch
 
 import strew
 from benchmarks import cpu_peers, entrant
 from benchmarks.inputs import DEVICE
-from benchmarks.timing import copy_bytes_per_microsecond, microseconds
+from benchmarks.timing import Call, copy_bytes_per_microsecond, microseconds
 from benchmarks.workloads import Job, jobs
 
 # The jobs that both strew and the peers can do.
@@ -24,6 +25,12 @@ HEADER = """\
 |---|---|---|---|---|---|---|"""
 
 
+def time_alone(call: Call) -> float:
+    """OpenMP's idle threads may spin for 200 ms, on the cores that the next contestant needs."""
+    time.sleep(0.25)
+    return microseconds(call)
+
+
 def run_job(name: str, job: Job, bandwidth: float) -> float | None:
     """Prints the job's row. Returns the best peer's time over strew's, or None on a failure."""
     entry = getattr(entrant, job.kind)(**job.args)
@@ -31,8 +38,9 @@ def run_job(name: str, job: Job, bandwidth: float) -> float | None:
     if "error" in ours:
         print(f"| {name} | {ours['error']} |", flush=True)
         return None
+    ours["us"] = time_alone(entry.default)
     peers = getattr(cpu_peers, job.kind)(**job.args)
-    best, peer = min((microseconds(call), peer) for peer, call in peers.items())
+    best, peer = min((time_alone(call), peer) for peer, call in peers.items())
     gain = float(best / ours["us"])
     cells = [name, f"{job.floor_bytes / bandwidth:.0f}", f"{ours['us']:.0f}", ours["strategy"]]
     print("|", " | ".join([*cells, f"{best:.0f}", peer, f"{gain:.2f}"]), "|", flush=True)
