@@ -19,7 +19,7 @@ struct HotCells {
     void clear() {
         for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS) {
             totals[slot] = empty_total();
-            owners[slot] = NOWHERE;
+            owners[slot] = Count(NOWHERE);
             if (STAGED)
                 arrivals[slot] = 0;
         }
