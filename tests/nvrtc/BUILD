@@ -1,0 +1,20 @@
+load("//bazel:rules.bzl", "strew_test")
+
+# Sanitizers would only slow NVRTC down, and a GPU adds nothing.
+strew_test(
+    name = "templates_test",
+    size = "large",
+    srcs = ["templates_test.c"],
+    tags = [
+        "no-asan",
+        "no-bundle",
+    ],
+    deps = [
+        "//kernel_templates:embedded",
+        "//runtime/cuda",
+        "//tests/support:basics",
+        "//tests/support:lowered",
+        "//tests/support:rig",
+        "@strew_system//:xxhash",
+    ],
+)
