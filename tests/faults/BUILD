@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "strew_fuzz_test", "strew_test")
+load("//bazel:rules.bzl", "strew_fuzz_test", "strew_library", "strew_test")
 
 HOST_DRIVER = ["//tests/host_driver:libhost_driver.so"]
 
@@ -8,14 +8,11 @@ DEPS = [
     "//tests/support:rig",
 ]
 
-strew_test(
-    name = "sweep_test",
-    srcs = [
-        "heap.c",
-        "heap.h",
-        "sweep_test.c",
-    ],
-    data = HOST_DRIVER,
+strew_library(
+    name = "heap",
+    testonly = True,
+    srcs = ["heap.c"],
+    hdrs = ["heap.h"],
     linkopts = ["-Wl,--wrap=" + function for function in [
         "aligned_alloc",
         "calloc",
@@ -26,7 +23,16 @@ strew_test(
         "realloc",
         "strdup",
     ]],
-    deps = DEPS,
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//tests/support:basics"],
+    alwayslink = True,
+)
+
+strew_test(
+    name = "sweep_test",
+    srcs = ["sweep_test.c"],
+    data = HOST_DRIVER,
+    deps = DEPS + [":heap"],
 )
 
 strew_test(

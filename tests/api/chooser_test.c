@@ -1,0 +1,88 @@
+/* What the choice of a GPU strategy promises. It is a pure function, so nothing is compiled. */
+#include <criterion/criterion.h>
+#include <inttypes.h>
+
+#include "runtime/cuda/strategy.h"
+#include "tests/support/lowered.h"
+#include "tests/support/require.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Every kind of work, and each size of accumulator. */
+static const struct work {
+    const char *type;
+    const char *options;
+} WORKS[] = {
+    {"f32", "reduce=assign"},
+    {"f32", "reduce=sum"},
+    {"f32", "reduce=sum deterministic"},
+    {"f32", "reduce=sum unique"},
+    {"f32", "reduce=max exclude-self"},
+    {"f32", "reduce=mean"},
+    {"bf16", "reduce=sum"},
+    {"u8", "reduce=assign"},
+    {"i8", "reduce=mean"},
+    {"f64", "reduce=prod"},
+    {"c128", "reduce=sum"},
+};
+
+static struct settings settings;
+
+static void set_up(void) {
+    settings_default(&settings);
+}
+
+TestSuite(chooser, .init = set_up);
+
+static char line[256];
+static struct problem problem;
+static struct schedule schedule;
+
+static void lower_scatter(const struct work *work, int64_t places, int64_t width, int64_t entries,
+                          const char *more) {
+    (void)snprintf(line, sizeof line,
+                   "scatter out=%s[%" PRId64 ",%" PRId64 "] index=i64[%" PRId64 "] %s %s",
+                   work->type, places, width, entries, work->options, more);
+    REQUIRE(lowered_from(&problem, "%s", line), "%s", strew_last_error());
+}
+
+static void choose_and_check(void (*check)(int sm)) {
+    static const int sms[] = {75, 80, 90, 120};
+    for (size_t i = 0; i < COUNT(sms); i++) {
+        struct gpu gpu = gpu_typical(sms[i]);
+        struct ranking ranking;
+        REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, &ranking));
+        choice_prepare(ranking_choice(&ranking, 0, &settings), &problem, &gpu, &settings,
+                       &schedule);
+        check(sms[i]);
+    }
+}
+
+/* `entries` ends with a 0. */
+static void check_grid(const int64_t *entries, const char *more, void (*check)(int sm)) {
+    static const int64_t places[] = {1, 10, 1000, 30000, 1 << 20, 200000000, INT64_C(1) << 33};
+    static const int64_t widths[] = {1, 3, 4, 16, 64, 768, 16384};
+    const int64_t most = INT64_C(1) << 36;
+    for (; *entries; entries++)
+        for (size_t i = 0; i < COUNT(places) * COUNT(widths) * COUNT(WORKS); i++) {
+            int64_t place_count = places[i % COUNT(places)];
+            int64_t width = widths[i / COUNT(places) % COUNT(widths)];
+            if (*entries * width > most || place_count * width > most)
+                continue;
+            lower_scatter(&WORKS[i / COUNT(places) / COUNT(widths)], place_count, width, *entries,
+                          more);
+            choose_and_check(check);
+        }
+}
+
+/* A workspace might have to be cleared first. */
+static void expect_one_launch_if_small(int sm) {
+    if (traffic_of(&problem).gathered <= 64 << 10)
+        cr_expect(schedule.kernel_count == 1 && schedule.workspace_size == 0,
+                  "sm_%d, %s: %s has %d kernels", sm, line, schedule.strategy->name,
+                  schedule.kernel_count);
+}
+
+Test(chooser, a_small_call_in_place_is_one_launch) {
+    check_grid((int64_t[]){1, 2, 33, 256, 1000, 1024, 0}, "in-place", expect_one_launch_if_small);
+}
