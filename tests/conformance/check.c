@@ -17,13 +17,17 @@ struct run {
     struct trial *trial;
     const struct rig *rig;
     struct outcome outcome;
-    unsigned char *wanted; /* out's block, as the reference leaves it */
-    struct view host;      /* shortened if the trial is */
+    unsigned char *wanted[TRIAL_OPERANDS]; /* the outputs' blocks, as the reference leaves them */
+    struct view host;                      /* shortened if the trial is */
     struct view device;
     strew_groups *groups;
     strew_plan *plan;
     struct array workspace;
 };
+
+static const strew_tensor *if_present(const strew_tensor *tensor) {
+    return tensor->dtype ? tensor : NULL;
+}
 
 static void view_create(struct view *view, const struct trial *trial, bool on_device) {
     const strew_tensor *tensors = view->tensors;
@@ -32,11 +36,16 @@ static void view_create(struct view *view, const struct trial *trial, bool on_de
         view->tensors[operand] = array_tensor(array, on_device ? array->device : array->host);
     }
     view->options = trial->options;
+    view->options.offsets = if_present(&tensors[TRIAL_OFFSETS]);
+    view->options.source_index = if_present(&tensors[TRIAL_SOURCE]);
+    view->options.weights = if_present(&tensors[TRIAL_WEIGHTS]);
+    view->options.arg = if_present(&tensors[TRIAL_ARG]);
+    view->options.count = if_present(&tensors[TRIAL_COUNT]);
     view->call = (strew_call){
         .op = trial->op,
         .out = &tensors[TRIAL_OUT],
         .data = trial->has_data ? &tensors[trial->in_place ? TRIAL_OUT : TRIAL_DATA] : NULL,
-        .index = &tensors[TRIAL_INDEX],
+        .index = if_present(&tensors[TRIAL_INDEX]),
         .updates = trial_is(trial, SCATTERS) ? &tensors[TRIAL_UPDATES] : NULL,
         .options = &view->options};
 }
@@ -52,8 +61,11 @@ static void view_shorten(struct view *view, const struct trial *trial) {
     if (trial->length < 0)
         return;
     shorten_tensor(view, trial, TRIAL_INDEX, trial_entry_axis(trial));
-    shorten_tensor(view, trial, trial_is(trial, GATHERS) ? TRIAL_OUT : TRIAL_UPDATES,
-                   trial->axes[AXES_OUTER].rank);
+    shorten_tensor(view, trial, TRIAL_SOURCE, 0);
+    shorten_tensor(view, trial, TRIAL_WEIGHTS, 0);
+    if (!trial_has(trial, WITH_SOURCE))
+        shorten_tensor(view, trial, trial_is(trial, GATHERS) ? TRIAL_OUT : TRIAL_UPDATES,
+                       trial->axes[AXES_OUTER].rank);
 }
 
 static bool succeeded(struct run *run, const char *what, strew_status status) {
@@ -127,14 +139,21 @@ static uint64_t count_preparations(const struct run *run) {
            (has_workspace ? rig_counter(run->rig, "scratch_allocations") : 0);
 }
 
+static void *address_of(const strew_tensor *tensor) {
+    return tensor ? tensor->data : NULL;
+}
+
 static bool run_plan(struct run *run) {
     const strew_call *call = &run->device.call;
+    const strew_options *options = call->options;
     strew_buffers buffers =
-        STREW_BUFFERS(.out = call->out->data, .data = call->data ? call->data->data : NULL,
-                      .index = call->index ? call->index->data : NULL,
-                      .updates = call->updates ? call->updates->data : NULL, .groups = run->groups,
-                      .workspace = call->options->workspace,
-                      .workspace_size = call->options->workspace_size);
+        STREW_BUFFERS(.out = call->out->data, .data = address_of(call->data),
+                      .index = address_of(call->index), .updates = address_of(call->updates),
+                      .offsets = address_of(options->offsets),
+                      .source_index = address_of(options->source_index),
+                      .weights = address_of(options->weights), .arg = address_of(options->arg),
+                      .count = address_of(options->count), .groups = run->groups,
+                      .workspace = options->workspace, .workspace_size = options->workspace_size);
     uint64_t preparations = count_preparations(run);
     strew_status status =
         run->trial->length >= 0 && !run->groups
@@ -191,38 +210,69 @@ static void expect_unchanged(struct run *run, const char *name, const struct arr
     free(got);
 }
 
-/* A shorter run names a position in the index as it was planned. */
-static int64_t planned_position(const struct run *run, int64_t position) {
-    const strew_tensor *index = run->host.call.index;
+/* A shorter run numbers the points of the index's first `rank` axes as they were planned. */
+static int64_t planned_number(const struct run *run, int rank, int64_t number) {
     int64_t at[STREW_MAX_RANK];
-    point_locate(index->rank, index->shape, position, at);
-    return point_number(index->rank, run->trial->arrays[TRIAL_INDEX].shape, at);
+    point_locate(rank, run->host.call.index->shape, number, at);
+    return point_number(rank, run->trial->arrays[TRIAL_INDEX].shape, at);
+}
+
+/* Only the N-d forms count entries across an axis that lies outside the shortened one. */
+static void renumber_arg(const struct run *run) {
+    const strew_tensor *arg = run->host.options.arg;
+    if (!arg || !trial_is(run->trial, ND_FORMS))
+        return;
+    FOR_EACH_POINT(point, arg) {
+        int64_t *winner = (int64_t *)point_element(arg, point.at);
+        if (*winner >= 0)
+            *winner = planned_number(run, run->host.call.index->rank - 1, *winner);
+    }
+}
+
+static struct reference_report expected_report(const struct run *run,
+                                               const struct reference_facts *facts) {
+    struct reference_report report = facts->report;
+    if (!report.found || run->trial->with_groups)
+        return facts->source_report;
+    if (report.operand == REPORT_INDEX)
+        report.position = planned_number(run, run->host.call.index->rank, report.position);
+    return report;
+}
+
+static void compare_operand(struct run *run, enum trial_operand operand, bool any_values) {
+    const struct array *array = &run->trial->arrays[operand];
+    if (!trial_writes(operand) || !array->dtype) {
+        expect_unchanged(run, trial_operand_name(operand), array, 0);
+        return;
+    }
+    unsigned char *got = fetch(run, array);
+    compare_output(run->trial, operand, &run->host.tensors[operand], run->wanted[operand], got,
+                   any_values, &run->outcome);
+    free(got);
 }
 
 static void compare_with_reference(struct run *run) {
     const struct trial *trial = run->trial;
     struct reference_facts facts = reference_run(&run->host.call);
-    if (trial->with_groups)
-        facts.report.found = false;
-    if (facts.report.found)
-        facts.report.position = planned_position(run, facts.report.position);
-    if (!compare_report(trial, run->rig, strew_op_name(trial->op), &facts.report, &run->outcome))
+    renumber_arg(run);
+    struct reference_report report = expected_report(run, &facts);
+    bool any_values =
+        (trial->options.unique && !facts.unique) || (trial->options.sorted && !facts.sorted);
+    /* A false promise may hide entries, and their sources with them. */
+    if (any_values && report.found && report.operand == REPORT_SOURCE)
+        (void)strew_stream_sync(run->rig->stream);
+    else if (!compare_report(run->rig, strew_op_name(trial->op), &report, &run->outcome))
         return;
 
-    bool promise_is_false =
-        (trial->options.unique && !facts.unique) || (trial->options.sorted && !facts.sorted);
-    const strew_tensor *out = run->host.call.out;
-    unsigned char *got = fetch(run, &trial->arrays[TRIAL_OUT]);
-    compare_out(trial, out, run->wanted, got, promise_is_false, &run->outcome);
-    free(got);
-    expect_unchanged(run, "data", &trial->arrays[TRIAL_DATA], 0);
-    expect_unchanged(run, "the index", &trial->arrays[TRIAL_INDEX], 0);
-    expect_unchanged(run, "the updates", &trial->arrays[TRIAL_UPDATES], 0);
+    any_values |= report.found && report.operand == REPORT_OFFSETS;
+    for (int operand = 0; operand < TRIAL_OPERANDS; operand++)
+        compare_operand(run, operand, any_values);
     expect_unchanged(run, "bytes around the workspace", &run->workspace, run->workspace.shape[0]);
 
+    const strew_tensor *out = run->host.call.out;
     run->outcome.longest_group = facts.longest_group;
     run->outcome.compared = trial_is(trial, GATHERS) ? points_count(out->rank, out->shape) > 0
-                                                     : facts.longest_group > 0 && !promise_is_false;
+                                                     : facts.longest_group > 0 && !any_values;
 }
 
 static void force_strategy(const struct run *run, const char *strategy) {
@@ -237,10 +287,14 @@ static void set_up(struct run *run) {
         array_upload(&trial->arrays[operand], run->rig, trial->arrays[operand].host);
     view_create(&run->device, trial, true);
 
-    const struct array *out = &trial->arrays[TRIAL_OUT];
-    run->wanted = memcpy(require_memory(out->bytes, 1), out->host, out->bytes);
     view_create(&run->host, trial, false);
-    run->host.tensors[TRIAL_OUT] = array_tensor(out, run->wanted);
+    for (int operand = 0; operand < TRIAL_OPERANDS; operand++) {
+        const struct array *array = &trial->arrays[operand];
+        if (!trial_writes(operand) || !array->dtype)
+            continue;
+        run->wanted[operand] = memcpy(require_memory(array->bytes, 1), array->host, array->bytes);
+        run->host.tensors[operand] = array_tensor(array, run->wanted[operand]);
+    }
     view_shorten(&run->host, trial);
 
     force_strategy(run, trial->profile->strategy);
@@ -264,6 +318,7 @@ struct outcome trial_check(struct trial *trial, const struct rig *rig) {
     array_destroy(&run.workspace, rig);
     strew_plan_destroy(run.plan);
     strew_groups_destroy(run.groups);
-    free(run.wanted);
+    for (int operand = 0; operand < TRIAL_OPERANDS; operand++)
+        free(run.wanted[operand]);
     return run.outcome;
 }

@@ -21,12 +21,13 @@ __attribute__((format(printf, 2, 3))) bool outcome_fail(struct outcome *outcome,
 /* The comparisons, in compare.c. Each returns whether it passed. */
 
 /* Syncs the stream, which must report exactly this. `op` is NULL for the building of groups. */
-bool compare_report(const struct trial *trial, const struct rig *rig, const char *op,
-                    const struct reference_report *report, struct outcome *outcome);
+bool compare_report(const struct rig *rig, const char *op, const struct reference_report *report,
+                    struct outcome *outcome);
 
-/* Two blocks of `out`. With `any_values`, only the bytes around its elements count. */
-bool compare_out(const struct trial *trial, const strew_tensor *expected, unsigned char *wanted,
-                 const unsigned char *got, bool any_values, struct outcome *outcome);
+/* Two blocks of an output. With `any_values`, only the bytes around its elements count. */
+bool compare_output(const struct trial *trial, enum trial_operand operand,
+                    const strew_tensor *expected, unsigned char *wanted, const unsigned char *got,
+                    bool any_values, struct outcome *outcome);
 
 /* Syncs the stream too, and expects the report of building from `index`, which is on the host. */
 bool compare_groups(const struct trial *trial, const struct rig *rig, const strew_groups *groups,

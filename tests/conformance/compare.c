@@ -18,19 +18,24 @@ bool outcome_fail(struct outcome *outcome, const char *format, ...) {
     return false;
 }
 
-bool compare_report(const struct trial *trial, const struct rig *rig, const char *op,
-                    const struct reference_report *report, struct outcome *outcome) {
+bool compare_report(const struct rig *rig, const char *op, const struct reference_report *report,
+                    struct outcome *outcome) {
     strew_status status = strew_stream_sync(rig->stream);
     const char *message = status == STREW_OK ? "nothing" : strew_last_error();
     if (!report->found)
         return status == STREW_OK || outcome_fail(outcome, "the sync reported: %s", message);
 
     char wanted[256];
-    int length = snprintf(
-        wanted, sizeof wanted, "%s: index[%" PRId64 "] = %s is outside axis %d of size %" PRId64,
-        op ? op : "", report->position,
-        number_print(trial->index_dtype, (struct number){.integer = report->value}).chars,
-        report->axis, report->extent);
+    struct number_text value = number_print(STREW_I64, (struct number){.integer = report->value});
+    int length =
+        report->operand == REPORT_OFFSETS
+            ? snprintf(wanted, sizeof wanted,
+                       "%s: offsets[%" PRId64 "] = %s falls, or is outside 0 to %" PRId64, op,
+                       report->position, value.chars, report->extent)
+            : snprintf(wanted, sizeof wanted,
+                       "%s: %s[%" PRId64 "] = %s is outside axis %d of size %" PRId64, op ? op : "",
+                       report->operand == REPORT_SOURCE ? "source_index" : "index",
+                       report->position, value.chars, report->axis, report->extent);
     const char *start = op ? message : message + strcspn(message, ":");
     if (status == STREW_ERROR_INDEX && strncmp(start, wanted, length) == 0 &&
         !isdigit((unsigned char)start[length]))
@@ -45,7 +50,8 @@ static bool parts_match(double a, double b, bool any_zero) {
 /* For elements whose bits differ. */
 static bool elements_match(const struct trial *trial, struct number wanted, struct number got) {
     const strew_options *options = &trial->options;
-    bool only_moves = options->reduce == STREW_ASSIGN && !isnan(options->fill.real);
+    bool only_moves = options->reduce == STREW_ASSIGN && !isnan(options->fill.real) &&
+                      !trial_has(trial, WITH_CONVERSION | WITH_WEIGHTS);
     if (number_is_whole(trial->dtype) || only_moves)
         return false;
     /* The sign of a zero part of a complex product depends on the order of the factors. */
@@ -55,28 +61,32 @@ static bool elements_match(const struct trial *trial, struct number wanted, stru
            parts_match(wanted.imag, got.imag, any_zero);
 }
 
-bool compare_out(const struct trial *trial, const strew_tensor *expected, unsigned char *wanted,
-                 const unsigned char *got, bool any_values, struct outcome *outcome) {
-    size_t bytes = trial->arrays[TRIAL_OUT].bytes;
-    size_t size = number_type(trial->dtype)->size;
+bool compare_output(const struct trial *trial, enum trial_operand operand,
+                    const strew_tensor *expected, unsigned char *wanted, const unsigned char *got,
+                    bool any_values, struct outcome *outcome) {
+    const char *name = trial_operand_name(operand);
+    size_t bytes = trial->arrays[operand].bytes;
+    size_t size = number_type(expected->dtype)->size;
     if (memcmp(wanted, got, bytes) == 0)
         return true;
     FOR_EACH_POINT(point, expected) {
         ptrdiff_t at = point_element(expected, point.at) - wanted;
-        struct number right = number_load(trial->dtype, wanted + at);
-        struct number found = number_load(trial->dtype, got + at);
+        struct number right = number_load(expected->dtype, wanted + at);
+        struct number found = number_load(expected->dtype, got + at);
         if (!any_values && memcmp(wanted + at, got + at, size) != 0 &&
-            !elements_match(trial, right, found))
-            return outcome_fail(
-                outcome, "element %" PRId64 " of out is %s, not %s%s", point.number,
-                number_print(trial->dtype, found).chars, number_print(trial->dtype, right).chars,
-                memcmp(trial->arrays[TRIAL_OUT].host + at, got + at, size) ? ""
-                                                                           : ": it is unchanged");
+            (operand != TRIAL_OUT || !elements_match(trial, right, found)))
+            return outcome_fail(outcome, "element %" PRId64 " of %s is %s, not %s%s", point.number,
+                                name, number_print(expected->dtype, found).chars,
+                                number_print(expected->dtype, right).chars,
+                                memcmp(trial->arrays[operand].host + at, got + at, size)
+                                    ? ""
+                                    : ": it is unchanged");
         memcpy(wanted + at, got + at, size);
     }
     for (size_t at = 0; at < bytes; at++)
         if (wanted[at] != got[at])
-            return outcome_fail(outcome, "byte %zu of out's block is no element, but changed", at);
+            return outcome_fail(outcome, "byte %zu of %s's block is no element, but changed", at,
+                                name);
     return true;
 }
 
@@ -104,7 +114,7 @@ bool compare_groups(const struct trial *trial, const struct rig *rig, const stre
     struct reference_report report =
         reference_groups(index, places, &trial->options.index, offsets, order);
     bool passed =
-        compare_report(trial, rig, NULL, &report, outcome) &&
+        compare_report(rig, NULL, &report, outcome) &&
         compare_integers(rig, "offsets", strew_groups_offsets(groups), offsets, places + 1,
                          outcome) &&
         compare_integers(rig, "order", strew_groups_order(groups), order, offsets[places], outcome);

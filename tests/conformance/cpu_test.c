@@ -4,6 +4,11 @@
 #define X(...) CONFORMANCE_TEST(cpu, RIG_CPU, 4, __VA_ARGS__)
 COMMON_PROFILES(X)
 X(every_form, .families = 600, .cases = 2, .max_elements = 4000, .max_lines = 60)
+X(fused_every_form, .families = 400, .cases = 2, .may_have = WITH_ANY, .max_elements = 4000,
+  .max_lines = 60)
+X(fused_floats, .families = 300, .cases = 2, FUSED(0), .dtypes = FLOAT_TYPES, .max_elements = 4000,
+  .max_lines = 60)
+X(fused_large, .families = 8, .cases = 1, FUSED(0), .max_elements = 1000000)
 X(large, .families = 18, .cases = 1, .max_elements = 1000000)
 
 #define FORCED(name, ...) X(name, .strategy = #name, .families = 100, .cases = 2, __VA_ARGS__)

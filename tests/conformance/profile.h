@@ -19,6 +19,20 @@
     (ONLY(STREW_I32) | ONLY(STREW_I64) | ONLY(STREW_U32) | ONLY(STREW_U64) | ONLY(STREW_F32) |     \
      ONLY(STREW_F64))
 
+#define FLOAT_TYPES (ONLY(STREW_F16) | ONLY(STREW_BF16) | ONLY(STREW_F32) | ONLY(STREW_F64))
+#define WINNERS (ONLY(STREW_ASSIGN) | ONLY(STREW_MIN) | ONLY(STREW_MAX))
+
+/* What a call may have beyond the plain operands. */
+enum extra {
+    WITH_OFFSETS = 1,
+    WITH_SOURCE = 2,
+    WITH_WEIGHTS = 4,
+    WITH_ARG = 8,
+    WITH_COUNT = 16,
+    WITH_CONVERSION = 32,
+    WITH_ANY = 63
+};
+
 enum frequency { SOMETIMES, ALWAYS, NEVER };
 
 /* Zero leaves a field to chance, or to a default that suits most strategies. */
@@ -36,6 +50,8 @@ struct profile {
     enum frequency sorted;
     enum frequency deterministic;
     enum frequency groups;
+    unsigned may_have; /* extras that half of the families get, if their call can take them */
+    unsigned has;      /* and those that all get */
     bool no_batch;
     bool highest_rank;
     const struct host_card *card; /* for the host driver, in place of its own */

@@ -26,12 +26,32 @@ void suite_run(enum rig_kind kind, double scale, struct profile profile);
     X(highest_rank, .families = 6, .cases = 3, .highest_rank = true, .max_lines = 4)               \
     X(prepared_groups, .families = 4, .ops = ONLY(STREW_SCATTER), .groups = ALWAYS)                \
     X(groups_over_4096, .families = 4, .cases = 2, LONG_GROUPS(4096), .max_lines = 8)              \
-    X(groups_over_262144, .families = 1, .cases = 1, LONG_GROUPS(262144), .max_lines = 1)
+    X(groups_over_262144, .families = 1, .cases = 1, LONG_GROUPS(262144), .max_lines = 1)          \
+    X(fused_bags, .families = 8, FUSED(WITH_OFFSETS), .groups = NEVER)                             \
+    X(fused_messages, .families = 6, FUSED(WITH_SOURCE | WITH_WEIGHTS), .dtypes = FLOAT_TYPES)     \
+    X(fused_groups, .families = 3, FUSED(WITH_SOURCE), .groups = ALWAYS)                           \
+    X(fused_arg, .families = 9, .ops = SCATTERS, .reductions = WINNERS, .has = WITH_ARG,           \
+      .may_have = WITH_ANY)                                                                        \
+    X(fused_count, .families = 3, .ops = SCATTERS, .has = WITH_COUNT, .may_have = WITH_ANY)        \
+    X(fused_over_64, .families = 3, .cases = 8, LONG_FUSED(64))                                    \
+    X(fused_over_4096, .families = 3, .cases = 4, LONG_FUSED(4096))                                \
+    X(fused_arg_over_4096, .families = 2, .cases = 4, FUSED(WITH_ARG), .long_group = 4096,         \
+      .reductions = ONLY(STREW_MIN) | ONLY(STREW_MAX), .unique = NEVER, .max_lines = 8)            \
+    X(fused_conversions, .families = 30, .cases = 2, .has = WITH_CONVERSION,                       \
+      .dtypes = FLOAT_TYPES, .reductions = ONLY(STREW_ASSIGN), .unique = ALWAYS, .groups = NEVER)
+
+#define FUSED(extras) .ops = ONLY(STREW_SCATTER), .has = (extras), .may_have = WITH_ANY
 
 /* Long groups take further levels of the deterministic order, which these types show best. */
 #define LONG_GROUPS(length)                                                                        \
     .long_group = (length), .ops = SCATTERS, .unique = NEVER, .deterministic = ALWAYS,             \
     .reductions = ONLY(STREW_SUM) | ONLY(STREW_MEAN) | ONLY(STREW_PROD), .max_places = 300,        \
     .dtypes = ONLY(STREW_F32) | ONLY(STREW_F64) | ONLY(STREW_C64)
+
+#define LONG_FUSED(length)                                                                         \
+    FUSED(WITH_SOURCE),                                                                            \
+        .long_group = (length), .unique = NEVER, .deterministic = ALWAYS, .max_lines = 8,          \
+        .reductions = ONLY(STREW_SUM) | ONLY(STREW_MEAN) | ONLY(STREW_PROD), .max_places = 300,    \
+        .dtypes = ONLY(STREW_F32) | ONLY(STREW_F64)
 
 #endif

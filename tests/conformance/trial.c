@@ -5,8 +5,7 @@
 #include "tests/support/points.h"
 #include "tests/support/require.h"
 
-/* Picks a member of a set as from a shuffled deck, so that few families cover all of it. */
-static int deal(const struct trial *trial, struct rng shuffle, uint32_t set) {
+int trial_deal(const struct trial *trial, struct rng shuffle, uint32_t set) {
     int deck[32] = {0};
     int count = 0;
     shuffle = rng_fork(shuffle, trial->id.family / __builtin_popcount(set));
@@ -30,16 +29,16 @@ static uint32_t narrowed(uint32_t all, uint32_t wanted) {
 
 static void deal_types(struct trial *trial, struct rng decks) {
     const struct profile *profile = trial->profile;
-    trial->op = deal(trial, rng_fork(decks, 0), narrowed(GATHERS | SCATTERS, profile->ops));
-    trial->dtype = deal(trial, rng_fork(decks, 1),
-                        narrowed(span_of(STREW_BOOL, STREW_F8E5M2), profile->dtypes));
+    trial->op = trial_deal(trial, rng_fork(decks, 0), narrowed(GATHERS | SCATTERS, profile->ops));
+    trial->dtype = trial_deal(trial, rng_fork(decks, 1),
+                              narrowed(span_of(STREW_BOOL, STREW_F8E5M2), profile->dtypes));
     trial->index_dtype = rng_one_in(&trial->form, 2) || profile->long_group
                              ? RNG_PICK(&trial->form, strew_dtype, STREW_I32, STREW_I64)
                              : (strew_dtype)rng_between(&trial->form, STREW_I8, STREW_U64);
     if (trial_is(trial, GATHERS))
         return;
-    trial->options.reduce = deal(trial, rng_fork(decks, 2),
-                                 narrowed(span_of(STREW_ASSIGN, STREW_MAX), profile->reductions));
+    trial->options.reduce = trial_deal(
+        trial, rng_fork(decks, 2), narrowed(span_of(STREW_ASSIGN, STREW_MAX), profile->reductions));
     if (!number_can_reduce(trial->dtype, trial->options.reduce))
         trial->dtype = RNG_PICK(&trial->form, strew_dtype, STREW_F16, STREW_BF16, STREW_F32);
 }
@@ -76,9 +75,12 @@ static void create_arrays(struct trial *trial) {
     bool expands_index = trial_is(trial, ELEMENT_FORMS) && rng_one_in(&trial->form, 4);
     trial->guard = rng_one_in(&trial->luck, 2) ? 64 : 0;
     for (int operand = 0; operand < TRIAL_OPERANDS; operand++) {
+        if (operand > TRIAL_UPDATES && !trial->arrays[operand].dtype)
+            continue;
         struct array_layout layout = {0};
         if (!all_packed && !rng_one_in(&trial->form, 3))
-            layout = array_layout_draw(&trial->form, operand != TRIAL_OUT);
+            layout =
+                array_layout_draw(&trial->form, !trial_writes(operand) && operand != TRIAL_OFFSETS);
         if (operand == TRIAL_INDEX && (trial->options.unique || trial->profile->long_group))
             layout.broadcast = 0;
         if (operand == TRIAL_INDEX && expands_index)
@@ -102,13 +104,19 @@ void trial_create(struct trial *trial, const struct profile *profile, struct tri
     deal_types(trial, rng_fork(root, 1));
     if (trial_is(trial, SCATTERS))
         draw_scatter_options(trial);
+    trial_draw_extras(trial, rng_fork(root, 2));
     trial->wide_offsets = rng_one_in(&trial->form, 6);
     if (rng_one_in(&trial->form, 6))
         trial->block_threads = RNG_PICK(&trial->form, int, 32, 96, 1024);
     trial_draw_shapes(trial);
     create_arrays(trial);
     draw_way(trial);
-    trial_draw_index(trial);
+    if (trial_has(trial, WITH_OFFSETS))
+        trial_draw_offsets(trial);
+    else
+        trial_draw_index(trial);
+    if (trial_has(trial, WITH_SOURCE))
+        trial_draw_source(trial);
     trial_draw_values(trial);
 }
 
@@ -121,6 +129,12 @@ int64_t trial_count(const struct trial *trial, enum axis_role role) {
     return points_count(trial->axes[role].rank, trial->axes[role].shape);
 }
 
+const char *trial_operand_name(enum trial_operand operand) {
+    static const char *const NAMES[TRIAL_OPERANDS] = {
+        "out", "data", "index", "updates", "offsets", "source_index", "weights", "arg", "count"};
+    return NAMES[operand];
+}
+
 static void describe_list(FILE *file, const char *label, int count, const int64_t *values) {
     (void)fprintf(file, "%s[", label);
     for (int i = 0; i < count; i++)
@@ -131,15 +145,23 @@ static void describe_list(FILE *file, const char *label, int count, const int64_
 static void describe_array(FILE *file, const char *name, const struct array *array) {
     if (!array->dtype)
         return;
-    (void)fprintf(file, "  %-8s", name);
+    (void)fprintf(file, "  %-13s", name);
     describe_list(file, number_type(array->dtype)->name, array->rank, array->shape);
     describe_list(file, " strides", array->rank, array->strides);
     (void)fprintf(file, " at byte %zu of %zu\n", array->origin, array->bytes);
 }
 
+static void describe_rules(FILE *file, const char *name, const strew_index_rules *rules) {
+    (void)fprintf(file, "  %s: bounds=%s base=%" PRId64 " padding=%s%s\n", name,
+                  strew_bounds_name(rules->bounds), rules->base,
+                  rules->padding.kind
+                      ? number_print(STREW_I64, number_of_scalar(rules->padding)).chars
+                      : "none",
+                  rules->no_negative ? " no_negative" : "");
+}
+
 void trial_describe(const struct trial *trial, FILE *file) {
     const strew_options *options = &trial->options;
-    const strew_index_rules *rules = &options->index;
     (void)fprintf(file, "  %s reduce=%s axis=%d axis_count=%d batch_dims=%d fill=%s%s%s%s%s%s\n",
                   strew_op_name(trial->op), strew_reduce_name(options->reduce), options->axis,
                   options->axis_count, options->batch_dims,
@@ -147,12 +169,9 @@ void trial_describe(const struct trial *trial, FILE *file) {
                   trial->in_place ? " in_place" : "", options->exclude_self ? " exclude_self" : "",
                   options->unique ? " unique" : "", options->sorted ? " sorted" : "",
                   options->deterministic ? " deterministic" : "");
-    (void)fprintf(file, "  bounds=%s base=%" PRId64 " padding=%s%s\n",
-                  strew_bounds_name(rules->bounds), rules->base,
-                  rules->padding.kind
-                      ? number_print(STREW_I64, number_of_scalar(rules->padding)).chars
-                      : "none",
-                  rules->no_negative ? " no_negative" : "");
+    describe_rules(file, "index", &options->index);
+    if (trial_has(trial, WITH_SOURCE))
+        describe_rules(file, "source", &options->source);
     static const char *const WAYS[] = {"direct", "direct with a workspace", "plan",
                                        "plan with a workspace"};
     (void)fprintf(file, "  %s%s%s%s", WAYS[trial->way], trial->wide_offsets ? ", wide_offsets" : "",
@@ -162,7 +181,6 @@ void trial_describe(const struct trial *trial, FILE *file) {
     if (trial->length >= 0)
         (void)fprintf(file, ", shortened to %" PRId64, trial->length);
     (void)fputc('\n', file);
-    static const char *const OPERANDS[] = {"out", "data", "index", "updates"};
     for (int operand = 0; operand < TRIAL_OPERANDS; operand++)
-        describe_array(file, OPERANDS[operand], &trial->arrays[operand]);
+        describe_array(file, trial_operand_name(operand), &trial->arrays[operand]);
 }

@@ -13,7 +13,18 @@ struct trial_id {
     int number;
 };
 
-enum trial_operand { TRIAL_OUT, TRIAL_DATA, TRIAL_INDEX, TRIAL_UPDATES, TRIAL_OPERANDS };
+enum trial_operand {
+    TRIAL_OUT,
+    TRIAL_DATA,
+    TRIAL_INDEX,
+    TRIAL_UPDATES,
+    TRIAL_OFFSETS,
+    TRIAL_SOURCE,
+    TRIAL_WEIGHTS,
+    TRIAL_ARG,
+    TRIAL_COUNT,
+    TRIAL_OPERANDS
+};
 
 enum trial_way {
     WAY_DIRECT,
@@ -42,9 +53,13 @@ struct trial {
     struct rng luck;
 
     strew_op op;
+    unsigned extras;
     strew_dtype dtype;
-    strew_dtype index_dtype;
-    strew_options options;
+    strew_dtype input_dtype; /* of a gather's data or a scatter's updates */
+    strew_dtype index_dtype; /* or of the offsets */
+    strew_dtype source_dtype;
+    strew_dtype weights_dtype;
+    strew_options options; /* without the tensors */
     struct axes axes[AXIS_ROLES];
     struct array arrays[TRIAL_OPERANDS];
     bool in_place;
@@ -63,13 +78,29 @@ void trial_destroy(struct trial *trial, const struct rig *rig);
 void trial_describe(const struct trial *trial, FILE *file);
 
 /* The steps of trial_create that have files of their own. */
+void trial_draw_extras(struct trial *trial, struct rng decks);
 void trial_draw_shapes(struct trial *trial);
 void trial_draw_index(struct trial *trial);
+void trial_draw_offsets(struct trial *trial);
+void trial_draw_source(struct trial *trial);
 void trial_draw_values(struct trial *trial);
 
 static inline bool trial_is(const struct trial *trial, uint32_t ops) {
     return ops & ONLY(trial->op);
 }
+
+static inline bool trial_has(const struct trial *trial, unsigned extras) {
+    return trial->extras & extras;
+}
+
+static inline bool trial_writes(enum trial_operand operand) {
+    return operand == TRIAL_OUT || operand == TRIAL_ARG || operand == TRIAL_COUNT;
+}
+
+const char *trial_operand_name(enum trial_operand operand);
+
+/* Picks a member of a set as from a shuffled deck, so that few families cover all of it. */
+int trial_deal(const struct trial *trial, struct rng shuffle, uint32_t set);
 
 /* The number of points of the axes that have a role. */
 int64_t trial_count(const struct trial *trial, enum axis_role role);

@@ -1,4 +1,5 @@
-/* Draws a trial's index rules and index: first the places, then values that spell them. */
+/* Draws a trial's index and source_index with their rules: first the places, then values that spell
+ * them. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -9,6 +10,7 @@ enum pattern { UNIFORM, SKEWED, ONE_HOT_PLACE, RISING, RISING_SKEWED, DISTINCT, 
 
 struct drawing {
     struct trial *trial;
+    strew_dtype dtype;
     const strew_index_rules *rules;
     enum pattern pattern;
     int64_t entries;
@@ -23,34 +25,34 @@ static int128 clamped(strew_dtype dtype, int128 value) {
     return MIN(MAX(value, number_lowest(dtype)), number_highest(dtype));
 }
 
-static int64_t draw_base(struct trial *trial) {
-    int128 lowest = number_lowest(trial->index_dtype);
-    int128 last = number_highest(trial->index_dtype) - trial_count(trial, AXES_ADDRESSED) + 1;
+static int64_t draw_base(struct trial *trial, strew_dtype dtype, int64_t extent) {
+    int128 lowest = number_lowest(dtype);
+    int128 last = number_highest(dtype) - extent + 1;
     int128 base = RNG_PICK(&trial->luck, int128, 1, 1, 7, lowest ? -3 : 3, lowest, last);
     if (!trial->profile->long_group && rng_one_in(&trial->luck, 8))
         base = RNG_PICK(&trial->luck, int128, INT64_MIN, INT64_MAX, -1, (int128)1 << 32);
     return (int64_t)clamped(STREW_I64, base);
 }
 
-static strew_scalar draw_padding(struct trial *trial) {
-    int128 highest = number_highest(trial->index_dtype);
+static strew_scalar draw_padding(struct trial *trial, strew_dtype dtype) {
+    int128 highest = number_highest(dtype);
     /* Some are beyond the index's type, and must not match the value with the same low bits. */
     int128 padding = RNG_PICK(&trial->luck, int128, -1, -1, 0, 1, highest, highest + 1, UINT64_MAX,
-                              number_lowest(trial->index_dtype), (int128)1 << 32);
+                              number_lowest(dtype), (int128)1 << 32);
     if (trial->profile->long_group)
         padding = highest;
     return padding > INT64_MAX ? strew_uint((uint64_t)padding) : strew_int((int64_t)padding);
 }
 
-static void draw_rules(struct trial *trial) {
-    strew_index_rules *rules = &trial->options.index;
+static void draw_rules(struct trial *trial, strew_dtype dtype, int64_t extent,
+                       strew_index_rules *rules) {
     rules->bounds = RNG_PICK(&trial->luck, strew_bounds, STREW_BOUNDS_ERROR, STREW_BOUNDS_ERROR,
                              STREW_BOUNDS_SKIP, STREW_BOUNDS_CLAMP, STREW_BOUNDS_WRAP);
     rules->no_negative = rng_one_in(&trial->luck, 4);
     if (rng_one_in(&trial->luck, 4))
-        rules->base = draw_base(trial);
+        rules->base = draw_base(trial, dtype, extent);
     if (rng_one_in(&trial->luck, 3))
-        rules->padding = draw_padding(trial);
+        rules->padding = draw_padding(trial, dtype);
 }
 
 static enum pattern draw_pattern(struct trial *trial, bool keeps_promise) {
@@ -111,7 +113,7 @@ static int128 spell_place(const struct drawing *drawing, int64_t place, int64_t 
         other += (int128)extent * RNG_PICK(luck, int64_t, -1, 1, -3, 1000003, INT64_MIN / 1000003);
     else if (!rules->no_negative && rules->base == 0)
         other -= extent;
-    bool fits = other == clamped(drawing->trial->index_dtype, other);
+    bool fits = other == clamped(drawing->dtype, other);
     return fits && rng_one_in(luck, 4) ? other : plain;
 }
 
@@ -119,7 +121,7 @@ static int128 spell_place(const struct drawing *drawing, int64_t place, int64_t 
 static int128 draw_odd_value(const struct drawing *drawing, int128 usual, int64_t extent) {
     const strew_index_rules *rules = drawing->rules;
     struct rng *luck = &drawing->trial->luck;
-    strew_dtype dtype = drawing->trial->index_dtype;
+    strew_dtype dtype = drawing->dtype;
     int128 padding = number_of_scalar(rules->padding).integer;
     if (rules->padding.kind && rng_one_in(luck, 2))
         return !drawing->keeps_promise || padding == clamped(dtype, padding) ? padding : usual;
@@ -139,7 +141,7 @@ static void write_value(const struct drawing *drawing, void *to, int64_t place, 
     int128 value = spell_place(drawing, place, extent);
     if (drawing->odd_one_in && rng_one_in(&drawing->trial->luck, drawing->odd_one_in))
         value = draw_odd_value(drawing, value, extent);
-    number_store(drawing->trial->index_dtype, to, (struct number){.integer = value});
+    number_store(drawing->dtype, to, (struct number){.integer = value});
 }
 
 static void write_entry(const struct drawing *drawing, const strew_tensor *index, int64_t *at,
@@ -173,8 +175,10 @@ static void write_index(const struct drawing *drawing) {
 }
 
 void trial_draw_index(struct trial *trial) {
-    draw_rules(trial);
+    draw_rules(trial, trial->index_dtype, trial_count(trial, AXES_ADDRESSED),
+               &trial->options.index);
     struct drawing drawing = {.trial = trial,
+                              .dtype = trial->index_dtype,
                               .rules = &trial->options.index,
                               .entries = trial_count(trial, AXES_ENTRY),
                               .places = trial_count(trial, AXES_ADDRESSED)};
@@ -188,4 +192,39 @@ void trial_draw_index(struct trial *trial) {
         drawing.odd_one_in = 200;
     drawing.lines.state = rng_next(&trial->luck);
     write_index(&drawing);
+}
+
+/* Pads a stretch of entries, long enough that whole runs and cells have nothing else. */
+static void pad_a_stretch(struct trial *trial, const strew_tensor *source) {
+    struct rng *luck = &trial->luck;
+    int64_t entries = trial_count(trial, AXES_ENTRY);
+    int64_t length = RNG_PICK(luck, int64_t, 70, 150, 4300, entries / 2, entries - 1);
+    int64_t first =
+        rng_one_in(luck, 2) || length >= entries ? 0 : rng_between(luck, 0, entries - length);
+    trial->options.source.padding = number_lowest(source->dtype)
+                                        ? strew_int(-1)
+                                        : strew_uint((uint64_t)number_highest(source->dtype));
+    FOR_EACH_POINT(point, source) {
+        if (point.number >= first && point.number < first + length)
+            number_store(source->dtype, point_element(source, point.at),
+                         number_of_scalar(trial->options.source.padding));
+    }
+}
+
+void trial_draw_source(struct trial *trial) {
+    struct rng *luck = &trial->luck;
+    const struct array *array = &trial->arrays[TRIAL_SOURCE];
+    strew_tensor source = array_tensor(array, array->host);
+    int64_t rows = trial->arrays[TRIAL_UPDATES].shape[trial->axes[AXES_OUTER].rank];
+    draw_rules(trial, array->dtype, rows, &trial->options.source);
+    struct drawing drawing = {
+        .trial = trial,
+        .dtype = array->dtype,
+        .rules = &trial->options.source,
+        .odd_one_in = RNG_PICK(luck, int64_t, 0, 2, 20, 1 + trial_count(trial, AXES_ENTRY) / 2)};
+    FOR_EACH_POINT(point, &source) {
+        write_value(&drawing, point_element(&source, point.at), rng_below(luck, rows), rows);
+    }
+    if (rng_one_in(luck, trial->profile->long_group ? 2 : 6))
+        pad_a_stretch(trial, &source);
 }

@@ -21,7 +21,7 @@ static bool rank_is_fixed(const struct trial *trial, enum axis_role role) {
     if (role == AXES_ADDRESSED)
         return !trial_is(trial, ELEMENT_FORMS | ND_FORMS);
     if (role == AXES_ENTRY)
-        return trial_is(trial, ELEMENT_FORMS);
+        return trial_is(trial, ELEMENT_FORMS) || trial_has(trial, WITH_OFFSETS);
     bool is_batch = trial_is(trial, role == AXES_OUTER ? ELEMENT_FORMS | ND_FORMS : ELEMENT_FORMS);
     return is_batch && trial->profile->no_batch;
 }
@@ -187,6 +187,63 @@ static void name_axes(struct trial *trial, int table_rank) {
         trial->options.axis_count = addressed;
 }
 
+/* With a source_index the updates are a table like out, of a length of their own. */
+static void shape_source(struct trial *trial) {
+    struct array *updates = &trial->arrays[TRIAL_UPDATES];
+    int64_t lines = MAX(trial_count(trial, AXES_OUTER) * trial_count(trial, AXES_INNER), 1);
+    int64_t room = or_default(trial->profile->max_elements, 30000) / lines;
+    int64_t rows = draw_size(&trial->luck, (int64_t)MIN(room, number_highest(trial->source_dtype)));
+    *updates = shaped(trial, AXES_ADDRESSED);
+    updates->shape[trial->axes[AXES_OUTER].rank] =
+        rng_one_in(&trial->luck, 24) ? rng_below(&trial->luck, 2) : MAX(rows, 2);
+    trial->arrays[TRIAL_SOURCE] = trial->arrays[TRIAL_INDEX];
+    trial->arrays[TRIAL_SOURCE].dtype = trial->source_dtype;
+}
+
+static void shape_weights(struct trial *trial) {
+    struct array *weights = &trial->arrays[TRIAL_WEIGHTS];
+    struct axes leading = trial->axes[AXES_INNER];
+    leading.rank = (int)rng_between(&trial->form, 0, leading.rank);
+    weights->dtype = trial->weights_dtype;
+    append_axes(weights, &trial->axes[AXES_ENTRY]);
+    append_axes(weights, &leading);
+}
+
+static void shape_count(struct trial *trial) {
+    const struct array *out = &trial->arrays[TRIAL_OUT];
+    struct array count = {0};
+    if (trial_is(trial, ND_FORMS))
+        append_axes(&count, &trial->axes[AXES_OUTER]);
+    append_axes(&count, &trial->axes[AXES_ADDRESSED]);
+    if (trial_is(trial, ELEMENT_FORMS))
+        count = *out;
+    count.dtype = STREW_I64;
+    /* Empty slices have no count. */
+    if (points_count(out->rank, out->shape) > 0 || points_count(count.rank, count.shape) == 0)
+        trial->arrays[TRIAL_COUNT] = count;
+}
+
+static void shape_extras(struct trial *trial) {
+    struct array *arrays = trial->arrays;
+    if (trial_has(trial, WITH_SOURCE))
+        shape_source(trial);
+    if (trial_has(trial, WITH_WEIGHTS))
+        shape_weights(trial);
+    if (trial_has(trial, WITH_COUNT))
+        shape_count(trial);
+    if (trial_has(trial, WITH_ARG)) {
+        arrays[TRIAL_ARG] = arrays[TRIAL_OUT];
+        arrays[TRIAL_ARG].dtype = STREW_I64;
+    }
+    if (trial_has(trial, WITH_OFFSETS)) {
+        arrays[TRIAL_INDEX].dtype = STREW_DTYPE_NONE;
+        arrays[TRIAL_OFFSETS] = (struct array){.dtype = trial->index_dtype,
+                                               .rank = 1,
+                                               .shape = {trial_count(trial, AXES_ADDRESSED) + 1}};
+    }
+    arrays[trial_is(trial, GATHERS) ? TRIAL_DATA : TRIAL_UPDATES].dtype = trial->input_dtype;
+}
+
 void trial_draw_shapes(struct trial *trial) {
     draw_ranks(trial);
     draw_extents(trial);
@@ -205,4 +262,5 @@ void trial_draw_shapes(struct trial *trial) {
         trial->arrays[TRIAL_DATA] = table;
     if (trial_is(trial, SCATTERS))
         trial->arrays[TRIAL_UPDATES] = gathered;
+    shape_extras(trial);
 }

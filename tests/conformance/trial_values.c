@@ -11,6 +11,7 @@ struct palette {
     int64_t terms;          /* at least the number of contributions to any cell */
     int64_t special_one_in; /* how rare infinities, NaNs and the like are; 0 for none */
     bool mostly_zeros;
+    bool many_ties;
     double sign; /* of all ordinary values, which shows a wrong identity; 0 for both */
 };
 
@@ -30,7 +31,8 @@ static int128 draw_integer(const struct palette *palette) {
     if (is_special(palette))
         return RNG_PICK(luck, int128, 0, -1, number_lowest(trial->dtype),
                         number_highest(trial->dtype));
-    int128 bits = palette->mostly_zeros ? rng_below(luck, 4) : (int128)(rng_next(luck) >> 1);
+    int128 bits = palette->mostly_zeros || palette->many_ties ? rng_below(luck, 4)
+                                                              : (int128)(rng_next(luck) >> 1);
     if (trial->options.reduce == STREW_PROD)
         bits |= 1; /* or long products would all wrap to 0 */
     return (int128)draw_sign(palette) * bits;
@@ -38,14 +40,18 @@ static int128 draw_integer(const struct palette *palette) {
 
 /* Eighths, so few that every partial sum fits in the 24 bits of a float. */
 static double draw_exact_term(const struct palette *palette) {
-    int64_t limit = MIN((1 << 24) / palette->terms, 255);
+    int64_t limit =
+        MIN((1 << (trial_has(palette->trial, WITH_WEIGHTS) ? 21 : 24)) / palette->terms, 255);
     return draw_sign(palette) * (double)rng_between(&palette->trial->luck, 1, limit) / 8;
 }
 
 /* Powers of two, and so few beside 1 that no partial product leaves the range of a float. */
 static double draw_exact_factor(const struct palette *palette) {
     struct rng *luck = &palette->trial->luck;
-    double size = rng_below(luck, palette->terms) < 30 ? RNG_PICK(luck, double, 0.5, 2) : 1;
+    /* A source or a weight may come up any number of times. */
+    bool may_scale = !trial_has(palette->trial, WITH_SOURCE | WITH_WEIGHTS) || palette->terms < 50;
+    double size =
+        may_scale && rng_below(luck, palette->terms) < 30 ? RNG_PICK(luck, double, 0.5, 2) : 1;
     return draw_sign(palette) * size;
 }
 
@@ -61,7 +67,7 @@ static double draw_inexact(const struct palette *palette) {
 
 static bool needs_exact_values(const struct trial *trial) {
     strew_reduce reduce = trial->options.reduce;
-    return !trial->options.deterministic && reduce != STREW_MIN && reduce != STREW_MAX;
+    return !trial->options.deterministic && !(ONLY(reduce) & WINNERS);
 }
 
 static double draw_real(const struct palette *palette) {
@@ -77,6 +83,8 @@ static double draw_real(const struct palette *palette) {
     }
     if (palette->mostly_zeros && !rng_one_in(luck, 2 * palette->terms))
         return draw_sign(palette) * 0.0;
+    if (palette->many_ties)
+        return draw_sign(palette) * (double)rng_between(luck, 1, 3);
     if (!is_exact)
         return draw_inexact(palette);
     return trial->options.reduce == STREW_PROD ? draw_exact_factor(palette)
@@ -107,12 +115,53 @@ static struct number draw_number(const struct palette *palette) {
     return (struct number){.real = real, .imag = is_complex ? draw_real(palette) : 0};
 }
 
-static void paint(const struct palette *palette, const struct array *array) {
+static double load_bits(strew_dtype dtype, int64_t bits) {
+    return number_load(dtype, &bits).real;
+}
+
+/* Halfway between two values of out's type or past its last one, or the input's next value. */
+static double draw_halfway(const struct palette *palette) {
+    struct trial *trial = palette->trial;
+    struct rng *luck = &trial->luck;
+    int64_t top = 0;
+    number_store(trial->dtype, &top, (struct number){.real = INFINITY});
+    top -= number_type(trial->dtype)->kind != NUMBER_FP8;
+    int64_t bits =
+        rng_one_in(luck, 8) ? RNG_PICK(luck, int64_t, 0, 1, top - 1, top) : rng_below(luck, top);
+    int64_t below = MIN(bits, top - 1);
+    double step = load_bits(trial->dtype, below + 1) - load_bits(trial->dtype, below);
+    double nudge =
+        ldexp((double)rng_between(luck, -1, 1), -number_type(trial->input_dtype)->fraction_bits);
+    return draw_sign(palette) * (load_bits(trial->dtype, bits) + step / 2) * (1 + nudge);
+}
+
+static struct number draw_input(const struct palette *palette) {
+    struct trial *trial = palette->trial;
+    bool shows_rounding = trial_has(trial, WITH_CONVERSION) &&
+                          ONLY(trial->options.reduce) & WINNERS && !palette->many_ties;
+    if (!shows_rounding || rng_one_in(&trial->luck, 3))
+        return draw_number(palette);
+    return (struct number){
+        .real = rng_one_in(&trial->luck, 2)
+                    ? draw_halfway(palette)
+                    : load_bits(trial->input_dtype, (int64_t)rng_next(&trial->luck))};
+}
+
+static struct number draw_weight(const struct palette *palette) {
+    struct trial *trial = palette->trial;
+    if (!needs_exact_values(trial) || trial->options.reduce == STREW_PROD)
+        return draw_number(palette);
+    return (struct number){.real = RNG_PICK(&trial->luck, double, 0, 0.5, 1, -1, -2, 3)};
+}
+
+static void paint(const struct palette *palette, enum trial_operand operand,
+                  struct number (*draw)(const struct palette *)) {
+    const struct array *array = &palette->trial->arrays[operand];
     if (!array->dtype)
         return;
     strew_tensor tensor = array_tensor(array, array->host);
     FOR_EACH_POINT(point, &tensor) {
-        number_store(array->dtype, point_element(&tensor, point.at), draw_number(palette));
+        number_store(array->dtype, point_element(&tensor, point.at), draw(palette));
     }
 }
 
@@ -139,7 +188,8 @@ void trial_draw_values(struct trial *trial) {
     if (rng_one_in(luck, 2))
         trial->options.fill = draw_fill(trial);
     /* Moves keep the noise that the arrays start with, signalling NaNs and all. */
-    if (trial->options.reduce == STREW_ASSIGN && trial->dtype != STREW_BOOL)
+    if (trial->options.reduce == STREW_ASSIGN && trial->dtype != STREW_BOOL &&
+        !trial_has(trial, WITH_CONVERSION | WITH_WEIGHTS))
         return;
 
     struct palette palette = {.trial = trial, .terms = trial_count(trial, AXES_ENTRY) + 1};
@@ -148,6 +198,9 @@ void trial_draw_values(struct trial *trial) {
         palette.special_one_in = RNG_PICK(luck, int64_t, 0, 0, 8, palette.terms);
         palette.mostly_zeros = rng_one_in(luck, 6);
     }
-    paint(&palette, &trial->arrays[trial->in_place ? TRIAL_OUT : TRIAL_DATA]);
-    paint(&palette, &trial->arrays[TRIAL_UPDATES]);
+    palette.many_ties = trial_has(trial, WITH_ARG) && rng_one_in(luck, 2);
+    paint(&palette, trial->in_place ? TRIAL_OUT : TRIAL_DATA,
+          trial_is(trial, GATHERS) ? draw_input : draw_number);
+    paint(&palette, TRIAL_UPDATES, draw_input);
+    paint(&palette, TRIAL_WEIGHTS, draw_weight);
 }

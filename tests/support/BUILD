@@ -21,8 +21,11 @@ strew_library(
     srcs = [
         "number.c",
         "reference.c",
+        "reference_job.c",
+        "reference_job.h",
         "reference_reduce.c",
         "reference_reduce.h",
+        "reference_scatter.c",
     ],
     hdrs = [
         "number.h",

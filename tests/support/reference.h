@@ -5,24 +5,28 @@
 
 #include "tests/support/number.h"
 
-/* The bad index value with the lowest position. */
+enum report_operand { REPORT_INDEX, REPORT_OFFSETS, REPORT_SOURCE };
+
+/* The bad value with the lowest position. */
 struct reference_report {
     bool found;
     int64_t position;
     int128 value;
     int axis;
-    int64_t extent;
+    int64_t extent; /* for offsets, the number of entries */
+    enum report_operand operand;
 };
 
 struct reference_facts {
-    struct reference_report report;
-    /* Of scatters: whether each promise would be true, and the most updates that met in a cell. */
+    struct reference_report report; /* of the index or the offsets */
+    struct reference_report source_report;
+    /* Of scatters: whether each promise would be true, and the most entries that met in a cell. */
     bool unique;
     bool sorted;
     int64_t longest_group;
 };
 
-/* Writes `out`, reducing in the deterministic order. */
+/* Writes `out`, `arg` and `count`, reducing in the deterministic order. */
 struct reference_facts reference_run(const strew_call *call);
 
 /* Writes the `destinations` + 1 offsets of prepared groups, and the order of the entries kept. */

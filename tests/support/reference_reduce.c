@@ -59,15 +59,37 @@ static struct number mean(strew_dtype dtype, struct number sum, int64_t count) {
                            accumulated(dtype, sum.imag / (double)count)};
 }
 
-struct number reference_reduce(strew_dtype dtype, strew_reduce reduce, const struct number *self,
-                               struct number *updates, int64_t count) {
-    if (self)
-        updates[0] = combine(dtype, reduce, *self, updates[0]);
+struct number reference_multiply(strew_dtype dtype, struct number a, struct number b) {
+    return combine(dtype, STREW_PROD, a, b);
+}
+
+static bool is_same(struct number a, struct number b) {
+    if (isnan(a.real) || isnan(b.real))
+        return isnan(a.real) && isnan(b.real);
+    return a.integer == b.integer && a.real == b.real && !signbit(a.real) == !signbit(b.real);
+}
+
+static struct slot join(strew_dtype dtype, strew_reduce reduce, struct slot first,
+                        struct slot second) {
+    if (!first.is_filled || !second.is_filled)
+        return first.is_filled ? first : second;
+    struct number value = combine(dtype, reduce, first.value, second.value);
+    return (struct slot){true, is_same(value, first.value) ? first.ordinal : second.ordinal, value};
+}
+
+struct slot reference_reduce(strew_dtype dtype, strew_reduce reduce, struct slot self,
+                             struct slot *slots, int64_t count) {
+    int64_t contributions = self.is_filled;
+    for (int64_t i = 0; i < count; i++)
+        contributions += slots[i].is_filled;
+    slots[0] = join(dtype, reduce, self, slots[0]);
     for (int64_t left = count; left > 1; left = (left + RUN_LENGTH - 1) / RUN_LENGTH) {
         for (int64_t i = 0; i < left; i++) {
-            struct number *run = &updates[i / RUN_LENGTH];
-            *run = i % RUN_LENGTH ? combine(dtype, reduce, *run, updates[i]) : updates[i];
+            struct slot *run = &slots[i / RUN_LENGTH];
+            *run = i % RUN_LENGTH ? join(dtype, reduce, *run, slots[i]) : slots[i];
         }
     }
-    return reduce == STREW_MEAN ? mean(dtype, updates[0], count + (self != NULL)) : updates[0];
+    if (reduce == STREW_MEAN)
+        slots[0].value = mean(dtype, slots[0].value, contributions);
+    return slots[0];
 }
