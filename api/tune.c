@@ -1,4 +1,4 @@
-/* Tuning: timing a call on its own inputs, but with an output and a stream that nobody else sees.
+/* Tuning: timing a call on its own inputs, but with outputs and a stream that nobody else sees.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -15,35 +15,34 @@ struct rehearsal {
     struct checked_call call;
     strew_buffers buffers;
     strew_stream *stream; /* NULL until the first timing */
-    void *out_memory;
+    void *stand_ins[VIEW_COUNT];
 };
 
-/* The stand-in has out's layout and alignment, and in place its values too. */
-static strew_status replace_out(struct rehearsal *rehearsal) {
-    const struct view *view = &rehearsal->call.views[OPERAND_OUT];
-    strew_buffers *buffers = &rehearsal->buffers;
-    if (!buffers->out)
-        return FAIL(STREW_ERROR_ARGUMENT, "out has elements and its address is NULL");
-    const char *lowest = (char *)buffers->out + view->low;
+/* A stand-in has its output's layout and alignment, and in place its values too. */
+static strew_status replace_output(struct rehearsal *rehearsal, enum operand operand,
+                                   void **address) {
+    const struct view *view = &rehearsal->call.views[operand];
+    if (!*address || view_is_empty(view) || rehearsal->stand_ins[operand])
+        return STREW_OK;
+    const char *lowest = (char *)*address + view->low;
     size_t skew = (uintptr_t)lowest % 256;
     size_t bytes = (size_t)(view->high - view->low);
-    TRY(strew_alloc(rehearsal->runtime, skew + bytes, &rehearsal->out_memory));
-    char *copy = (char *)rehearsal->out_memory + skew;
-    buffers->out = copy - view->low;
-    if (!rehearsal->call.in_place)
+    TRY(strew_alloc(rehearsal->runtime, skew + bytes, &rehearsal->stand_ins[operand]));
+    char *copy = (char *)rehearsal->stand_ins[operand] + skew;
+    *address = copy - view->low;
+    if (operand != OPERAND_OUT || !rehearsal->call.in_place)
         return STREW_OK;
-    buffers->data = NULL;
+    rehearsal->buffers.data = NULL;
     return strew_copy(rehearsal->stream, copy, lowest, bytes);
 }
 
+/* Does what is not yet done. */
 static strew_status set_stage(struct rehearsal *rehearsal) {
-    TRY(strew_stream_create(rehearsal->runtime, &rehearsal->stream));
-    strew_status status = replace_out(rehearsal);
-    if (status != STREW_OK) {
-        strew_stream_destroy(rehearsal->stream);
-        rehearsal->stream = NULL;
-    }
-    return status;
+    if (!rehearsal->stream)
+        TRY(strew_stream_create(rehearsal->runtime, &rehearsal->stream));
+    TRY(replace_output(rehearsal, OPERAND_OUT, &rehearsal->buffers.out));
+    TRY(replace_output(rehearsal, OPERAND_ARG, &rehearsal->buffers.arg));
+    return replace_output(rehearsal, OPERAND_ARRIVALS, &rehearsal->buffers.count);
 }
 
 static double clock_microseconds(void) {
@@ -80,8 +79,7 @@ static strew_status time_plan(const struct rehearsal *rehearsal, const strew_pla
 static strew_status time_call(void *user, double *microseconds) {
     struct rehearsal *rehearsal = user;
     strew_plan *plan = NULL;
-    if (!rehearsal->stream)
-        TRY(set_stage(rehearsal));
+    TRY(set_stage(rehearsal));
     TRY(plan_create(rehearsal->runtime, &rehearsal->call, &rehearsal->settings, &plan));
     strew_status status = time_plan(rehearsal, plan, microseconds);
     strew_plan_destroy(plan);
@@ -111,7 +109,8 @@ static strew_status tune(strew_stream *stream, const char *line, unsigned flags,
     if (rehearsal->stream)
         stream->runtime->generation++;
     strew_stream_destroy(rehearsal->stream);
-    strew_free(stream->runtime, rehearsal->out_memory);
+    for (int operand = 0; operand < VIEW_COUNT; operand++)
+        strew_free(stream->runtime, rehearsal->stand_ins[operand]);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "api/variant.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "runtime/dtype.h"
@@ -107,43 +108,95 @@ static void draw_strides(const struct view *original, const struct shape *shape,
     }
 }
 
-static const strew_tensor *describe(const struct checked_call *original, enum operand operand,
-                                    uint32_t alignment, struct dice *dice,
-                                    struct variant *variant) {
-    const struct view *view = &original->views[operand];
-    const struct shape *shape = &variant->shapes[operand];
-    if (view->dtype == STREW_DTYPE_NONE)
-        return NULL;
-    draw_strides(view, shape, dice, variant->strides[operand]);
-    variant->tensors[operand] = (strew_tensor){.dtype = view->dtype,
-                                               .rank = shape->rank,
-                                               .shape = shape->extent,
-                                               .strides = variant->strides[operand],
-                                               .alignment = alignment};
-    return &variant->tensors[operand];
+/* One for all packed operands, as far as their types allow. */
+static size_t draw_alignment(const struct checked_call *original, struct dice *dice) {
+    size_t table = dtype_alignment(original->views[original->table].dtype);
+    size_t gathered = dtype_alignment(original->views[original->gathered].dtype);
+    return 16U >> roll(dice, 5 - __builtin_ctzll(table | gathered));
+}
+
+/* That of a call without optional operands. It is left empty if the extents are too large. */
+static void derive_gathered(const struct checked_call *original, struct shape shapes[VIEW_COUNT]) {
+    const struct shape *table_shape = &shapes[original->table];
+    const struct shape *index_shape = &shapes[OPERAND_INDEX];
+    struct shape *gathered = &shapes[original->gathered];
+    strew_tensor table = {
+        .dtype = STREW_U8, .rank = table_shape->rank, .shape = table_shape->extent};
+    strew_tensor index = {
+        .dtype = STREW_U8, .rank = index_shape->rank, .shape = index_shape->extent};
+    strew_options options =
+        STREW_OPTIONS(.axis = original->options.axis, .axis_count = original->options.axis_count,
+                      .batch_dims = original->options.batch_dims);
+    *gathered = original->views[original->gathered].shape;
+    memset(gathered->extent, 0, sizeof gathered->extent);
+    strew_gathered_shape(&(strew_call){original->op, &table, &table, &index, NULL, &options},
+                         &gathered->rank, gathered->extent);
+}
+
+static void derive_optional(const struct checked_call *original, struct shape shapes[VIEW_COUNT]) {
+    const struct shape *out = &shapes[OPERAND_OUT];
+    int axis = original->first_axis;
+    shapes[OPERAND_DATA] = shapes[OPERAND_ARG] = shapes[OPERAND_ARRIVALS] = *out;
+    shapes[OPERAND_SOURCE] = shapes[OPERAND_WEIGHTS] = shapes[OPERAND_INDEX];
+    shapes[OPERAND_ARRIVALS].rank = original->views[OPERAND_ARRIVALS].shape.rank;
+    if (original->form != FORM_SLICES)
+        return;
+    shapes[OPERAND_ARRIVALS].extent[0] = out->extent[axis];
+    shapes[OPERAND_OFFSETS] = (struct shape){1, {out->extent[axis] + 1}};
+    for (struct shape *weights = &shapes[OPERAND_WEIGHTS];
+         weights->rank < original->views[OPERAND_WEIGHTS].shape.rank;)
+        weights->extent[weights->rank++] = out->extent[++axis];
+}
+
+static void draw_shapes(const struct checked_call *original, struct dice *dice,
+                        struct shape shapes[VIEW_COUNT]) {
+    draw_table(original, dice, &shapes[original->table]);
+    draw_index(original, &shapes[original->table], dice, &shapes[OPERAND_INDEX]);
+    if (original->options.source_index) {
+        shapes[OPERAND_UPDATES] = shapes[OPERAND_OUT];
+        shapes[OPERAND_UPDATES].extent[original->first_axis] = draw_extent(dice);
+    } else {
+        derive_gathered(original, shapes);
+    }
+    if (original->direction == DIRECTION_SCATTER)
+        derive_optional(original, shapes);
 }
 
 void variant_make(const struct checked_call *original, uint64_t number, struct variant *variant) {
     struct dice dice = {.number = number};
-    struct shape *shapes = variant->shapes;
-    strew_call *call = &variant->call;
-    bool is_gather = original->direction == DIRECTION_GATHER;
-    int narrowings = 4 - __builtin_ctzll(dtype_alignment(original->views[OPERAND_OUT].dtype));
-    uint32_t alignment = 16U >> roll(&dice, (uint64_t)narrowings + 1);
+    size_t alignment = draw_alignment(original, &dice);
+    draw_shapes(original, &dice, variant->shapes);
 
-    *call = (strew_call){.op = original->op, .options = &original->options};
-    draw_table(original, &dice, &shapes[original->table]);
-    draw_index(original, &shapes[original->table], &dice, &shapes[OPERAND_INDEX]);
-    call->index = describe(original, OPERAND_INDEX, 0, &dice, variant);
-    if (!is_gather) {
-        call->out = describe(original, OPERAND_OUT, alignment, &dice, variant);
-        shapes[OPERAND_DATA] = shapes[OPERAND_OUT];
+    const strew_tensor *tensors[VIEW_COUNT] = {0};
+    for (int operand = 0; operand < VIEW_COUNT; operand++) {
+        const struct view *view = &original->views[operand];
+        const struct shape *shape = &variant->shapes[operand];
+        if (view->dtype == STREW_DTYPE_NONE)
+            continue;
+        size_t least = dtype_alignment(view->dtype);
+        draw_strides(view, shape, &dice, variant->strides[operand]);
+        variant->tensors[operand] = (strew_tensor){
+            .dtype = view->dtype,
+            .rank = shape->rank,
+            .shape = shape->extent,
+            .strides = variant->strides[operand],
+            .alignment = (uint32_t)(alignment > least ? alignment : least),
+        };
+        tensors[operand] = &variant->tensors[operand];
     }
-    call->data = original->in_place ? call->out
-                                    : describe(original, OPERAND_DATA, alignment, &dice, variant);
 
-    struct shape *gathered = &shapes[original->gathered];
-    if (strew_gathered_shape(call, &gathered->rank, gathered->extent) == STREW_OK)
-        *(is_gather ? &call->out : &call->updates) =
-            describe(original, original->gathered, alignment, &dice, variant);
+    variant->options = original->options;
+    variant->options.offsets = tensors[OPERAND_OFFSETS];
+    variant->options.source_index = tensors[OPERAND_SOURCE];
+    variant->options.weights = tensors[OPERAND_WEIGHTS];
+    variant->options.arg = tensors[OPERAND_ARG];
+    variant->options.count = tensors[OPERAND_ARRIVALS];
+    variant->call = (strew_call){
+        .op = original->op,
+        .out = tensors[OPERAND_OUT],
+        .data = tensors[original->in_place ? OPERAND_OUT : OPERAND_DATA],
+        .index = tensors[OPERAND_OFFSETS] ? NULL : tensors[OPERAND_INDEX],
+        .updates = tensors[OPERAND_UPDATES],
+        .options = &variant->options,
+    };
 }

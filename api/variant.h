@@ -7,6 +7,7 @@
 /* It points into itself, so it must not be copied. */
 struct variant {
     strew_call call;
+    strew_options options;
     strew_tensor tensors[VIEW_COUNT];
     struct shape shapes[VIEW_COUNT];
     int64_t strides[VIEW_COUNT][STREW_MAX_RANK];
@@ -14,7 +15,7 @@ struct variant {
 
 /* Each number gives one variant, always the same. Their sizes favour the edges where kernels
  * change, from 0 to beyond 32 bits, so call_check refuses some. Number 0 does not depend on the
- * original's sizes and alignment. `original` has an index, not groups, and must outlive it. */
+ * original's sizes and alignment. `original` has options, and no groups. */
 void variant_make(const struct checked_call *original, uint64_t number, struct variant *variant);
 
 #endif

@@ -12,8 +12,8 @@ enum { STREW_TUNE_AGAIN = 1 /* measure even if there is a record, and replace it
  * CPU, it measures nothing.
  *
  * It waits for the stream, and refuses one that is being captured. The runs write to memory of
- * their own, so `out` keeps its values and no bad index is reported. STREW_ERROR_IO means that the
- * choice could not be stored, and holds for this runtime alone.
+ * their own, so the outputs keep their values and no bad index is reported. STREW_ERROR_IO means
+ * that the choice could not be stored, and holds for this runtime alone.
  *
  * Unless `report` is NULL, it receives the times as text for people. Release that with free(). */
 STREW_API strew_status strew_tune(strew_stream *stream, const strew_call *call, unsigned flags,

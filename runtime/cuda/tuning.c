@@ -12,12 +12,36 @@
 #define FORMAT "tuning 1"
 
 struct class {
-    char key[640];
+    char key[768];
     uint64_t hash;
 };
 
 static int size_bits(const struct dim_set *set) {
     return bits_for((uint64_t)set->size);
+}
+
+/* Empty for a problem with no optional operand. */
+static void describe_fused(const struct fused *fused, char *words, size_t size) {
+    const struct {
+        const char *name;
+        strew_dtype dtype;
+    } operands[] = {
+        {"input", fused->input_dtype},
+        {"offsets", fused->offsets_dtype},
+        {"source", fused->source_dtype},
+        {"weights", fused->weights_dtype},
+        {"arg", fused->has_arg ? STREW_I64 : STREW_DTYPE_NONE},
+        {"count", fused->has_arrivals ? STREW_I64 : STREW_DTYPE_NONE},
+    };
+    size_t length = 0;
+    words[0] = '\0';
+    for (size_t i = 0; i < sizeof operands / sizeof *operands; i++)
+        if (operands[i].dtype)
+            length += (size_t)snprintf(words + length, size - length, " %s=%s", operands[i].name,
+                                       strew_dtype_name(operands[i].dtype));
+    if (fused->source_dtype)
+        snprintf(words + length, size - length, " log2(source)=%d",
+                 bits_for((uint64_t)fused->source_extent));
 }
 
 /* Problems are of one class if they differ only in index rules, in `fill`, and in sizes that round
@@ -30,20 +54,22 @@ static void classify(const struct cuda_device *device, const struct problem *pro
     static const char *const starts[] = {
         [START_IN_PLACE] = "in-place", [START_DATA] = "data", [START_FILL] = "fill"};
     struct traffic traffic = traffic_of(problem);
+    char fused[128];
+    describe_fused(&problem->fused, fused, sizeof fused);
     struct schedule packed = {0};
     schedule_pick_units(&packed, problem, WIDEST_PACK);
     snprintf(class->key, sizeof class->key,
-             FORMAT " of %s %s %s start=%s index=%sx%d%s%s%s%s%s word=%zu "
+             FORMAT " of %s %s %s start=%s index=%sx%d%s%s%s%s%s%s word=%zu "
                     "log2(batch,entry,slice,place,runs)=%d,%d,%d,%d,%d,%d on %s",
              directions[problem->direction], strew_dtype_name(problem->dtype),
              strew_reduce_name(problem->reduce), starts[problem->start],
              strew_dtype_name(problem->index_dtype), problem->components.count,
              problem->exclude_self ? " exclude-self" : "", problem->unique ? " unique" : "",
              problem->sorted ? " sorted" : "", problem->deterministic ? " deterministic" : "",
-             problem->has_groups ? " groups" : "", packed.alignment, size_bits(&problem->batch),
-             size_bits(&problem->entry), size_bits(&problem->slice), size_bits(&problem->place),
-             bits_for((uint64_t)traffic.table_run), bits_for((uint64_t)traffic.gathered_run),
-             device->base.description);
+             problem->has_groups ? " groups" : "", fused, packed.alignment,
+             size_bits(&problem->batch), size_bits(&problem->entry), size_bits(&problem->slice),
+             size_bits(&problem->place), bits_for((uint64_t)traffic.table_run),
+             bits_for((uint64_t)traffic.gathered_run), device->base.description);
     class->hash = XXH3_64bits(class->key, strlen(class->key));
 }
 

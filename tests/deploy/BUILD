@@ -7,6 +7,7 @@ strew_test(
         "fixture.c",
         "fixture.h",
         "manifest_test.c",
+        "variant_test.c",
     ],
     data = ["//tests/jit:libecho13.so"],
     deps = [
