@@ -20,7 +20,7 @@ static int64_t roll(struct dice *dice, uint64_t sides) {
 /* Extents of 1 drop a dimension, low bits set the width of packs, middling sizes decide what fits
  * in shared memory, and huge ones the widths of keys and offsets. */
 static int64_t draw_extent(struct dice *dice) {
-    static const int64_t small[] = {2, 3, 4, 8, 16};
+    static const int64_t small[] = {3, 2, 4, 8, 16};
     static const int64_t low_bits[] = {0, 0, 0, 1, 2, 4, 8};
     static const int huge_bits[] = {20, 24, 30, 30, 32};
     int64_t kind = roll(dice, 4);
@@ -62,13 +62,13 @@ static void draw_index(const struct checked_call *original, const struct shape *
     for (int axis = 0; axis < drawn_axes; axis++) {
         int shared = shared_axis(original, axis);
         int64_t extent = draw_extent(dice);
-        if (shared >= 0) {
-            bool is_corner =
-                index->extent[axis] < original->views[original->table].shape.extent[shared];
-            if (!is_corner || extent > table->extent[shared])
-                extent = is_corner ? table->extent[shared] - roll(dice, 2) : table->extent[shared];
-        }
-        index->extent[axis] = extent;
+        if (shared < 0)
+            index->extent[axis] = extent;
+        else if (index->extent[axis] == original->views[original->table].shape.extent[shared])
+            index->extent[axis] = table->extent[shared];
+        else /* it covers a corner, which may grow to the whole */
+            index->extent[axis] =
+                extent < table->extent[shared] ? extent : table->extent[shared] - 1 + roll(dice, 2);
     }
 }
 

@@ -126,6 +126,17 @@ Test(compile, groups_serve_any_size) {
     check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=sum groups", 4, 6);
 }
 
+Test(compile, problems_that_differ_in_more_than_size_are_each_searched) {
+    const char *problems[] = {"scatter-elements data=f32[5,6,7] index=i64[4,6,7]",
+                              "scatter-elements data=f32[5,6,7] index=i64[4,6,3]",
+                              "scatter-elements data=f32[5,6,7] index=i64[4,6,7]:[1,4,24]",
+                              "scatter-elements data=f32[5,6,7] index=i64[4,6,7]:[1,0,0]"};
+    ASSERT_OK(strew_compile(runtime, problems, 4, 0, NULL, NULL));
+    ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));
+    for (int i = 1; i < 4; i++)
+        ASSERT_OK(compile(problems[i], 0));
+}
+
 Test(compile, exact_builds_what_a_plan_loads_and_no_more) {
     ASSERT_OK(compile(SUM, STREW_COMPILE_EXACT));
     uint64_t compiled = counter("compiles");
