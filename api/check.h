@@ -13,11 +13,6 @@ enum form { FORM_SLICES, FORM_ELEMENTS, FORM_ND };
 /* The operands that have memory. */
 enum { VIEW_COUNT = OPERAND_POSITION };
 
-/* Those that kernels read and write in vectors, and that a plan's alignment is about. */
-static inline bool operand_is_packed(int operand) {
-    return operand == OPERAND_OUT || operand == OPERAND_DATA || operand == OPERAND_UPDATES;
-}
-
 struct checked_call {
     strew_op op;
     enum form form;

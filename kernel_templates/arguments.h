@@ -2,7 +2,8 @@
 #ifndef STREW_KERNEL_ARGUMENTS_H
 #define STREW_KERNEL_ARGUMENTS_H
 
-/* What a step along an axis moves. Tensors count in packs, the unit that one thread moves. */
+/* What a step along an axis moves. Out, data and updates count in packs, the unit that one thread
+ * moves. */
 enum column {
     COLUMN_OUT,
     COLUMN_DATA,
@@ -11,6 +12,11 @@ enum column {
     COLUMN_POSITION, /* in the caller's index, for reports */
     COLUMN_KEY,      /* the number of a row: a destination, or a slot that holds one */
     COLUMN_PACK,     /* the number of a pack within its row */
+    COLUMN_SOURCE,
+    COLUMN_WEIGHTS,
+    COLUMN_ARG,
+    COLUMN_ARRIVALS,
+    COLUMN_ORDINAL, /* what arg calls an update */
     COLUMN_COUNT
 };
 
@@ -37,7 +43,7 @@ struct tensors_argument {
 /* In device memory: which bad index is the one to report so far. */
 struct fault_claim {
     unsigned long long call; /* 0: none */
-    long long position;
+    long long rank;          /* the operand, above the position */
     unsigned lock;
 };
 
@@ -49,6 +55,7 @@ struct fault_report {
     long long extent;
     int axis;
     int op;
+    int operand;
     int is_unsigned;
 };
 
@@ -70,7 +77,8 @@ struct index_argument {
     int from_end;
     int outside;
     int op;
-    long long first_axis;
+    int first_axis;
+    int operand; /* a call's lower operands are reported first */
     unsigned long long call;
     struct fault_claim *claim;
     struct fault_report *report;
@@ -166,6 +174,27 @@ struct sort_argument {
 struct pairs_argument {
     void *keys;
     void *order;
+};
+
+/* The optional inputs, beside the source index. */
+struct weighting_argument {
+    const void *weights;
+    long long source_stride; /* in the updates */
+};
+
+/* The optional outputs. */
+struct tallies_argument {
+    long long *arg;
+    long long *count;
+    long long arg_lane_stride;
+};
+
+/* A row of packs for each piece. */
+struct group_partials_argument {
+    void *totals;
+    unsigned long long *contributions; /* one for a pack, with a source index */
+    long long *winners;                /* one for an element, with arg */
+    unsigned long long row_packs;
 };
 
 enum { PIECE_KEYS = 4 }; /* the size of a Piece of groups.cuh */

@@ -13,14 +13,18 @@ template <class T> constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
 template <class T> constexpr bool is_complex = is_same<T, c64> || is_same<T, c128>;
 template <class T> constexpr bool is_signed = T(-1) < T(0);
 
+template <class T> auto bits_of(T value) {
+    return bit_cast<Select<sizeof(T) == 8, u64, u32>>(value);
+}
+
 // The value in the type that it accumulates in.
 template <class T> auto widen(T value) {
-    if constexpr (assigns || is_float<T> || is_complex<T>)
+    if constexpr (!is_same<FLOAT, void>)
+        return Select<is_same<FLOAT, f64>, f64, f32>(exact(value));
+    else if constexpr (assigns || is_complex<T>)
         return value;
-    else if constexpr (is_same<T, f16>)
-        return f16_to_f32(value.bits);
-    else if constexpr (is_same<T, bf16>)
-        return bit_cast<f32>(u32(value.bits) << 16);
+    else if constexpr (is_float<T> || is_same<T, f16> || is_same<T, bf16>)
+        return exact(value);
     else if constexpr (reduction == Reduce::mean || sizeof(T) == 8)
         return Select<is_signed<T>, i64, u64>(value);
     else
@@ -28,15 +32,6 @@ template <class T> auto widen(T value) {
 }
 
 using Wide = decltype(widen(Element()));
-
-template <class T = Element, class From> T narrow(From value) {
-    if constexpr (is_same<T, f16>)
-        return {f32_to_f16(value)};
-    else if constexpr (is_same<T, bf16>)
-        return {f32_to_bf16(value)};
-    else
-        return T(value);
-}
 
 template <class T> T add(T a, T b) {
     if constexpr (is_complex<T>)

@@ -3,10 +3,6 @@
 
 #include "total.cuh"
 
-template <class T> auto bits_of(T value) {
-    return bit_cast<Select<sizeof(T) == 8, u64, u32>>(value);
-}
-
 // Returns what the cell became. T has 32 or 64 bits.
 template <class T> T atomic_combine(T *cell, T value) {
     using Bits = decltype(bits_of(value));

@@ -10,13 +10,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
     Count place[IN_FLIGHT];
     index.resolve(place, at);
 
-    Pack packs[IN_FLIGHT];
+    InputPack packs[IN_FLIGHT];
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
-        packs[k] = place[k] == SKIPPED ? tensors.fill_pack()
-                                       : tensors.look_up(at(k).data + places.locate(place[k]).data);
+        if (place[k] != SKIPPED)
+            packs[k] = tensors.look_up(at(k).data + places.locate(place[k]).data);
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
         if (share.has(k))
-            tensors.write(at(k).out, packs[k]);
+            tensors.write(at(k).out,
+                          place[k] == SKIPPED ? tensors.fill_pack() : converted(packs[k]));
 }

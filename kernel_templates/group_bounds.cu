@@ -1,13 +1,13 @@
 // Finds where groups begin, and cuts the long ones into pieces. The blocks split into three roles;
 // the two that search come first, so that the one that streams hides their latency. Where pieces
 // are too many for that, they get a second launch, and look their groups up.
-#include "groups.cuh"
+#include "pieces.cuh"
 
 // The piece whose partial total is `row`, if there is one. `offsets` may be NULL.
 inline Piece find_piece(const Groups &groups, const Key *offsets, Key row) {
     Key window = row / 2 * RUN;
     bool is_first = row % 2;
-    Key inside = is_first ? window + RUN - 1 : window;
+    Key inside = position_in_row(row);
     Key key = groups.key(inside);
     bool began_earlier = groups.key(window - 1) == key;
     bool may_be_long =
@@ -27,25 +27,7 @@ inline Piece find_piece(const Groups &groups, const Key *offsets, Key row) {
         begin.narrow(seen[0]);
         end.narrow(seen[1]);
     }
-    Key start = is_first ? begin.low : window + (begin.low - window) % RUN;
-    return end.low - begin.low > RUN && start < end.low ? Piece{key, start, begin.low, end.low}
-                                                        : Piece();
-}
-
-// Lists a piece at each level where it starts one. A warp reserves room for all its lanes at once.
-inline void list_piece(const groups_argument &lists, Piece piece) {
-    for (u64 level = 0, unit = 1;; level++, unit *= RUN) {
-        bool starts = piece.group_end - piece.group_begin > unit &&
-                      ((piece.start - piece.group_begin) & (unit * RUN - 1)) == 0;
-        u32 starters = warp_ballot(starts);
-        if (!starters)
-            return;
-        u32 first =
-            lane_id() ? 0 : atomic_add(&lists.state->piece_count[level], u32(count_ones(starters)));
-        first = from_lane(first, 0);
-        if (starts)
-            pieces_at(lists, u32(level))[first + count_ones(starters & lower_lanes())] = piece;
-    }
+    return piece_in_row(row, key, begin.low, end.low);
 }
 
 // Writes the offsets of a chunk of destinations, if no entry goes to any of them.

@@ -1,19 +1,65 @@
 // Reduces each group of up to 64 entries into its cell, and each piece of a longer group into a
 // partial total for group_join.cu. A thread takes one pack, and goes through the entries in order.
-#include "groups.cuh"
-#include "total.cuh"
+#include "group_cell.cuh"
+#include "index.cuh"
 
-struct Sources {
+using SourceIndex = IndexOf<Select<has_source, SOURCE, i64>, 1>;
+using Weight = Select<has_weights, WEIGHT, f32>;
+
+// Without a source that may be skipped, an assign knows its winner without looking.
+constexpr bool takes_last = assigns && !has_source;
+
+template <class W> Total weighted(Total total, W weight) {
+    if constexpr (has_weights) {
+#pragma unroll
+        for (Wide &lane : total.lanes)
+            lane = multiply(lane, widen(weight));
+    }
+    return total;
+}
+
+// All that a thread needs to fetch the updates of sorted entries.
+struct Inputs {
     const Tensors &tensors;
     const Walk<ENTRY_RANK> &entries;
+    const SourceIndex &source_index;
+    const weighting_argument &weighting;
     Groups groups;
 
+    // Adds up to 64 entries, IN_FLIGHT at a time.
     void add_to(Accumulator &accumulator, At cell, Key start, u32 count) const {
-        accumulator.add_run(
-            count, [&](u32 i) { return groups.entry(start + i); },
-            [&](Key entry) {
-                return tensors.look_up_update(cell.updates + entries.locate(Count(entry)).updates);
-            });
+#pragma unroll 1
+        for (u32 first = 0; first < count; first += IN_FLIGHT) {
+            auto locate = [&](u32 k) {
+                At at = cell +
+                        entries.locate(Count(groups.entry(start + lesser(first + k, count - 1))));
+                at.index = at.source;
+                return at;
+            };
+            At at[IN_FLIGHT];
+            Count sources[IN_FLIGHT] = {};
+#pragma unroll
+            for (u32 k = 0; k < IN_FLIGHT; k++)
+                at[k] = locate(k);
+            if constexpr (has_source)
+                source_index.resolve(sources, locate);
+            auto arrives = [&](u32 k) { return first + k < count && sources[k] != SKIPPED; };
+
+            InputPack packs[IN_FLIGHT];
+            Weight weights[IN_FLIGHT] = {};
+#pragma unroll
+            for (u32 k = 0; k < IN_FLIGHT; k++) {
+                if (arrives(k))
+                    packs[k] = tensors.look_up_update(
+                        at[k].updates + Offset(sources[k]) * Offset(weighting.source_stride));
+                if (has_weights)
+                    weights[k] = ((const Weight *)weighting.weights)[at[k].weights];
+            }
+#pragma unroll
+            for (u32 k = 0; k < IN_FLIGHT; k++)
+                if (arrives(k))
+                    accumulator.add(weighted(total_of(packs[k]), weights[k]), at[k].ordinal);
+        }
     }
 };
 
@@ -27,34 +73,36 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
     if (const Key *offsets = (const Key *)lists.offsets)
         return {slot, load_constant(offsets + slot), load_constant(offsets + slot + 1)};
     Key key = groups.key(slot);
-    if (key == NO_KEY || groups.key(assigns ? slot + 1 : slot - 1) == key)
+    if (key == NO_KEY || groups.key(takes_last ? slot + 1 : slot - 1) == key)
         return {0, 0, 0};
-    if (assigns || groups.key(slot + 1) != key)
+    if (takes_last || groups.key(slot + 1) != key)
         return {key, slot, slot + 1};
     return {key, slot, groups.search({key + 1, slot + 2, slot + RUN + 1})};
 }
 
-// The first `piece_blocks` blocks loop over the pieces, whose number only the device knows.
-extern "C" __global__ void __launch_bounds__(THREADS,
-                                             blocks_for(sizeof(Total) <= 32 ? 1536 : 1024, THREADS))
-    KERNEL(Tensors tensors, groups_argument lists, Walk<ENTRY_RANK> entries,
-           Walk<DESTINATION_RANK> destinations, Walk<SLICE_RANK + 1> piece_items, Total *partials,
-           u64 row_packs, Walk<SLICE_RANK + 1> slot_items, u64 slot_item_count, u32 piece_blocks) {
-    Sources sources = {tensors, entries, Groups(lists)};
+constexpr bool is_lean = sizeof(Total) <= (has_source ? 16 : 32) && !has_weights && !HAS_ARG;
 
-    if (!assigns && blockIdx.x < piece_blocks) {
-        Count item_count = lists.state->piece_count[0] * Count(row_packs);
+// The first `piece_blocks` blocks loop over the pieces, whose number only the device knows.
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 : 1024, THREADS))
+    KERNEL(Tensors tensors, groups_argument lists, Walk<DESTINATION_RANK> destinations,
+           Walk<SLICE_RANK + 1> piece_items, Partials partials, tallies_argument tallies,
+           Walk<ENTRY_RANK> entries, SourceIndex source_index, weighting_argument weighting,
+           Walk<SLICE_RANK + 1> slot_items, u64 slot_item_count, u32 piece_blocks) {
+    Inputs inputs = {tensors, entries, source_index, weighting, Groups(lists)};
+
+    if (!takes_last && blockIdx.x < piece_blocks) {
+        Count item_count = lists.state->piece_count[0] * Count(partials.row_packs);
         for (Count item = blockIdx.x * THREADS + threadIdx.x; item < item_count;
              item += piece_blocks * THREADS) {
             At at = piece_items.locate(item);
             Piece piece = pieces_at(lists, 0)[at.key];
             At cell = at + destinations.locate(Count(piece.key));
+            Count slot = partials.slot(piece, piece.start, at);
             Accumulator accumulator =
                 piece.start == piece.group_begin ? begin_cell(tensors, cell) : Accumulator();
-            sources.add_to(accumulator, cell, piece.start,
-                           u32(lesser(piece.group_end - piece.start, Key(RUN))));
-            partials[partial_row(piece, piece.start) * Count(row_packs) + at.pack] =
-                accumulator.total;
+            inputs.add_to(accumulator, cell, piece.start,
+                          u32(lesser(piece.group_end - piece.start, Key(RUN))));
+            partials.store(slot, accumulator);
         }
         return;
     }
@@ -63,15 +111,13 @@ extern "C" __global__ void __launch_bounds__(THREADS,
     if (item >= slot_item_count)
         return;
     At at = slot_items.locate(item);
-    Group group = group_in_slot(lists, sources.groups, Key(at.key));
+    Group group = group_in_slot(lists, inputs.groups, Key(at.key));
     At cell = at + destinations.locate(Count(group.key));
-    if (group.begin == group.end)
-        return tensors.leave(cell.out, cell.data);
-    if (assigns)
-        group.begin = group.end - 1;
-    if (group.end - group.begin > RUN)
+    Key length = greater(group.begin, group.end) - group.begin; // the caller's offsets may fall
+    if (!takes_last && length > RUN)
         return;
-    Accumulator accumulator = begin_cell(tensors, cell);
-    sources.add_to(accumulator, cell, group.begin, u32(group.end - group.begin));
-    tensors.write(cell.out, finished(tensors, accumulator.total, group.end - group.begin));
+    Accumulator accumulator = length ? begin_cell(tensors, cell) : Accumulator();
+    Key taken = takes_last ? lesser(length, Key(1)) : length;
+    inputs.add_to(accumulator, cell, group.end - taken, u32(taken));
+    finish_group(tensors, tallies, cell, accumulator, length);
 }

@@ -1,20 +1,19 @@
-// From index values to places. INDEX is their type, and COMPONENTS how many name one place.
+// From index values to places.
 #pragma once
 
 #include "walk.cuh"
 
 constexpr Count SKIPPED = ~Count(0);
 
-// Wide enough for any index type, and signed unless that is u64.
-using Value = Select<is_same<INDEX, u64>, u64, i64>;
-
 // Keeps the earliest call's lowest bad position. Threads that cannot improve on it never lock.
-inline void report_bad_value(const index_argument &index, i64 position, Value value, i64 extent,
-                             int component) {
+template <class Value>
+void report_bad_value(const index_argument &index, i64 position, Value value, i64 extent,
+                      int component) {
     fault_claim *claim = index.claim;
+    i64 rank = position + (i64(index.operand) << 60);
     auto improves = [&] {
         u64 call = load_fresh(&claim->call);
-        return call == 0 || (call == index.call && position < load_fresh(&claim->position));
+        return call == 0 || (call == index.call && rank < load_fresh(&claim->rank));
     };
     for (; improves(); relax()) {
         if (load_fresh(&claim->lock) || atomic_compare_swap(&claim->lock, 0u, 1u))
@@ -24,12 +23,13 @@ inline void report_bad_value(const index_argument &index, i64 position, Value va
             fault_report *report = index.report;
             store_fresh(&report->call, 0ull);
             fence();
-            store_fresh(&claim->position, position);
+            store_fresh(&claim->rank, rank);
             store_fresh(&report->position, position);
             store_fresh(&report->value, i64(value));
             store_fresh(&report->extent, extent);
-            store_fresh(&report->axis, int(index.first_axis) + component);
+            store_fresh(&report->axis, index.first_axis + component);
             store_fresh(&report->op, index.op);
+            store_fresh(&report->operand, index.operand);
             store_fresh(&report->is_unsigned, int(is_same<Value, u64>));
             fence();
             store_fresh(&claim->call, index.call);
@@ -49,8 +49,9 @@ template <class T> u64 wrapped(T value, u64 extent) {
 }
 
 // All the rules, on exact integers.
-inline Count resolve_value(const index_argument &index, const component_argument &component,
-                           Value value, i64 position, int number) {
+template <class Value>
+Count resolve_value(const index_argument &index, const component_argument &component, Value value,
+                    i64 position, int number) {
     u64 extent = component.extent;
     if (index.has_padding && i64(value) == index.padding)
         return SKIPPED;
@@ -74,20 +75,22 @@ inline Count resolve_value(const index_argument &index, const component_argument
     return Count(place < extent ? place : place - extent);
 }
 
-struct Index {
+// `Components` values of type T name one place.
+template <class T, int Components> struct IndexOf {
+    using Value = Select<is_same<T, u64>, u64, i64>; // wide enough for any T
+
     index_argument rules;
-    component_argument components[COMPONENTS ? COMPONENTS : 1];
+    component_argument components[Components ? Components : 1];
 
     Value load(At at, int c) const {
-        return load_once((const INDEX *)rules.values +
-                         (at.index + c * Offset(rules.component_stride)));
+        return load_once((const T *)rules.values + (at.index + c * Offset(rules.component_stride)));
     }
 
     Count resolve_in_full(At at) const {
         Count place = 0;
         bool is_skipped = false;
 #pragma unroll
-        for (int c = 0; c < COMPONENTS; c++) {
+        for (int c = 0; c < Components; c++) {
             Count coordinate =
                 resolve_value(rules, components[c], load(at, c), i64(at.position) + c, c);
             is_skipped |= coordinate == SKIPPED;
@@ -106,7 +109,7 @@ struct Index {
         for (int k = 0; k < N; k++) {
             places[k] = 0;
 #pragma unroll
-            for (int c = 0; c < COMPONENTS; c++) {
+            for (int c = 0; c < Components; c++) {
                 u64 value = load(at(k), c);
                 u64 coordinate = value - rules.base;
                 is_plain &= (coordinate < components[c].plain_extent) & (value != rules.padding);
@@ -132,3 +135,7 @@ struct Index {
             keys[k] = keys[k] == SKIPPED ? SKIPPED : at(k).key + keys[k] * Count(keys_per_place);
     }
 };
+
+#ifdef INDEX
+using Index = IndexOf<INDEX, COMPONENTS>;
+#endif

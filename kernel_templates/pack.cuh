@@ -2,15 +2,8 @@
 #pragma once
 
 #include "arguments.h"
-#include "threads.cuh"
-
-struct f16 {
-    u16 bits;
-};
-
-struct bf16 {
-    u16 bits;
-};
+#include "floats.cuh"
+#include "options.cuh"
 
 template <class Part> struct Complex { Part real, imag; };
 
@@ -19,30 +12,44 @@ using c128 = Complex<f64>;
 
 using Element = ELEMENT;
 
-struct Pack {
-    Element lanes[LANES];
+// It moves in one word, unless it is aligned to less than its size.
+template <class T, class Word> struct PackOf {
+    T lanes[LANES];
+
+    struct Words {
+        Word words[sizeof(T) * LANES / sizeof(Word)];
+    };
+
+    template <class Load> static PackOf load(const void *base, i64 offset, Load load_word) {
+        Words loaded;
+#pragma unroll
+        for (u32 i = 0; i < sizeof loaded / sizeof(Word); i++)
+            loaded.words[i] = load_word(((const Words *)base)[offset].words + i);
+        return bit_cast<PackOf>(loaded);
+    }
+
+    template <class Store> void store(void *base, i64 offset, Store store_word) const {
+        Words stored = bit_cast<Words>(*this);
+#pragma unroll
+        for (u32 i = 0; i < sizeof stored / sizeof(Word); i++)
+            store_word(((Words *)base)[offset].words + i, stored.words[i]);
+    }
 };
 
-// One word, but for a complex number that is only aligned like its parts.
-constexpr int PACK_WORDS = sizeof(Pack) / sizeof(WORD);
+using Pack = PackOf<Element, WORD>;
+using InputPack = PackOf<INPUT, INPUT_WORD>;
+using Words = Pack::Words;
 
-struct Words {
-    WORD words[PACK_WORDS];
-};
-
-template <class Load> Pack load_words(const void *base, i64 offset, Load load) {
-    Words loaded;
+template <class From> Pack converted(From from) {
+    if constexpr (is_same<From, Pack>) {
+        return from;
+    } else {
+        Pack pack;
 #pragma unroll
-    for (int i = 0; i < PACK_WORDS; i++)
-        loaded.words[i] = load(((const Words *)base)[offset].words + i);
-    return bit_cast<Pack>(loaded);
-}
-
-template <class Store> void store_words(void *base, i64 offset, Pack pack, Store store) {
-    Words stored = bit_cast<Words>(pack);
-#pragma unroll
-    for (int i = 0; i < PACK_WORDS; i++)
-        store(((Words *)base)[offset].words + i, stored.words[i]);
+        for (int i = 0; i < LANES; i++)
+            pack.lanes[i] = rounded<Element>(exact(from.lanes[i]));
+        return pack;
+    }
 }
 
 struct Tensors : tensors_argument {
@@ -53,34 +60,34 @@ struct Tensors : tensors_argument {
     }
 
     // A gather may come back for the same row.
-    Pack look_up(i64 offset) const {
-        return load_words(data, offset, [](const WORD *word) { return load_constant(word); });
+    InputPack look_up(i64 offset) const {
+        return InputPack::load(data, offset, [](auto *word) { return load_constant(word); });
     }
 
     Pack read_data(i64 offset) const {
-        return load_words(data, offset, [](const WORD *word) { return load_once(word); });
+        return Pack::load(data, offset, [](auto *word) { return load_once(word); });
     }
 
-    Pack read_update(i64 offset) const {
-        return load_words(updates, offset, [](const WORD *word) { return load_once(word); });
+    InputPack read_update(i64 offset) const {
+        return InputPack::load(updates, offset, [](auto *word) { return load_once(word); });
     }
 
     // For updates that are read out of order, where neighbouring rows share cache lines.
-    Pack look_up_update(i64 offset) const {
-        return load_words(updates, offset, [](const WORD *word) { return load_constant(word); });
+    InputPack look_up_update(i64 offset) const {
+        return InputPack::load(updates, offset, [](auto *word) { return load_constant(word); });
     }
 
     Pack read_out(i64 offset) const {
-        return load_words(out, offset, [](const WORD *word) { return *word; });
+        return Pack::load(out, offset, [](auto *word) { return *word; });
     }
 
     void write(i64 offset, Pack pack) const {
-        store_words(out, offset, pack, [](WORD *word, WORD value) { store_once(word, value); });
+        pack.store(out, offset, [](WORD *word, WORD value) { store_once(word, value); });
     }
 
     // For cells that are written out of order, or that a later kernel comes back to.
     void write_cached(i64 offset, Pack pack) const {
-        store_words(out, offset, pack, [](WORD *word, WORD value) { *word = value; });
+        pack.store(out, offset, [](WORD *word, WORD value) { *word = value; });
     }
 
     // What a cell starts as, unless it keeps what it holds.
@@ -90,7 +97,9 @@ struct Tensors : tensors_argument {
 
     // Settles a cell that no update reached.
     void leave(i64 out_offset, i64 data_offset) const {
-        if (leftover != LEFTOVER_KEEP)
-            write(out_offset, leftover_pack(data_offset));
+        if (leftover == LEFTOVER_FILL)
+            write(out_offset, fill_pack());
+        if (leftover == LEFTOVER_DATA)
+            write(out_offset, read_data(data_offset));
     }
 };

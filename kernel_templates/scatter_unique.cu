@@ -2,12 +2,12 @@
 #include "total.cuh"
 #include "updates.cuh"
 
-extern "C" __global__ void __launch_bounds__(THREADS,
-                                             blocks_for(sizeof(Pack) < 16 ? 1536 : 1024, THREADS))
+extern "C" __global__ void
+__launch_bounds__(THREADS, blocks_for(sizeof(Pack) + sizeof(InputPack) < 20 ? 1536 : 1024, THREADS))
     KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
            u64 item_count) {
     Updates updates(tensors, index, items, places, Share<THREADS>{Count(item_count)});
-    bool reads_cells = !assigns && !tensors.exclude_self;
+    bool reads_cells = counts_self(tensors);
 
     Pack selves[IN_FLIGHT];
 #pragma unroll

@@ -11,7 +11,7 @@ struct alignas(LANES * sizeof(Wide) < 16 ? LANES * sizeof(Wide) : 16) Total {
 
 inline Total total_of(Total total) { return total; }
 
-inline Total total_of(Pack pack) {
+template <class T, class Word> Total total_of(PackOf<T, Word> pack) {
     Total total;
 #pragma unroll
     for (int i = 0; i < LANES; i++)
@@ -34,15 +34,40 @@ inline Total combine(Total a, Total b) {
     return a;
 }
 
-// Combines contributions from left to right.
+// Whether `later` takes a minimum or a maximum from `earlier`. Ties stay, and so does a NaN.
+template <class T> bool overtakes(T later, T earlier) {
+    if constexpr (reduction != Reduce::min && reduction != Reduce::max)
+        return true;
+    else if constexpr (is_float<T>)
+        return earlier == earlier && bits_of(combine(earlier, later)) != bits_of(earlier);
+    else
+        return combine(earlier, later) != earlier;
+}
+
+// Combines contributions from left to right. The fields that a kernel ignores cost it nothing.
 struct Accumulator {
     Total total = empty_total();
-    bool is_empty = true;
+    Count contributions = 0;
+    Offset winners[LANES] = {};
 
-    template <class Contribution> void add(Contribution contribution) {
-        Total next = total_of(contribution);
-        total = is_empty && !has_identity ? next : combine(total, next);
-        is_empty = false;
+    void add(const Accumulator &later) {
+        if (has_source && later.contributions == 0)
+            return;
+#pragma unroll
+        for (int i = 0; i < LANES && HAS_ARG; i++)
+            if (contributions == 0 || overtakes(later.total.lanes[i], total.lanes[i]))
+                winners[i] = later.winners[i];
+        total = contributions == 0 && !has_identity ? later.total : combine(total, later.total);
+        contributions += later.contributions;
+    }
+
+    // A pack or a total. `ordinal` is what arg calls it.
+    template <class Contribution> void add(Contribution contribution, Offset ordinal = -1) {
+        Accumulator later = {total_of(contribution), 1};
+#pragma unroll
+        for (Offset &winner : later.winners)
+            winner = ordinal;
+        add(later);
     }
 
     // Adds load(where(i)) for each i below `count`, which is not 0. Finding and loading are
@@ -58,8 +83,7 @@ struct Accumulator {
                 addresses[k] = where(lesser(first + k, count - 1));
 #pragma unroll
             for (u32 k = 0; k < Width; k++)
-                if (first + k < count)
-                    values[k] = load(addresses[k]);
+                values[k] = load(addresses[k]);
 #pragma unroll
             for (u32 k = 0; k < Width; k++)
                 if (first + k < count)
@@ -68,10 +92,12 @@ struct Accumulator {
     }
 };
 
+inline bool counts_self(const Tensors &tensors) { return !assigns && !tensors.exclude_self; }
+
 // Starts a cell's reduction with its own value, if that counts.
 inline Accumulator begin_cell(const Tensors &tensors, At cell) {
     Accumulator accumulator;
-    if (!assigns && !tensors.exclude_self)
+    if (counts_self(tensors))
         accumulator.add(tensors.leftover == LEFTOVER_KEEP ? tensors.read_out(cell.out)
                                                           : tensors.read_data(cell.data));
     return accumulator;
@@ -82,7 +108,8 @@ inline Pack finished(const Tensors &tensors, Total total, u64 arrivals) {
     Pack pack;
 #pragma unroll
     for (int i = 0; i < LANES; i++)
-        pack.lanes[i] = narrow(conclude(total.lanes[i], arrivals + !tensors.exclude_self));
+        pack.lanes[i] =
+            rounded<Element>(conclude(total.lanes[i], arrivals + !tensors.exclude_self));
     return pack;
 }
 

@@ -8,7 +8,7 @@ constexpr Offset NOWHERE = Offset(Count(1) << (OFFSET_BITS - 1));
 
 // One thread's packs, and the offsets in `out` that they go to.
 struct Updates {
-    Pack packs[IN_FLIGHT];
+    InputPack packs[IN_FLIGHT];
     Offset cells[IN_FLIGHT]; // NOWHERE if skipped, or past the end
 
     template <int Threads>

@@ -9,18 +9,22 @@ using Offset = Select<OFFSET_BITS == 64, i64, i32>;
 using Count = Select<OFFSET_BITS == 64, u64, u32>;
 
 struct At {
-    Offset out, data, index, updates, position, key, pack;
+    Offset out, data, index, updates, position, key, pack, source, weights, arg, arrivals, ordinal;
 };
 
 inline At operator+(At a, At b) {
-    return {a.out + b.out,           a.data + b.data, a.index + b.index, a.updates + b.updates,
-            a.position + b.position, a.key + b.key,   a.pack + b.pack};
+    return {a.out + b.out,         a.data + b.data,         a.index + b.index,
+            a.updates + b.updates, a.position + b.position, a.key + b.key,
+            a.pack + b.pack,       a.source + b.source,     a.weights + b.weights,
+            a.arg + b.arg,         a.arrivals + b.arrivals, a.ordinal + b.ordinal};
 }
 
 inline At along(const axis_argument &axis, Count steps) {
     auto moved = [&](column column) { return Offset(steps) * Offset(axis.stride[column]); };
-    return {moved(COLUMN_OUT),      moved(COLUMN_DATA), moved(COLUMN_INDEX), moved(COLUMN_UPDATES),
-            moved(COLUMN_POSITION), moved(COLUMN_KEY),  moved(COLUMN_PACK)};
+    return {moved(COLUMN_OUT),     moved(COLUMN_DATA),     moved(COLUMN_INDEX),
+            moved(COLUMN_UPDATES), moved(COLUMN_POSITION), moved(COLUMN_KEY),
+            moved(COLUMN_PACK),    moved(COLUMN_SOURCE),   moved(COLUMN_WEIGHTS),
+            moved(COLUMN_ARG),     moved(COLUMN_ARRIVALS), moved(COLUMN_ORDINAL)};
 }
 
 // Row-major order over `Rank` axes. The columns that a kernel ignores cost it nothing.

@@ -33,6 +33,11 @@ enum operand {
     OPERAND_COUNT
 };
 
+/* Those that kernels read and write in vectors, and that a plan's alignment is about. */
+static inline bool operand_is_packed(int operand) {
+    return operand == OPERAND_OUT || operand == OPERAND_DATA || operand == OPERAND_UPDATES;
+}
+
 struct dim {
     int64_t extent;
     int64_t stride[OPERAND_COUNT]; /* in elements; 0 for operands that the set does not move */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/bad_index.h"
 #include "runtime/cuda/queue.h"
 
 static const struct driver *driver_of(const struct run *run) {
@@ -56,43 +57,61 @@ struct tensors_argument run_tensors(const struct run *run) {
     return tensors_from(run, is_started ? START_IN_PLACE : run->problem->start);
 }
 
-static struct component_argument component_of(const struct problem *problem, int64_t extent) {
-    int64_t base = problem->rules.base;
+static struct component_argument component_of(strew_dtype dtype, int64_t base, int64_t extent) {
     struct component_argument component = {(uint64_t)extent, (uint64_t)extent, 0};
     if (base == 0 || extent == 0)
         return component;
-    bool is_u64 = problem->index_dtype == STREW_U64;
-    if (is_u64 ? base < 0 : base > INT64_MAX - extent)
+    if (dtype == STREW_U64 ? base < 0 : base > INT64_MAX - extent)
         component.plain_extent = 0;
     component.wrap_shift = (uint64_t)((extent - base % extent) % extent);
     return component;
 }
 
-void run_index(const struct run *run, struct index_values *index) {
+static struct index_argument rules_of(const struct run *run, enum bad_operand operand,
+                                      const void *values, const struct index_rules *rules) {
     static const int outside[] = {
         [STREW_BOUNDS_ERROR] = OUTSIDE_REPORT,
         [STREW_BOUNDS_SKIP] = OUTSIDE_SKIP,
         [STREW_BOUNDS_CLAMP] = OUTSIDE_CLAMP,
         [STREW_BOUNDS_WRAP] = OUTSIDE_WRAP,
     };
-    const struct problem *problem = run->problem;
-    index->rules = (struct index_argument){
-        .values = run->buffers.index,
-        .component_stride = problem->components.stride,
-        .padding = problem->rules.has_padding ? problem->rules.padding
-                                              : (int64_t)((uint64_t)problem->rules.base - 1),
-        .base = problem->rules.base,
-        .has_padding = problem->rules.has_padding,
-        .from_end = problem->rules.from_end,
-        .outside = outside[problem->rules.bounds],
-        .op = (int)problem->op,
-        .first_axis = problem->first_axis,
+    return (struct index_argument){
+        .values = values,
+        .padding = rules->has_padding ? rules->padding : (int64_t)((uint64_t)rules->base - 1),
+        .base = rules->base,
+        .has_padding = rules->has_padding,
+        .from_end = rules->from_end,
+        .outside = outside[rules->bounds],
+        .op = (int)run->problem->op,
+        .first_axis = run->problem->first_axis,
+        .operand = (int)operand,
         .call = run->queue->base.call,
         .claim = run->queue->faults->claim,
         .report = run->queue->faults->report,
     };
+}
+
+void run_index(const struct run *run, struct index_values *index) {
+    const struct problem *problem = run->problem;
+    index->rules = rules_of(run, BAD_INDEX, run->buffers.index, &problem->rules);
+    index->rules.component_stride = problem->components.stride;
     for (int i = 0; i < problem->components.count; i++)
-        index->components[i] = component_of(problem, problem->components.extent[i]);
+        index->components[i] =
+            component_of(problem->index_dtype, problem->rules.base, problem->components.extent[i]);
+}
+
+void run_source_index(const struct run *run, struct index_values *index) {
+    const struct fused *fused = &run->problem->fused;
+    index->rules = rules_of(run, BAD_SOURCE, run->buffers.source, &fused->source_rules);
+    index->components[0] =
+        component_of(fused->source_dtype, fused->source_rules.base, fused->source_extent);
+}
+
+void run_offsets(const struct run *run, struct index_values *index) {
+    const struct problem *problem = run->problem;
+    index->rules = rules_of(run, BAD_OFFSETS, run->buffers.offsets, &problem->rules);
+    index->rules.component_stride = problem->fused.offsets_stride;
+    index->components[0] = component_of(problem->fused.offsets_dtype, 0, problem->entry.size);
 }
 
 strew_status run_start(const struct run *run) {

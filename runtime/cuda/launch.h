@@ -40,6 +40,8 @@ struct index_values {
 };
 
 void run_index(const struct run *run, struct index_values *index);
+void run_source_index(const struct run *run, struct index_values *index);
+void run_offsets(const struct run *run, struct index_values *index);
 
 /* Launches the start kernel, if the schedule has one. */
 strew_status run_start(const struct run *run);

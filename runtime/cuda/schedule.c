@@ -6,27 +6,32 @@
 
 #include "runtime/dtype.h"
 
-static const enum operand tensor_operands[] = {OPERAND_OUT, OPERAND_DATA, OPERAND_UPDATES};
-
 /* The strides of the first `count` dimensions, ORed: its lowest bit divides them all. */
 static uint64_t stride_bits(const struct dim_set *set, int count) {
     uint64_t bits = 0;
     for (int i = 0; i < count; i++)
-        for (size_t j = 0; j < sizeof tensor_operands / sizeof *tensor_operands; j++)
-            bits |= (uint64_t)set->dims[i].stride[tensor_operands[j]];
+        for (int operand = 0; operand < OPERAND_COUNT; operand++)
+            bits |= operand_is_packed(operand) ? (uint64_t)set->dims[i].stride[operand] : 0;
     return bits;
 }
 
 /* `other_strides` come from stride_bits of the problem's other sets. */
 static int widest_lanes(const struct problem *problem, const struct dim_set *packed,
                         uint64_t other_strides, bool has_updates, size_t max_bytes) {
-    size_t size = strew_dtype_size(problem->dtype);
+    size_t size =
+        most(strew_dtype_size(problem->dtype), has_updates || problem->direction == DIRECTION_GATHER
+                                                   ? strew_dtype_size(problem_input_dtype(problem))
+                                                   : 0);
     if (packed->rank == 0)
         return 1;
     const struct dim *innermost = &packed->dims[packed->rank - 1];
     bool has_data = problem->direction == DIRECTION_GATHER || problem->start != START_FILL;
     if (innermost->stride[OPERAND_OUT] != 1 || (has_data && innermost->stride[OPERAND_DATA] != 1) ||
         (has_updates && innermost->stride[OPERAND_UPDATES] != 1))
+        return 1;
+    /* A pack has one weight, one count and one name for arg. */
+    if (innermost->stride[OPERAND_WEIGHTS] || innermost->stride[OPERAND_ARRIVALS] ||
+        innermost->stride[OPERAND_ORDINAL])
         return 1;
     uint64_t bits = other_strides | stride_bits(packed, packed->rank - 1) |
                     (uint64_t)innermost->extent |
@@ -41,6 +46,8 @@ bool needs_wide_offsets(const struct problem *problem, int lanes) {
     uint64_t last_component = (uint64_t)most(problem->components.count, 1) - 1;
     uint64_t span[OPERAND_COUNT] = {
         [OPERAND_INDEX] = last_component * (uint64_t)llabs(problem->components.stride),
+        [OPERAND_UPDATES] =
+            (uint64_t)problem->fused.source_extent * (uint64_t)llabs(problem->fused.source_stride),
     };
     for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++)
         for (const struct dim *dim = sets[set]->dims; dim < sets[set]->dims + sets[set]->rank;
@@ -51,26 +58,29 @@ bool needs_wide_offsets(const struct problem *problem, int lanes) {
 
     /* A hash table has two slots for each entry. */
     uint64_t rows = most(2 * (uint64_t)entry_count(problem), (uint64_t)destination_count(problem));
-    uint64_t packs = most(rows * (uint64_t)problem->slice.size,
-                          most(span[OPERAND_OUT], most(span[OPERAND_DATA], span[OPERAND_UPDATES])));
-    return packs / (uint64_t)lanes >= limit ||
-           most(span[OPERAND_INDEX], span[OPERAND_POSITION]) >= limit;
+    uint64_t largest = most(rows * (uint64_t)problem->slice.size / (uint64_t)lanes,
+                            (uint64_t)problem->fused.source_extent);
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        largest = most(largest, span[operand] / (uint64_t)(operand_is_packed(operand) ? lanes : 1));
+    return largest >= limit;
 }
 
-static size_t word_bytes(const struct problem *problem, int lanes) {
-    return least(strew_dtype_size(problem->dtype) * (size_t)lanes, problem->alignment);
+static size_t word_bytes(const struct problem *problem, strew_dtype dtype, int lanes) {
+    return least(strew_dtype_size(dtype) * (size_t)lanes, problem->alignment);
 }
 
 void schedule_pick_units(struct schedule *schedule, const struct problem *problem,
                          size_t max_bytes) {
     uint64_t others = stride_bits(&problem->batch, problem->batch.rank) |
                       stride_bits(&problem->entry, problem->entry.rank) |
-                      stride_bits(&problem->place, problem->place.rank);
+                      stride_bits(&problem->place, problem->place.rank) |
+                      (uint64_t)problem->fused.source_stride;
     int lanes = widest_lanes(problem, &problem->slice, others,
                              problem->direction == DIRECTION_SCATTER, max_bytes);
     schedule->units =
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
-    schedule->alignment = word_bytes(problem, lanes);
+    schedule->alignment = most(word_bytes(problem, problem->dtype, lanes),
+                               word_bytes(problem, problem_input_dtype(problem), lanes));
 }
 
 void spec_define(struct kernel_spec *spec, const char *name, const char *value) {
@@ -95,7 +105,26 @@ static void define_pack(struct kernel_spec *spec, const struct problem *problem,
     size_t bytes = strew_dtype_size(problem->dtype) * (size_t)lanes;
     spec_define(spec, "ELEMENT", is_typed ? strew_dtype_name(problem->dtype) : word_name(bytes));
     spec_define_number(spec, "LANES", is_typed ? lanes : 1);
-    spec_define(spec, "WORD", word_name(word_bytes(problem, lanes)));
+    spec_define(spec, "WORD", word_name(word_bytes(problem, problem->dtype, lanes)));
+}
+
+/* What kernel_templates/options.cuh would otherwise give its defaults. */
+static void define_fused(struct kernel_spec *spec, const struct problem *problem, int lanes) {
+    const struct fused *fused = &problem->fused;
+    if (fused->input_dtype) {
+        spec_define(spec, "INPUT", strew_dtype_name(fused->input_dtype));
+        spec_define(spec, "INPUT_WORD", word_name(word_bytes(problem, fused->input_dtype, lanes)));
+    }
+    if (fused->input_dtype || fused->weights_dtype)
+        spec_define(spec, "FLOAT", strew_dtype_name(problem_float_dtype(problem)));
+    if (fused->source_dtype)
+        spec_define(spec, "SOURCE", strew_dtype_name(fused->source_dtype));
+    if (fused->weights_dtype)
+        spec_define(spec, "WEIGHT", strew_dtype_name(fused->weights_dtype));
+    if (fused->has_arg)
+        spec_define_number(spec, "HAS_ARG", true);
+    if (fused->has_arrivals)
+        spec_define_number(spec, "HAS_COUNT", true);
 }
 
 static struct kernel_spec *add_kernel(struct schedule *schedule, const char *name,
@@ -104,8 +133,12 @@ static struct kernel_spec *add_kernel(struct schedule *schedule, const char *nam
     struct kernel_spec *spec = &schedule->specs[schedule->kernel_count++];
     bool reduces = (takes & TAKES_REDUCE) == TAKES_REDUCE;
     spec->name = name;
+    bool is_fused = (takes & TAKES_FUSED) && problem_is_fused(problem);
     if (takes & TAKES_PACK)
-        define_pack(spec, problem, units.lanes, reduces && problem->reduce != STREW_ASSIGN);
+        define_pack(spec, problem, units.lanes,
+                    is_fused || (reduces && problem->reduce != STREW_ASSIGN));
+    if (is_fused)
+        define_fused(spec, problem, units.lanes);
     if (reduces)
         spec_define(spec, "REDUCE", strew_reduce_name(problem->reduce));
     if ((takes & TAKES_INDEX) == TAKES_INDEX) {
@@ -154,7 +187,7 @@ void schedule_add_start(struct schedule *schedule, const struct problem *problem
     schedule->has_start = true;
     schedule->start_units =
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
-    schedule->alignment = most(schedule->alignment, word_bytes(problem, lanes));
+    schedule->alignment = most(schedule->alignment, word_bytes(problem, problem->dtype, lanes));
     struct kernel_spec *spec =
         add_kernel(schedule, "start", problem, TAKES_PACK | TAKES_OFFSETS | TAKES_THREADS,
                    schedule->start_units);

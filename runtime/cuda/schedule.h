@@ -46,6 +46,7 @@ bool needs_wide_offsets(const struct problem *problem, int lanes);
 /* The groups of #defines that a template takes. */
 enum {
     TAKES_THREADS = 16,
+    TAKES_FUSED = 32,    /* options.cuh */
     TAKES_OFFSETS = 1,   /* walk.cuh */
     TAKES_INDEX = 2 | 1, /* index.cuh */
     TAKES_PACK = 4,      /* pack.cuh, moving bits */

@@ -6,6 +6,8 @@
 
 size_t accumulator_bytes(const struct problem *problem) {
     size_t size = strew_dtype_size(problem->dtype);
+    if (problem->fused.input_dtype || problem->fused.weights_dtype)
+        return strew_dtype_size(problem_float_dtype(problem));
     if (problem->reduce == STREW_ASSIGN)
         return size;
     return most(size, problem->reduce == STREW_MEAN && dtype_is_integer(problem->dtype) ? 8 : 4);

@@ -127,6 +127,22 @@ static strew_status check_pointer(const struct driver *driver, const char *name,
     return driver_check(driver, result, "pointer_get_attribute");
 }
 
+static strew_status check_fused_pointers(const struct driver *driver, const struct problem *problem,
+                                         const struct buffers *buffers) {
+    const struct fused *fused = &problem->fused;
+    if (fused->offsets_dtype)
+        TRY(check_pointer(driver, "offsets", buffers->offsets));
+    if (fused->source_dtype && problem->entry.size > 0)
+        TRY(check_pointer(driver, "source_index", buffers->source));
+    if (fused->weights_dtype && problem->entry.size > 0)
+        TRY(check_pointer(driver, "weights", buffers->weights));
+    if (fused->has_arg && problem->place.size > 0)
+        TRY(check_pointer(driver, "arg", buffers->arg));
+    if (fused->has_arrivals && problem->place.size > 0)
+        TRY(check_pointer(driver, "count", buffers->arrivals));
+    return STREW_OK;
+}
+
 static strew_status check_pointers(const struct driver *driver, const struct problem *problem,
                                    const struct buffers *buffers, bool has_workspace) {
     bool is_gather = problem->direction == DIRECTION_GATHER;
@@ -139,8 +155,10 @@ static strew_status check_pointers(const struct driver *driver, const struct pro
         TRY(check_pointer(driver, "data", buffers->data));
     if (has_entries && problem->components.count > 0 && !problem->has_groups)
         TRY(check_pointer(driver, "index", buffers->index));
-    if (has_entries && is_scatter)
+    if (has_entries && is_scatter &&
+        (!problem->fused.source_dtype || problem->fused.source_extent > 0))
         TRY(check_pointer(driver, "updates", buffers->updates));
+    TRY(check_fused_pointers(driver, problem, buffers));
     return has_workspace ? check_pointer(driver, "workspace", buffers->workspace) : STREW_OK;
 }
 

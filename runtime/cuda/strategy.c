@@ -17,6 +17,8 @@ const char *refuse_unless_indexed_scatter(const struct problem *problem) {
         return "it only scatters";
     if (problem->has_groups)
         return "it reads an index, not groups";
+    if (problem_is_fused(problem))
+        return "it takes no fused operands, and does not convert";
     return problem->entry.size == 0 ? "there are no entries" : NULL;
 }
 

@@ -13,6 +13,11 @@ static struct axis_argument *add_dim(struct walk *walk, const struct dim *dim, s
                                        [COLUMN_INDEX] = dim->stride[OPERAND_INDEX],
                                        [COLUMN_UPDATES] = dim->stride[OPERAND_UPDATES] >> lane_bits,
                                        [COLUMN_POSITION] = dim->stride[OPERAND_POSITION],
+                                       [COLUMN_SOURCE] = dim->stride[OPERAND_SOURCE],
+                                       [COLUMN_WEIGHTS] = dim->stride[OPERAND_WEIGHTS],
+                                       [COLUMN_ARG] = dim->stride[OPERAND_ARG],
+                                       [COLUMN_ARRIVALS] = dim->stride[OPERAND_ARRIVALS],
+                                       [COLUMN_ORDINAL] = dim->stride[OPERAND_ORDINAL],
                                    }};
     return axis;
 }

@@ -8,13 +8,9 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     (void)gpu;
     if (problem->direction == DIRECTION_GATHER)
         return "it only scatters";
-    return problem->direction == DIRECTION_SCATTER && problem->entry.size == 0
-               ? "there are no entries"
-               : NULL;
-}
-
-static int level_count(const struct problem *problem) {
-    return problem->reduce == STREW_ASSIGN ? 0 : grouping_levels(problem);
+    bool has_work = problem->direction == DIRECTION_GROUP || problem->entry.size > 0 ||
+                    problem_is_fused(problem);
+    return has_work ? NULL : "there are no entries";
 }
 
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
@@ -28,25 +24,37 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
                        ? leftover_time(problem, gpu)
                        : start_time(problem, gpu) +
                              2 * gpu_random_time(gpu, reached, traffic.table_run, traffic.reach);
-    return (problem->has_groups ? 0 : grouping_time(problem, gpu)) +
-           (double)most(level_count(problem), 1) * LAUNCH_TIME + read + write;
+    return grouping_time(problem, gpu) +
+           (double)most(grouping_join_levels(problem), 1) * LAUNCH_TIME + read + write;
 }
 
-/* A row of totals for each piece. */
-static void *carve_partials(const struct problem *problem, const struct grouping *grouping,
-                            struct carver *carver) {
-    uint64_t rows = level_count(problem) ? grouping->groups.pieces_per_level : 0;
-    return carve(carver, rows * (uint64_t)problem->slice.size, accumulator_bytes(problem));
+static struct group_partials_argument carve_partials(const struct problem *problem,
+                                                     const struct schedule *schedule,
+                                                     const struct grouping *grouping,
+                                                     struct carver *carver) {
+    bool has_pieces = problem->direction == DIRECTION_SCATTER && grouping_join_levels(problem);
+    uint64_t rows = has_pieces ? grouping->groups.pieces_per_level : 0;
+    uint64_t elements = rows * (uint64_t)problem->slice.size;
+    struct group_partials_argument partials = {
+        .row_packs = (uint64_t)(problem->slice.size / schedule->units.lanes)};
+    partials.totals = carve(carver, elements, accumulator_bytes(problem));
+    if (problem->fused.source_dtype)
+        partials.contributions =
+            carve(carver, rows * partials.row_packs, sizeof *partials.contributions);
+    if (problem->fused.has_arg)
+        partials.winners = carve(carver, elements, sizeof *partials.winners);
+    return partials;
 }
 
 static void add_reduce_kernels(const struct problem *problem, struct schedule *schedule) {
-    struct kernel_spec *reduce = schedule_add(schedule, "group_reduce", problem,
-                                              TAKES_REDUCE | TAKES_OFFSETS | TAKES_THREADS);
+    struct kernel_spec *reduce =
+        schedule_add(schedule, "group_reduce", problem,
+                     TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS | TAKES_THREADS);
     spec_define_ranks(reduce, problem, RANK_ENTRY | RANK_DESTINATION | RANK_SLICE);
     spec_define_key(reduce, schedule);
-    if (level_count(problem)) {
-        struct kernel_spec *join =
-            schedule_add(schedule, "group_join", problem, TAKES_REDUCE | TAKES_OFFSETS);
+    if (grouping_join_levels(problem)) {
+        struct kernel_spec *join = schedule_add(schedule, "group_join", problem,
+                                                TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS);
         spec_define_ranks(join, problem, RANK_DESTINATION | RANK_SLICE);
         spec_define_key(join, schedule);
     }
@@ -57,7 +65,11 @@ static void add_reduce_kernels(const struct problem *problem, struct schedule *s
 static void prepare(const struct problem *problem, const struct gpu *gpu,
                     struct schedule *schedule) {
     (void)gpu;
-    schedule_pick_units(schedule, problem, WIDEST_PACK);
+    /* Each lane keeps a winner of its own. */
+    schedule_pick_units(schedule, problem,
+                        problem->fused.has_arg
+                            ? least(4 * strew_dtype_size(problem->dtype), WIDEST_PACK)
+                            : WIDEST_PACK);
     grouping_prepare(problem, schedule);
     if (problem->direction == DIRECTION_SCATTER)
         add_reduce_kernels(problem, schedule);
@@ -65,16 +77,24 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     struct carver carver = {0};
     struct grouping grouping;
     grouping_lay_out(problem, schedule, &(struct groups){0}, &carver, &grouping);
-    carve_partials(problem, &grouping, &carver);
+    carve_partials(problem, schedule, &grouping, &carver);
     schedule->workspace_size = carver.size;
 }
 
 static strew_status enqueue_reduce(const struct run *run, struct groups_argument *groups,
-                                   void *partials) {
+                                   struct group_partials_argument partials) {
     const struct problem *problem = run->problem;
     struct units units = run->schedule->units;
-    int reduce = problem->has_groups ? 0 : GROUPING_KERNELS;
+    int reduce = grouping_kernel_count(problem);
     struct tensors_argument tensors = run_tensors(run);
+    const struct dim_set *slice = &problem->slice;
+    struct tallies_argument tallies = {
+        (long long *)run->buffers.arg, (long long *)run->buffers.arrivals,
+        slice->rank ? slice->dims[slice->rank - 1].stride[OPERAND_ARG] : 0};
+    struct weighting_argument weighting = {run->buffers.weights,
+                                           problem->fused.source_stride / units.lanes};
+    struct index_values source_index;
+    run_source_index(run, &source_index);
     struct walk entries;
     struct walk destinations;
     struct walk piece_items;
@@ -86,16 +106,15 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
                run->schedule->keyed.is_dense ? groups->destinations : entries.size,
                destinations.axes[destinations.rank - 1].stride[COLUMN_OUT]);
 
-    int levels = level_count(problem);
-    uint64_t row_packs = piece_items.size;
-    uint64_t most_items = levels ? groups->pieces_per_level * row_packs : 0;
+    int levels = grouping_join_levels(problem);
+    uint64_t most_items = levels ? groups->pieces_per_level * partials.row_packs : 0;
     unsigned threads = run->schedule->threads;
     unsigned piece_blocks =
         (unsigned)least(divide_up(most_items, threads), run_resident_blocks(run, threads));
     struct grid grid = {.blocks = piece_blocks + divide_up(slot_items.size, threads),
                         .threads = threads};
-    TRY(LAUNCH(run, reduce, grid, &tensors, groups, entries.axes, destinations.axes,
-               piece_items.axes, &partials, &row_packs, slot_items.axes, &slot_items.size,
+    TRY(LAUNCH(run, reduce, grid, &tensors, groups, destinations.axes, piece_items.axes, &partials,
+               &tallies, entries.axes, &source_index, &weighting, slot_items.axes, &slot_items.size,
                &piece_blocks));
 
     for (int level = 1; level < levels; level++, most_items = divide_up(most_items, RUN)) {
@@ -103,7 +122,7 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
                                              run_resident_blocks(run, 2 * JOIN_THREADS)),
                              .threads = JOIN_THREADS};
         TRY(LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, piece_items.axes,
-                   &partials, &row_packs, &level));
+                   &partials, &tallies, &level));
     }
     return STREW_OK;
 }
@@ -113,11 +132,11 @@ static strew_status enqueue(const struct run *run) {
     struct carver carver = {.base = run->buffers.workspace};
     struct grouping grouping;
     grouping_lay_out(problem, run->schedule, &run->buffers.groups, &carver, &grouping);
-    if (!problem->has_groups)
-        TRY(grouping_enqueue(run, &grouping));
+    TRY(grouping_enqueue(run, &grouping));
     if (problem->direction == DIRECTION_GROUP)
         return STREW_OK;
-    return enqueue_reduce(run, &grouping.groups, carve_partials(problem, &grouping, &carver));
+    return enqueue_reduce(run, &grouping.groups,
+                          carve_partials(problem, run->schedule, &grouping, &carver));
 }
 
 const struct strategy grouped_strategy = {"grouped", refusal, estimate, prepare, enqueue};

@@ -2,17 +2,31 @@
 
 #include "runtime/error.h"
 
+enum { SORT_KEYS, SORT_PASS, GROUP_BOUNDS, SORTING_KERNELS };
+
 static int pass_count(const struct problem *problem) {
     return (int)most(
         divide_up((uint64_t)bits_for((uint64_t)destination_count(problem)), DIGIT_BITS), 1);
 }
 
-int grouping_levels(const struct problem *problem) {
+static int grouping_levels(const struct problem *problem) {
     int levels = (int)divide_up((uint64_t)bits_for((uint64_t)problem->entry.size), RUN_BITS);
     return levels > 1 ? levels : 0;
 }
 
+int grouping_join_levels(const struct problem *problem) {
+    bool takes_last = problem->direction == DIRECTION_SCATTER && problem->reduce == STREW_ASSIGN &&
+                      !problem->fused.source_dtype;
+    return takes_last ? 0 : grouping_levels(problem);
+}
+
+int grouping_kernel_count(const struct problem *problem) {
+    return problem->has_groups ? 0 : problem->fused.offsets_dtype ? 1 : SORTING_KERNELS;
+}
+
 double grouping_time(const struct problem *problem, const struct gpu *gpu) {
+    if (problem->has_groups || problem->fused.offsets_dtype)
+        return problem->has_groups ? 0 : 3 * LAUNCH_TIME;
     double entries = (double)entry_count(problem);
     double pass = problem->sorted ? LAUNCH_TIME : 2.5 * LAUNCH_TIME + gpu_time(gpu, entries, 8);
     return 4 * LAUNCH_TIME + gpu_stream_time(gpu, traffic_of(problem).index + 14 * entries) +
@@ -24,6 +38,7 @@ void spec_define_key(struct kernel_spec *spec, const struct schedule *schedule) 
 }
 
 void grouping_prepare(const struct problem *problem, struct schedule *schedule) {
+    const struct fused *fused = &problem->fused;
     bool is_build = problem->direction == DIRECTION_GROUP;
     strew_dtype key = problem->has_groups ? problem->index_dtype
                       : schedule->forces_wide && !is_build
@@ -31,10 +46,19 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
                           : problem_groups_dtype(entry_count(problem), destination_count(problem));
     schedule->keyed.key_bytes = strew_dtype_size(key);
     /* Prepared groups have offsets anyway, so they only avoid a visit to every cell in place. */
-    schedule->keyed.is_dense =
-        is_build || is_dense(problem) || (problem->has_groups && problem->start != START_IN_PLACE);
+    schedule->keyed.is_dense = is_build || is_dense(problem) ||
+                               (problem->has_groups && problem->start != START_IN_PLACE) ||
+                               fused->offsets_dtype || fused->has_arg || fused->has_arrivals;
     if (problem->has_groups)
         return;
+    if (fused->offsets_dtype) {
+        struct kernel_spec *bounds =
+            schedule_add(schedule, "offset_bounds", problem, TAKES_OFFSETS);
+        spec_define(bounds, "INDEX", strew_dtype_name(fused->offsets_dtype));
+        spec_define_number(bounds, "COMPONENTS", 1);
+        spec_define_key(bounds, schedule);
+        return;
+    }
     struct kernel_spec *keys = schedule_add(schedule, "sort_keys", problem, TAKES_INDEX);
     spec_define_ranks(keys, problem, RANK_ENTRY);
     spec_define_key(keys, schedule);
@@ -90,7 +114,8 @@ void grouping_lay_out(const struct problem *problem, const struct schedule *sche
                       groups);
     } else {
         lay_out_lists(problem, schedule->keyed.key_bytes, carver, groups);
-        lay_out_sort(problem, schedule, carver, grouping);
+        if (!problem->fused.offsets_dtype)
+            lay_out_sort(problem, schedule, carver, grouping);
     }
     bool is_prepared = problem->has_groups || problem->direction == DIRECTION_GROUP;
     if (is_prepared)
@@ -129,14 +154,19 @@ static strew_status enqueue_sort(const struct run *run, struct grouping *groupin
     return STREW_OK;
 }
 
-strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) {
-    TRY(enqueue_sort(run, grouping));
+static strew_status enqueue_offset_bounds(const struct run *run, struct groups_argument *groups,
+                                          unsigned piece_blocks) {
+    struct index_values offsets;
+    run_offsets(run, &offsets);
+    struct grid grid = {.blocks = piece_blocks + divide_up(groups->destinations + 1, SORT_THREADS),
+                        .threads = SORT_THREADS};
+    TRY(run_zero(run, groups->state, offsetof(struct sort_state, histogram)));
+    return LAUNCH(run, 0, grid, &offsets, groups, &piece_blocks);
+}
+
+static strew_status enqueue_group_bounds(const struct run *run, struct grouping *grouping,
+                                         unsigned piece_blocks) {
     struct groups_argument *groups = &grouping->groups;
-    bool has_pieces =
-        grouping_levels(run->problem) > 0 &&
-        (run->problem->direction == DIRECTION_GROUP || run->problem->reduce != STREW_ASSIGN);
-    unsigned piece_blocks =
-        has_pieces ? (unsigned)divide_up(groups->pieces_per_level, SORT_THREADS) : 0;
     unsigned chunk_blocks = 0;
     uint64_t gap_blocks = 0;
     if (groups->offsets) {
@@ -155,4 +185,16 @@ strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) 
     }
     grid.blocks += piece_blocks;
     return LAUNCH(run, GROUP_BOUNDS, grid, groups, &piece_blocks, &chunk_blocks, &finished_offsets);
+}
+
+strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) {
+    if (run->problem->has_groups)
+        return STREW_OK;
+    uint64_t piece_rows =
+        grouping_join_levels(run->problem) ? grouping->groups.pieces_per_level : 0;
+    unsigned piece_blocks = (unsigned)divide_up(piece_rows, SORT_THREADS);
+    if (run->problem->fused.offsets_dtype)
+        return enqueue_offset_bounds(run, &grouping->groups, piece_blocks);
+    TRY(enqueue_sort(run, grouping));
+    return enqueue_group_bounds(run, grouping, piece_blocks);
 }

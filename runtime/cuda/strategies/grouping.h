@@ -1,11 +1,8 @@
-/* The first half of the grouped strategy: sort the entries by destination, and find the groups. */
+/* The first half of the grouped strategy: find the groups, by a sort or from offsets. */
 #ifndef STREW_RUNTIME_CUDA_STRATEGIES_GROUPING_H
 #define STREW_RUNTIME_CUDA_STRATEGIES_GROUPING_H
 
 #include "runtime/cuda/launch.h"
-
-/* Kernels that grouping adds to a schedule, ahead of any other. */
-enum { SORT_KEYS, SORT_PASS, GROUP_BOUNDS, GROUPING_KERNELS };
 
 struct grouping {
     struct groups_argument groups;
@@ -13,8 +10,11 @@ struct grouping {
     struct pairs_argument spares[2];
 };
 
-/* Of the tree over the longest possible group: 0 if none can be longer than a run. */
-int grouping_levels(const struct problem *problem);
+/* Of the tree over the longest possible group: 0 if none is cut into pieces. */
+int grouping_join_levels(const struct problem *problem);
+
+/* Those that grouping adds to a schedule, ahead of any other. */
+int grouping_kernel_count(const struct problem *problem);
 
 double grouping_time(const struct problem *problem, const struct gpu *gpu);
 

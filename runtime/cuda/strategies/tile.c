@@ -8,6 +8,8 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
                                                            : refuse_unless_free_order(problem);
     if (!reason && problem->entry.size > 1 << 30)
         return "a block counts its entries in 32 bits";
+    if (!reason && problem_is_fused(problem))
+        return "it does not convert";
     struct tiling tiling;
     return reason                              ? reason
            : tiling_fit(problem, gpu, &tiling) ? NULL

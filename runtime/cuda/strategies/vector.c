@@ -8,6 +8,10 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     (void)gpu;
     if (problem->direction == DIRECTION_GROUP)
         return "it does not sort";
+    const struct fused *fused = &problem->fused;
+    if (fused->offsets_dtype || fused->source_dtype || fused->weights_dtype || fused->has_arg ||
+        fused->has_arrivals)
+        return "it takes no fused operands";
     if (problem->direction == DIRECTION_GATHER || problem->entry.size == 0)
         return NULL;
     if (problem->has_groups)
@@ -57,8 +61,8 @@ static void add_gather(const struct problem *problem, const struct gpu *gpu,
     struct walk items;
     walk_gathered(&items, problem, schedule->units);
     schedule->slab_packs = slab_packs(problem, gpu, schedule->units.lanes);
-    struct kernel_spec *spec =
-        schedule_add(schedule, "gather", problem, TAKES_INDEX | TAKES_PACK | TAKES_THREADS);
+    struct kernel_spec *spec = schedule_add(schedule, "gather", problem,
+                                            TAKES_INDEX | TAKES_PACK | TAKES_THREADS | TAKES_FUSED);
     spec_define_number(spec, "RANK", items.rank + (schedule->slab_packs > 0));
     spec_define_ranks(spec, problem, RANK_PLACE);
 }
@@ -73,7 +77,7 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     }
     if (problem->entry.size > 0)
         spec_define_ranks(schedule_add(schedule, "scatter_unique", problem,
-                                       TAKES_INDEX | TAKES_REDUCE | TAKES_THREADS),
+                                       TAKES_INDEX | TAKES_REDUCE | TAKES_THREADS | TAKES_FUSED),
                           problem, RANK_GATHERED | RANK_PLACE);
     schedule_add_start(schedule, problem);
 }

@@ -34,8 +34,13 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     double entries = (double)entry_count(problem);
     double table = (dense ? 4.0 : 8.0) * (double)slot_count(problem, dense);
     double moved = traffic.gathered < traffic.table ? traffic.gathered : traffic.table;
-    double claim = gpu_stream_time(gpu, traffic.index + 2 * table) +
-                   (dense ? 2 : 4) * gpu_random_time(gpu, 4 * entries, 4, table);
+    double places = (double)destination_count(problem);
+    double looks = (table < 1 << 16 ? 0.2
+                    : dense         ? 1
+                                    : 3) *
+                   gpu_random_time(gpu, 4 * entries, 4, table);
+    double claim = gpu_stream_time(gpu, traffic.index + 2 * table) + looks +
+                   gpu_time(gpu, entries < places ? entries : places, 13);
     double read = gpu_random_time(gpu, moved, traffic.gathered_run, traffic.gathered);
     double write =
         dense ? gpu_stream_time(gpu, problem->start == START_IN_PLACE ? moved : traffic.table)
