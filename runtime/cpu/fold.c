@@ -2,18 +2,16 @@
 
 #include <string.h>
 
+#include "runtime/cpu/tally.h"
+
 enum {
-    FOLD_ENTRIES = 512,     /* the most that are reduced in one call of a loop */
-    FOLD_RUNS = 128,        /* and the most runs */
-    SLOTS_BYTES = 16 << 10, /* their accumulators stay in the first-level cache */
-    BLOCK_BYTES = 8 << 10,  /* of accumulators; a longer row is folded in blocks of columns */
+    SLOTS_BYTES = 16 << 10, /* the accumulators of the runs in hand stay in the first-level cache */
     MAX_LEVELS = 11,        /* 64^11 exceeds any count */
 };
 
-/* A *strip* is one block of columns in one repeat. */
 struct fold_layout {
     int64_t size;  /* of an accumulator */
-    int64_t block; /* columns */
+    int64_t block; /* the columns of a strip */
     int64_t blocks;
     int64_t strips;
     int64_t block_bytes;
@@ -21,16 +19,17 @@ struct fold_layout {
     int64_t piece;   /* entries; a power of RUN_LENGTH, or INT64_MAX if groups stay whole */
     int64_t windows; /* stretches of `piece` positions */
     int64_t worker_bytes;
-    int64_t partials; /* an offset in the workspace */
+    int64_t partials; /* offsets in the workspace */
+    int64_t winners;  /* one for each accumulator before it, if min or max has an arg */
+    int64_t partial_arrivals;
     int64_t bytes;
 };
 
 struct fold {
-    const struct job *job;
+    struct job *job;
     struct sorted sorted;
     struct fold_layout layout;
-    int64_t out_offset; /* of the batch */
-    int64_t updates_offset;
+    int64_t batch;
     int64_t parts; /* of the entries */
     char *workspace;
 };
@@ -39,32 +38,27 @@ struct fold {
 struct folder {
     const struct fold *fold;
     const struct reducer *reducer;
-    int64_t width;
+    struct strip strip;
+    bool writes_arrivals;
     int64_t row_bytes;
-    char *out;
-    const char *updates;
     char *slots;    /* a row of accumulators for each run in hand */
     char *levels;   /* and for each level of the tree above the runs */
     char *partials; /* and for each piece */
+    int64_t *partial_arrivals;
     int64_t level_counts[MAX_LEVELS];
     struct range group; /* the latest long one */
+    int64_t arrivals;   /* so far in its piece */
+    int64_t last_entry; /* to arrive, under assign */
+    int64_t last_update;
 };
 
-/* The runs in hand. Run r has slot r, and the positions from bounds[r] up to bounds[r + 1]. */
-struct runs {
-    int64_t count;
-    int64_t bounds[FOLD_RUNS + 1];
-    int64_t places[FOLD_RUNS + 2]; /* run r's is at r + 1, between those of its neighbours */
-    int64_t out[FOLD_RUNS];        /* offsets */
-    int64_t slots[FOLD_ENTRIES];   /* an offset for each entry */
-};
-
-/* Rows of accumulators, and the rows of `out` that they belong to. */
+/* Finished groups that an update reached. `slots` and `out` are offsets. */
 struct cells {
     int64_t count;
     int64_t slots[FOLD_RUNS];
+    int64_t places[FOLD_RUNS];
+    int64_t arrivals[FOLD_RUNS];
     int64_t out[FOLD_RUNS];
-    int64_t divisors[FOLD_RUNS];
 };
 
 static int64_t piece_choose(const struct recipe *recipe, int workers, int64_t strips) {
@@ -75,11 +69,12 @@ static int64_t piece_choose(const struct recipe *recipe, int workers, int64_t st
 }
 
 static struct fold_layout fold_lay_out(const struct recipe *recipe, int workers) {
-    int64_t size = recipe->reducer ? (int64_t)recipe->reducer->size : recipe->element_size;
-    struct fold_layout layout = {.size = size, .block = least(recipe->width, BLOCK_BYTES / size)};
+    int64_t size = recipe->arithmetic.size;
+    struct fold_layout layout = {.size = size, .block = least(recipe->width, STAGE_BYTES / size)};
     layout.blocks = divide_up(recipe->width, layout.block);
     layout.strips = layout.blocks * recipe->repeats.size;
     layout.piece = piece_choose(recipe, workers, layout.strips);
+    layout.slots = FOLD_RUNS;
     if (!recipe->reducer)
         return layout;
 
@@ -91,8 +86,11 @@ static struct fold_layout fold_lay_out(const struct recipe *recipe, int workers)
     layout.windows = layout.piece < recipe->entries ? divide_up(recipe->entries, layout.piece) : 0;
     workspace_add(&layout.worker_bytes, layout.slots + levels, layout.block_bytes);
     workspace_add(&layout.bytes, workers, layout.worker_bytes);
-    layout.partials = workspace_add(
-        &layout.bytes, product_capped(layout.strips, 2 * layout.windows), layout.block_bytes);
+    int64_t partials = product_capped(layout.strips, 2 * layout.windows);
+    layout.partials = workspace_add(&layout.bytes, partials, layout.block_bytes);
+    if (recipe->arithmetic.contest)
+        layout.winners = workspace_add(&layout.bytes, layout.bytes / size, sizeof(int64_t));
+    layout.partial_arrivals = workspace_add(&layout.bytes, partials, sizeof(int64_t));
     return layout;
 }
 
@@ -100,53 +98,60 @@ int64_t fold_bytes(const struct recipe *recipe, int workers) {
     return fold_lay_out(recipe, workers).bytes;
 }
 
-static struct folder folder_make(const struct fold *fold, int64_t strip, int worker) {
+static struct strip strip_make(const struct fold *fold, int64_t number) {
     const struct recipe *recipe = fold->job->recipe;
     const struct fold_layout *layout = &fold->layout;
-    struct range columns = range_piece(recipe->width, layout->block, strip % layout->blocks);
-    int64_t repeat = strip / layout->blocks;
-    int64_t out = fold->out_offset + dim_set_offset(&recipe->repeats, repeat, OPERAND_OUT);
-    int64_t updates =
-        fold->updates_offset + dim_set_offset(&recipe->repeats, repeat, OPERAND_UPDATES);
+    struct range columns = range_piece(recipe->width, layout->block, number % layout->blocks);
+    struct strip strip = {.job = fold->job, .width = range_size(columns)};
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        strip.offset[operand] = columns.begin * recipe->row.stride[operand];
+    dim_set_locate(&fold->job->problem->batch, fold->batch, strip.offset);
+    dim_set_locate(&recipe->repeats, number / layout->blocks, strip.offset);
+    return strip;
+}
+
+static struct folder folder_make(const struct fold *fold, int64_t number, int worker) {
+    const struct fold_layout *layout = &fold->layout;
+    struct strip strip = strip_make(fold, number);
     char *slots = fold->workspace + worker * layout->worker_bytes;
+    int64_t partial = number * 2 * layout->windows;
     return (struct folder){
         .fold = fold,
-        .reducer = recipe->reducer,
-        .width = range_size(columns),
-        .row_bytes = range_size(columns) * layout->size,
-        .out = job_out(fold->job, out + columns.begin),
-        .updates = job_updates(fold->job, updates + columns.begin),
+        .reducer = fold->job->recipe->reducer,
+        .strip = strip,
+        .writes_arrivals = number == 0 && fold->job->problem->fused.has_arrivals,
+        .row_bytes = strip.width * layout->size,
         .slots = slots,
         .levels = slots + layout->slots * layout->block_bytes,
-        .partials =
-            fold->workspace + layout->partials + strip * 2 * layout->windows * layout->block_bytes,
+        .partials = fold->workspace + layout->partials + partial * layout->block_bytes,
+        .partial_arrivals = (int64_t *)(fold->workspace + layout->partial_arrivals) + partial,
     };
 }
 
-static int64_t fold_out_offset(const struct fold *fold, int64_t position) {
-    return dim_set_offset(&fold->job->problem->place, sorted_place(&fold->sorted, position),
-                          OPERAND_OUT);
+/* Those of a row of accumulators, or NULL if none are kept. */
+static int64_t *row_winners(const struct folder *folder, const char *row) {
+    const struct fold *fold = folder->fold;
+    if (!fold->layout.winners)
+        return NULL;
+    return (int64_t *)(fold->workspace + fold->layout.winners) +
+           (row - fold->workspace) / fold->layout.size;
 }
 
-static int64_t fold_updates_offset(const struct fold *fold, int64_t position) {
-    int64_t entry = number_get(fold->sorted.order, position, fold->sorted.is_wide);
-    return dim_set_offset(&fold->job->problem->entry, entry, OPERAND_UPDATES);
+static void row_copy(const struct folder *folder, char *to, const char *from) {
+    memcpy(to, from, (size_t)folder->row_bytes);
+    int64_t *winners = row_winners(folder, to);
+    if (winners)
+        memcpy(winners, row_winners(folder, from), (size_t)folder->strip.width * sizeof *winners);
 }
 
-/* Where the group that holds `position` ends. Most groups are short. */
-static inline int64_t group_end(const struct sorted *sorted, int64_t position) {
-    int64_t place = sorted_place(sorted, position);
-    int64_t near = least(position + RUN_LENGTH, sorted->count);
-    while (++position < near)
-        if (sorted_place(sorted, position) != place)
-            return position;
-    return sorted_find(sorted, (struct range){near, sorted->count}, place + 1);
-}
-
-static struct range group_around(const struct sorted *sorted, int64_t position) {
-    int64_t begin =
-        sorted_find(sorted, (struct range){0, position}, sorted_place(sorted, position));
-    return (struct range){begin, group_end(sorted, position)};
+static void row_merge(const struct folder *folder, char *to, const char *from) {
+    const struct arithmetic *arithmetic = &folder->fold->job->recipe->arithmetic;
+    int64_t *winners = row_winners(folder, to), *rivals = row_winners(folder, from);
+    if (!winners)
+        folder->reducer->merge(to, from, folder->strip.width);
+    for (int64_t j = 0; winners && j < folder->strip.width; j++)
+        arithmetic->contest(to + j * arithmetic->size, winners + j, from + j * arithmetic->size,
+                            rivals[j], 1);
 }
 
 /* The first position from this one on at which a piece begins, or the end. */
@@ -159,9 +164,9 @@ static int64_t piece_next(const struct fold *fold, int64_t position) {
 }
 
 /* Of the groups that are cut, at most one first piece and one later piece begin in a window. */
-static char *piece_partial(const struct folder *folder, struct range group, int64_t piece) {
-    int64_t window = group.begin / folder->fold->layout.piece + piece;
-    return folder->partials + (2 * window + (piece == 0)) * folder->row_bytes;
+static int64_t piece_partial(const struct fold *fold, struct range group, int64_t piece) {
+    int64_t window = group.begin / fold->layout.piece + piece;
+    return 2 * window + (piece == 0);
 }
 
 /* Adds the tree's next leaf. A level that is full becomes a value of the next. */
@@ -169,9 +174,9 @@ static void tree_push(struct folder *folder, const char *row) {
     for (int level = 0;; level++) {
         char *sum = folder->levels + level * folder->row_bytes;
         if (folder->level_counts[level]++ == 0)
-            memcpy(sum, row, (size_t)folder->row_bytes);
+            row_copy(folder, sum, row);
         else
-            folder->reducer->merge(sum, row, folder->width);
+            row_merge(folder, sum, row);
         if (folder->level_counts[level] < RUN_LENGTH)
             return;
         folder->level_counts[level] = 0;
@@ -187,168 +192,180 @@ static void tree_finish(struct folder *folder, char *result) {
             continue;
         char *sum = folder->levels + level * folder->row_bytes;
         if (carried)
-            folder->reducer->merge(sum, carried, folder->width);
+            row_merge(folder, sum, carried);
         carried = sum;
         folder->level_counts[level] = 0;
     }
     if (carried)
-        memcpy(result, carried, (size_t)folder->row_bytes);
+        row_copy(folder, result, carried);
 }
 
-static inline void cells_add(struct cells *cells, int64_t slot, int64_t out, int64_t divisor) {
+static inline int64_t folder_out_offset(const struct folder *folder, int64_t place) {
+    return dim_set_offset(&folder->fold->job->problem->place, place, OPERAND_OUT);
+}
+
+/* A group whose sources were all skipped leaves no gap for the caller to fill. */
+static void cell_pass_over(const struct folder *folder, int64_t place) {
+    const struct job *job = folder->fold->job;
+    if (job->problem->start == START_FILL)
+        job->recipe->mover->copy(
+            job_out(job, folder->strip.offset[OPERAND_OUT] + folder_out_offset(folder, place)), 1,
+            job->problem->fill, 0, folder->strip.width);
+}
+
+static inline void cells_add(struct cells *cells, const struct folder *folder, int64_t slot,
+                             int64_t place, int64_t arrivals) {
+    if (arrivals == 0) {
+        cell_pass_over(folder, place);
+        return;
+    }
     int64_t i = cells->count++;
-    cells->slots[i] = slot;
-    cells->out[i] = out;
-    cells->divisors[i] = divisor;
+    cells->slots[i] = slot * folder->strip.width;
+    cells->places[i] = place;
+    cells->arrivals[i] = arrivals;
+    cells->out[i] = folder_out_offset(folder, place);
+}
+
+static void cells_count(const struct cells *cells, const struct folder *folder) {
+    for (int64_t i = 0; folder->writes_arrivals && i < cells->count; i++)
+        tally_arrivals(&folder->strip, cells->places[i], cells->arrivals[i]);
+}
+
+static void cells_divide(const struct cells *cells, const struct folder *folder) {
+    int64_t divisors[FOLD_RUNS], self = !folder->fold->job->problem->exclude_self;
+    for (int64_t i = 0; i < cells->count; i++)
+        divisors[i] = cells->arrivals[i] + self;
+    folder->reducer->divide(&(struct rows){folder->slots, cells->slots, NULL, divisors,
+                                           cells->count, folder->strip.width, 0});
 }
 
 static void cells_write(const struct cells *cells, const struct folder *folder) {
     const struct recipe *recipe = folder->fold->job->recipe;
     if (folder->reducer->divide)
-        folder->reducer->divide(&(struct rows){folder->slots, cells->slots, NULL, cells->divisors,
-                                               cells->count, folder->width, 0});
+        cells_divide(cells, folder);
     bool streams =
         folder->fold->job->problem->exclude_self && recipe_should_stream(recipe, recipe->places);
-    folder->reducer->narrow(&(struct rows){folder->out, cells->out, folder->slots, cells->slots,
-                                           cells->count, folder->width, streams ? STREAM_TO : 0});
-}
-
-/* Takes as many whole runs off the front of `range` as there is room for. It does not branch on the
- * places, because the end of a group cannot be predicted. */
-static inline void runs_cut_as(struct runs *restrict runs, const struct folder *folder,
-                               struct range range, bool is_wide) {
-    const void *places = folder->fold->sorted.places;
-    int64_t stop = least(range.end, range.begin + FOLD_ENTRIES);
-    int64_t limit = folder->fold->layout.slots, width = folder->width, count = 0, length = 0;
-    runs->bounds[0] = range.begin;
-    for (int64_t at = range.begin + 1; at < stop && count < limit; at++) {
-        runs->slots[at - 1 - range.begin] = count * width;
-        runs->bounds[count + 1] = at;
-        int64_t ends = (number_get(places, at, is_wide) != number_get(places, at - 1, is_wide)) |
-                       (length == RUN_LENGTH - 1);
-        length = (length + 1) & (ends - 1);
-        count += ends;
-    }
-    if (count < limit && stop == range.end) {
-        runs->slots[stop - 1 - range.begin] = count * width;
-        runs->bounds[++count] = stop;
-    }
-    runs->count = count;
-}
-
-static void runs_locate(struct runs *restrict runs, const struct fold *fold) {
-    const struct sorted *sorted = &fold->sorted;
-    int64_t begin = runs->bounds[0], end = runs->bounds[runs->count];
-    runs->places[0] = begin > 0 ? sorted_place(sorted, begin - 1) : -1;
-    runs->places[runs->count + 1] = end < sorted->count ? sorted_place(sorted, end) : -1;
-    for (int64_t r = 0; r < runs->count; r++) {
-        runs->places[r + 1] = sorted_place(sorted, runs->bounds[r]);
-        runs->out[r] = dim_set_offset(&fold->job->problem->place, runs->places[r + 1], OPERAND_OUT);
-    }
-}
-
-static bool run_is_first(const struct runs *runs, int64_t r) {
-    return runs->places[r] != runs->places[r + 1];
-}
-
-static bool run_is_last(const struct runs *runs, int64_t r) {
-    return runs->places[r + 2] != runs->places[r + 1];
+    recipe->arithmetic.narrow(&(struct rows){strip_out(&folder->strip), cells->out, folder->slots,
+                                             cells->slots, cells->count, folder->strip.width,
+                                             streams ? STREAM_TO : 0});
+    const int64_t *winners = row_winners(folder, folder->slots);
+    for (int64_t i = 0; winners && i < cells->count; i++)
+        tally_winners(&folder->strip, cells->places[i], winners + cells->slots[i], 1);
+    cells_count(cells, folder);
 }
 
 /* Starts each run's slot: from the cell's own value in a group's first run, else from nothing. */
 static void runs_seed(const struct runs *runs, const struct folder *folder) {
-    folder->reducer->clear(folder->slots, runs->count * folder->width);
-    if (folder->fold->job->problem->exclude_self)
+    const struct job *job = folder->fold->job;
+    int64_t width = folder->strip.width, *winners = row_winners(folder, folder->slots);
+    bool has_self = !job->problem->exclude_self;
+    folder->reducer->clear(folder->slots, runs->count * width);
+    for (int64_t r = 0; winners && r < runs->count; r++)
+        for (int64_t j = r * width; j < (r + 1) * width; j++)
+            winners[j] = has_self && run_is_first(runs, r) ? WINNER_DATA : WINNER_NONE;
+    if (!has_self)
         return;
     struct cells cells;
     cells.count = 0;
     for (int64_t r = 0; r < runs->count; r++)
         if (run_is_first(runs, r))
-            cells_add(&cells, r * folder->width, runs->out[r], 0);
-    folder->reducer->widen(&(struct rows){folder->slots, cells.slots, folder->out, cells.out,
-                                          cells.count, folder->width, FETCH_FROM});
+            cells_add(&cells, folder, r, run_place(runs, r), 1);
+    job->recipe->arithmetic.widen_out(&(struct rows){folder->slots, cells.slots,
+                                                     strip_out(&folder->strip), cells.out,
+                                                     cells.count, width, FETCH_FROM});
 }
 
-static void updates_locate(const struct fold *fold, int64_t begin, int64_t count,
-                           int64_t *offsets) {
-    const struct dim_set *entry = &fold->job->problem->entry;
-    if (entry->rank > 1 || fold->sorted.is_wide) {
-        for (int64_t i = 0; i < count; i++)
-            offsets[i] = fold_updates_offset(fold, begin + i);
-        return;
-    }
-    const int32_t *order = (const int32_t *)fold->sorted.order + begin;
-    int64_t stride = dim_set_inner(entry)->stride[OPERAND_UPDATES];
-    for (int64_t i = 0; i < count; i++)
-        offsets[i] = order[i] * stride;
-}
-
-static void runs_accumulate(const struct runs *runs, const struct folder *folder) {
-    int64_t entries = runs->bounds[runs->count] - runs->bounds[0];
-    int64_t updates[FOLD_ENTRIES];
-    updates_locate(folder->fold, runs->bounds[0], entries, updates);
-    folder->reducer->accumulate(&(struct rows){folder->slots, runs->slots, folder->updates, updates,
-                                               entries, folder->width, FETCH_FROM});
-}
-
-/* Takes the result of a run in a long group. Returns whether `row` is now the whole group's. */
-static bool run_climb(struct folder *folder, struct range run, char *row) {
-    if (run.begin >= folder->group.end)
-        folder->group = group_around(&folder->fold->sorted, run.begin);
+/* Takes the result of a run in a long group. The group's last run gets the whole group's. */
+static void run_climb(const struct runs *runs, int64_t r, struct folder *folder,
+                      struct cells *cells) {
+    const struct fold *fold = folder->fold;
+    if (runs->bounds[r] >= folder->group.end)
+        folder->group = group_around(&fold->sorted, runs->bounds[r]);
     struct range group = folder->group;
-    int64_t piece = folder->fold->layout.piece, done = run.end - group.begin;
+    int64_t piece = fold->layout.piece, done = runs->bounds[r + 1] - group.begin;
+    char *row = folder->slots + r * folder->row_bytes;
     tree_push(folder, row);
-    if (run.end < group.end && done % piece != 0)
-        return false;
-    bool is_whole = range_size(group) <= piece;
-    tree_finish(folder, is_whole ? row : piece_partial(folder, group, (done - 1) / piece));
-    return is_whole;
+    folder->arrivals += runs->arrivals[r];
+    if (done < range_size(group) && done % piece != 0)
+        return;
+    if (range_size(group) <= piece) {
+        tree_finish(folder, row);
+        cells_add(cells, folder, r, run_place(runs, r), folder->arrivals);
+    } else {
+        int64_t partial = piece_partial(fold, group, (done - 1) / piece);
+        tree_finish(folder, folder->partials + partial * folder->row_bytes);
+        folder->partial_arrivals[partial] = folder->arrivals;
+    }
+    folder->arrivals = 0;
 }
 
-static void runs_finish(const struct runs *runs, struct folder *folder) {
-    int64_t self = !folder->fold->job->problem->exclude_self;
+static void runs_reduce(const struct runs *runs, const struct feed *feed, struct folder *folder) {
+    runs_seed(runs, folder);
+    feed_accumulate(feed, &folder->strip, folder->slots, row_winners(folder, folder->slots),
+                    runs->slots);
     struct cells cells;
     cells.count = 0;
     for (int64_t r = 0; r < runs->count; r++) {
-        struct range run = {runs->bounds[r], runs->bounds[r + 1]};
         if (run_is_first(runs, r) && run_is_last(runs, r))
-            cells_add(&cells, r * folder->width, runs->out[r], range_size(run) + self);
-        else if (run_climb(folder, run, folder->slots + r * folder->row_bytes))
-            cells_add(&cells, r * folder->width, runs->out[r], range_size(folder->group) + self);
+            cells_add(&cells, folder, r, run_place(runs, r), runs->arrivals[r]);
+        else
+            run_climb(runs, r, folder, &cells);
     }
     cells_write(&cells, folder);
 }
 
-/* `range` is whole pieces. */
-static void pieces_reduce(struct folder *folder, struct range range) {
-    struct runs runs;
-    for (; range.begin < range.end; range.begin = runs.bounds[runs.count]) {
-        if (folder->fold->sorted.is_wide)
-            runs_cut_as(&runs, folder, range, true);
-        else
-            runs_cut_as(&runs, folder, range, false);
-        runs_locate(&runs, folder->fold);
-        runs_seed(&runs, folder);
-        runs_accumulate(&runs, folder);
-        runs_finish(&runs, folder);
+static void cells_assign(const struct cells *cells, const struct feed *winners,
+                         const struct folder *folder) {
+    const struct job *job = folder->fold->job;
+    bool streams =
+        recipe_should_stream(job->recipe, least(job->recipe->places, folder->fold->sorted.count));
+    feed_assign(winners, &folder->strip, cells->out,
+                FETCH_FROM | FETCH_TO | (streams ? STREAM_TO : 0));
+    for (int64_t i = 0; job->problem->fused.has_arg && i < cells->count; i++) {
+        int64_t ordinal =
+            dim_set_offset(&job->problem->entry, winners->entries[i], OPERAND_ORDINAL);
+        tally_winners(&folder->strip, cells->places[i], &ordinal, 0);
     }
+    cells_count(cells, folder);
 }
 
-/* Moves only the last update of each group. `range` is whole groups. */
-static void groups_assign(const struct folder *folder, struct range range) {
-    const struct fold *fold = folder->fold;
-    const struct recipe *recipe = fold->job->recipe;
-    bool streams = recipe_should_stream(recipe, least(recipe->places, fold->sorted.count));
-    for (int64_t at = range.begin; at < range.end;) {
-        int64_t out[FOLD_ENTRIES], updates[FOLD_ENTRIES], count = 0;
-        for (; at < range.end && count < FOLD_ENTRIES; count++) {
-            at = group_end(&fold->sorted, at);
-            out[count] = fold_out_offset(fold, at - 1);
-            updates[count] = fold_updates_offset(fold, at - 1);
+/* Moves only the last update to arrive in each group. Such groups are never cut into pieces. */
+static void runs_assign(const struct runs *runs, const struct feed *feed, struct folder *folder) {
+    struct feed winners;
+    struct cells cells;
+    cells.count = 0;
+    for (int64_t r = 0, taken = 0; r < runs->count; r++) {
+        if (runs->arrivals[r] > 0) {
+            taken += runs->arrivals[r];
+            folder->arrivals += runs->arrivals[r];
+            folder->last_entry = feed->entries[taken - 1];
+            folder->last_update = feed->updates[taken - 1];
         }
-        recipe->mover->move(&(struct rows){folder->out, out, folder->updates, updates, count,
-                                           folder->width,
-                                           FETCH_FROM | FETCH_TO | (streams ? STREAM_TO : 0)});
+        if (!run_is_last(runs, r))
+            continue;
+        winners.entries[cells.count] = folder->last_entry;
+        winners.updates[cells.count] = folder->last_update;
+        cells_add(&cells, folder, r, run_place(runs, r), folder->arrivals);
+        folder->arrivals = 0;
+    }
+    winners.count = cells.count;
+    cells_assign(&cells, &winners, folder);
+}
+
+/* `range` is whole pieces. */
+static void pieces_fold(struct folder *folder, struct range range) {
+    const struct fold *fold = folder->fold;
+    struct runs runs;
+    struct feed feed;
+    runs.limit = fold->layout.slots;
+    runs.width = folder->strip.width;
+    for (; range.begin < range.end; range.begin = runs.bounds[runs.count]) {
+        runs_cut(&runs, &fold->sorted, range);
+        feed_list(&feed, fold->job, &fold->sorted, &runs);
+        if (folder->reducer)
+            runs_reduce(&runs, &feed, folder);
+        else
+            runs_assign(&runs, &feed, folder);
     }
 }
 
@@ -359,21 +376,21 @@ static void part_fold(void *context, int64_t item, int worker) {
     if (range_size(range) == 0)
         return;
     struct folder folder = folder_make(fold, item / fold->parts, worker);
-    if (folder.reducer)
-        pieces_reduce(&folder, range);
-    else
-        groups_assign(&folder, range);
+    pieces_fold(&folder, range);
 }
 
 static void group_join(struct folder *folder, struct range group) {
-    int64_t pieces = divide_up(range_size(group), folder->fold->layout.piece);
-    for (int64_t piece = 0; piece < pieces; piece++)
-        tree_push(folder, piece_partial(folder, group, piece));
+    const struct fold *fold = folder->fold;
+    int64_t pieces = divide_up(range_size(group), fold->layout.piece), arrivals = 0;
+    for (int64_t piece = 0; piece < pieces; piece++) {
+        int64_t partial = piece_partial(fold, group, piece);
+        tree_push(folder, folder->partials + partial * folder->row_bytes);
+        arrivals += folder->partial_arrivals[partial];
+    }
     tree_finish(folder, folder->slots);
     struct cells cells;
     cells.count = 0;
-    cells_add(&cells, 0, fold_out_offset(folder->fold, group.begin),
-              range_size(group) + !folder->fold->job->problem->exclude_self);
+    cells_add(&cells, folder, 0, group_place(&fold->sorted, group.begin), arrivals);
     cells_write(&cells, folder);
 }
 
@@ -390,14 +407,13 @@ static void part_join(void *context, int64_t item, int worker) {
     }
 }
 
-void fold_groups(const struct job *job, int64_t batch, const struct sorted *sorted, int workers,
+void fold_groups(struct job *job, int64_t batch, const struct sorted *sorted, int workers,
                  char *workspace) {
     struct fold fold = {
         .job = job,
         .sorted = *sorted,
         .layout = fold_lay_out(job->recipe, workers),
-        .out_offset = dim_set_offset(&job->problem->batch, batch, OPERAND_OUT),
-        .updates_offset = dim_set_offset(&job->problem->batch, batch, OPERAND_UPDATES),
+        .batch = batch,
         .workspace = workspace,
     };
     workers = (int)least(workers, job->workers);

@@ -11,8 +11,8 @@
 int64_t fold_bytes(const struct recipe *recipe, int workers);
 
 /* Writes the cells that the entries of one point of the batch reach, and no others. The cells' own
- * values are read from `out`. */
-void fold_groups(const struct job *job, int64_t batch, const struct sorted *sorted, int workers,
+ * values are read from `out`. Any arg and count are written for the same cells. */
+void fold_groups(struct job *job, int64_t batch, const struct sorted *sorted, int workers,
                  char *workspace);
 
 #endif

@@ -1,7 +1,5 @@
 #include "runtime/cpu/index.h"
 
-enum { PLACE_SKIPPED = -1, PLACE_BAD = -2 };
-
 /* The rules for one component. */
 struct axis {
     struct index_rules rules;
@@ -11,10 +9,9 @@ struct axis {
     uint64_t padding;   /* if there is none, a value that is not plain anyway */
 };
 
-static inline struct axis axis_of(const struct problem *problem, int component) {
-    const struct index_rules *rules = &problem->rules;
-    int64_t extent = problem->components.extent[component];
-    bool is_u64 = problem->index_dtype == STREW_U64;
+static inline struct axis axis_make(const struct index_rules *rules, strew_dtype dtype,
+                                    int64_t extent) {
+    bool is_u64 = dtype == STREW_U64;
     bool may_wrap = rules->base > INT64_MAX - extent || (is_u64 && rules->base < 0);
     return (struct axis){
         .rules = *rules,
@@ -23,6 +20,10 @@ static inline struct axis axis_of(const struct problem *problem, int component) 
         .plain = {(uint64_t)rules->base, may_wrap ? 0 : (uint64_t)extent},
         .padding = rules->has_padding ? (uint64_t)rules->padding : (uint64_t)rules->base - 1,
     };
+}
+
+static inline struct axis axis_of(const struct problem *problem, int component) {
+    return axis_make(&problem->rules, problem->index_dtype, problem->components.extent[component]);
 }
 
 static inline int64_t axis_resolve(const struct axis *axis, int64_t value) {
@@ -55,22 +56,68 @@ static inline int64_t axis_resolve(const struct axis *axis, int64_t value) {
     X(STREW_U16, uint16_t)                                                                         \
     X(STREW_U32, uint32_t)
 
-/* Widens one component of `count` entries to 64 bits. A u64 keeps its bits. */
-static void values_load(const struct problem *problem, const void *index, struct series at,
-                        int component, int64_t count, int64_t *values) {
-    at.first += component * problem->components.stride;
-    switch (problem->index_dtype) {
+void integers_load(strew_dtype dtype, const void *integers, struct series at, int64_t count,
+                   int64_t *values) {
+    switch (dtype) {
 #define X(dtype, type)                                                                             \
     case dtype:                                                                                    \
         for (int64_t i = 0; i < count; i++)                                                        \
-            values[i] = (int64_t)((const type *)index)[at.first + i * at.step];                    \
+            values[i] = (int64_t)((const type *)integers)[at.first + i * at.step];                 \
         break;
         INDEX_TYPES(X)
 #undef X
     default:
         for (int64_t i = 0; i < count; i++)
-            values[i] = ((const int64_t *)index)[at.first + i * at.step];
+            values[i] = ((const int64_t *)integers)[at.first + i * at.step];
     }
+}
+
+static void integers_pick(strew_dtype dtype, const void *integers, const int64_t *offsets,
+                          int64_t count, int64_t *values) {
+    switch (dtype) {
+#define X(dtype, type)                                                                             \
+    case dtype:                                                                                    \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            values[i] = (int64_t)((const type *)integers)[offsets[i]];                             \
+        break;
+        INDEX_TYPES(X)
+#undef X
+    default:
+        for (int64_t i = 0; i < count; i++)
+            values[i] = ((const int64_t *)integers)[offsets[i]];
+    }
+}
+
+/* One component of `count` entries. */
+static void values_load(const struct problem *problem, const void *index, struct series at,
+                        int component, int64_t count, int64_t *values) {
+    at.first += component * problem->components.stride;
+    integers_load(problem->index_dtype, index, at, count, values);
+}
+
+bool sources_resolve(const struct problem *problem, const void *source, const int64_t *offsets,
+                     int64_t count, int64_t *places) {
+    const struct fused *fused = &problem->fused;
+    struct axis axis = axis_make(&fused->source_rules, fused->source_dtype, fused->source_extent);
+    integers_pick(fused->source_dtype, source, offsets, count, places);
+    int64_t signs = 0;
+    for (int64_t i = 0; i < count; i++) {
+        places[i] = axis_resolve(&axis, places[i]);
+        signs |= places[i];
+    }
+    return signs >= 0;
+}
+
+struct bad_index source_describe(const struct problem *problem, const void *source, int64_t entry) {
+    int64_t offset = dim_set_offset(&problem->entry, entry, OPERAND_SOURCE);
+    struct bad_index bad = {.op = problem->op,
+                            .operand = BAD_SOURCE,
+                            .position = entry,
+                            .is_unsigned = problem->fused.source_dtype == STREW_U64,
+                            .axis = problem->first_axis,
+                            .extent = problem->fused.source_extent};
+    integers_pick(problem->fused.source_dtype, source, &offset, 1, &bad.value);
+    return bad;
 }
 
 /* A negative place means that the entry is left out. */

@@ -8,6 +8,8 @@
 /* Enough to hide the cost of a call, and few enough to stay in the first-level cache. */
 enum { CHUNK = 256 };
 
+enum { PLACE_SKIPPED = -1, PLACE_BAD = -2 };
+
 /* Resolved entries. Offsets count elements. */
 struct chunk {
     int64_t count;
@@ -44,5 +46,17 @@ bool index_can_sweep(const struct problem *problem, struct plain *plain);
 /* Searches the whole index for the bad value at the lowest position, which spares the threads from
  * keeping track. Fills in all of `bad` but `call`, or returns false if there is none. */
 bool index_find_bad(const struct problem *problem, const void *index, struct bad_index *bad);
+
+/* Widens integers to 64 bits. A u64 keeps its bits. */
+void integers_load(strew_dtype dtype, const void *integers, struct series at, int64_t count,
+                   int64_t *values);
+
+/* Resolves the source's values at those offsets to places in the updates, PLACE_SKIPPED or
+ * PLACE_BAD. Returns whether all are places. */
+bool sources_resolve(const struct problem *problem, const void *source, const int64_t *offsets,
+                     int64_t count, int64_t *places);
+
+/* The report of an entry's bad source, all but `call`. */
+struct bad_index source_describe(const struct problem *problem, const void *source, int64_t entry);
 
 #endif

@@ -57,7 +57,8 @@ void job_start_out(const struct job *job) {
     if (job->problem->start == START_IN_PLACE)
         return;
     const struct recipe *recipe = job->recipe;
-    int workers = recipe_workers_for_bytes(recipe, recipe_bytes(recipe, recipe->places));
+    int workers =
+        recipe_workers_for_bytes(recipe, product_capped(recipe->cells.size, recipe->element_size));
     struct start_pass pass = {job, items_for(workers)};
     job_share(job, workers, start_part, &pass, pass.parts);
 }

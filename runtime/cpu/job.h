@@ -21,6 +21,7 @@ struct job {
     char *workspace; /* aligned to a cache line */
     int workers;     /* at most the recipe's */
     atomic_bool met_bad_index;
+    _Atomic int64_t bad_source; /* the lowest entry with one, or INT64_MAX */
 };
 
 /* Items that run at the same time have different numbers in `worker`. */
@@ -42,7 +43,7 @@ static inline char *job_out(const struct job *job, int64_t offset) {
 }
 
 static inline const char *job_updates(const struct job *job, int64_t offset) {
-    return (const char *)job->buffers->updates + offset * job->recipe->element_size;
+    return (const char *)job->buffers->updates + offset * job->recipe->input_size;
 }
 
 /* Lays out a workspace: returns the offset of a new array, on cache lines of its own.

@@ -102,6 +102,22 @@ struct mover {
                    int64_t count);
 };
 
+/* Between a float type and f32 or f64. Narrowing rounds once, to nearest even; fp8 saturates. */
+struct converter {
+    rows_fn *widen;
+    rows_fn *narrow;
+};
+
+/* Adds each row, times its weight, to f32 accumulators. */
+typedef void weigh_fn(const struct rows *rows, const float *weights);
+
+/* What stands for a winner's ordinal where the cell's own value leads, and where nothing does. */
+enum { WINNER_DATA = -1, WINNER_NONE = -2 };
+
+/* Merges a row of accumulators under min or max, and gives `ordinal` to those that it wins. */
+typedef void contest_fn(void *to, int64_t *winners, const void *from, int64_t ordinal,
+                        int64_t width);
+
 /* first, first + step, and so on. */
 struct series {
     int64_t first;
@@ -123,7 +139,7 @@ struct plain_values {
  * them undefined, if a value is padding or out of range. */
 typedef bool pair_fn(const struct plain_values *plain, int64_t *table, int64_t *gathered);
 
-enum { LOOPS_DTYPES = STREW_C128 + 1, LOOPS_REDUCTIONS = STREW_MAX + 1 };
+enum { LOOPS_DTYPES = STREW_F8E5M2 + 1, LOOPS_REDUCTIONS = STREW_MAX + 1 };
 
 struct loops {
     const char *name;
@@ -131,6 +147,9 @@ struct loops {
     pair_fn *pair_i64;
     struct mover movers[5]; /* by the logarithm of the size */
     const struct reducer *reducers[LOOPS_DTYPES][LOOPS_REDUCTIONS];
+    struct converter converters[LOOPS_DTYPES][2]; /* with f32, and with f64 */
+    weigh_fn *weighers[LOOPS_DTYPES];
+    contest_fn *contests[LOOPS_DTYPES][2]; /* min, and max */
 };
 
 extern const struct loops loops_portable;

@@ -11,6 +11,20 @@
 
 typedef void row_fn(void *restrict to, const void *restrict from, int64_t width);
 
+/* What is done to each pair of rows: `row`, or else `weigh` with the pair's weight. */
+struct action {
+    row_fn *row;
+    void (*weigh)(void *restrict to, const void *restrict from, int64_t width, float weight);
+    const float *weights;
+};
+
+INLINE void action_do(struct action action, int64_t i, void *to, const void *from, int64_t width) {
+    if (action.weigh)
+        action.weigh(to, from, width, action.weights[i]);
+    else
+        action.row(to, from, width);
+}
+
 enum {
     FETCH_ELEMENTS = 32, /* how far ahead single elements are fetched */
     FETCH_BYTES = 2048,  /* and rows */
@@ -23,7 +37,8 @@ INLINE void bytes_fetch(const char *first, int64_t bytes) {
     __builtin_prefetch(first + bytes - 1);
 }
 
-INLINE void elements_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row) {
+INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
+                         struct action action) {
     char *to = rows.to;
     const char *from = rows.from;
     int64_t i = 0;
@@ -31,16 +46,18 @@ INLINE void elements_apply(struct rows rows, int64_t to_size, int64_t from_size,
         for (; i + FETCH_ELEMENTS < rows.count; i++) {
             __builtin_prefetch(to + rows.to_offsets[i + FETCH_ELEMENTS] * to_size);
             __builtin_prefetch(from + rows.from_offsets[i + FETCH_ELEMENTS] * from_size);
-            row(to + rows.to_offsets[i] * to_size, from + rows.from_offsets[i] * from_size, 1);
+            action_do(action, i, to + rows.to_offsets[i] * to_size,
+                      from + rows.from_offsets[i] * from_size, 1);
         }
     }
     for (; i < rows.count; i++)
-        row(to + rows.to_offsets[i] * to_size, from + rows.from_offsets[i] * from_size, 1);
+        action_do(action, i, to + rows.to_offsets[i] * to_size,
+                  from + rows.from_offsets[i] * from_size, 1);
 }
 
-/* `row` works in units of which an element has `units`. */
-INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row,
-                       int64_t units) {
+/* The action works in units of which an element has `units`. */
+INLINE void rows_act(struct rows rows, int64_t to_size, int64_t from_size, struct action action,
+                     int64_t units) {
     int64_t ahead = 1 + FETCH_BYTES / (rows.width * from_size + CACHE_LINE);
     int64_t segment = rows.hints & (FETCH_TO | FETCH_FROM) ? SEGMENT_BYTES / from_size : rows.width;
     for (int64_t i = -ahead; i < rows.count; i++) {
@@ -54,10 +71,19 @@ INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row
             if (hints & FETCH_FROM)
                 bytes_fetch(from + rows.from_offsets[i + ahead] * from_size, width * from_size);
             if (i >= 0)
-                row(to + rows.to_offsets[i] * to_size, from + rows.from_offsets[i] * from_size,
-                    width * units);
+                action_do(action, i, to + rows.to_offsets[i] * to_size,
+                          from + rows.from_offsets[i] * from_size, width * units);
         }
     }
+}
+
+INLINE void elements_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row) {
+    elements_act(rows, to_size, from_size, (struct action){.row = row});
+}
+
+INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row,
+                       int64_t units) {
+    rows_act(rows, to_size, from_size, (struct action){.row = row}, units);
 }
 
 #include "runtime/cpu/loops_sweep.inc"
@@ -67,10 +93,15 @@ INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row
 #include "runtime/cpu/loops_number.inc"
 #include "runtime/cpu/loops_reduce.inc"
 
+#include "runtime/cpu/loops_convert.inc"
+
 const struct loops LOOPS = {
     .name = LOOPS_NAME,
     .pair_i32 = pair_i32,
     .pair_i64 = pair_i64,
     .movers = {MOVERS(MOVER_ENTRY)},
     .reducers = {REDUCERS(REDUCER_ENTRY, REDUCER_ENTRY)},
+    .converters = {CONVERTER_ENTRIES},
+    .weighers = {WEIGHERS(WEIGHER_ENTRY)},
+    .contests = {CONTESTS(CONTEST_ENTRY)},
 };

@@ -115,6 +115,10 @@ FLOAT_DEFINE(f64, u64)
 COMPLEX_DEFINE(c64, f32)
 COMPLEX_DEFINE(c128, f64)
 
+INLINE u32 u32_select(bool condition, u32 yes, u32 no) {
+    return no ^ ((yes ^ no) & (0 - (u32)condition));
+}
+
 INLINE f32 bf16_to_f32(bf16 value) {
     return f32_from_bits((u32)value << 16);
 }
@@ -136,10 +140,6 @@ INLINE f16 f16_from_f32(f32 value) {
 }
 
 #else
-
-INLINE u32 u32_select(bool condition, u32 yes, u32 no) {
-    return no ^ ((yes ^ no) & (0 - (u32)condition));
-}
 
 INLINE f32 f16_to_f32(f16 value) {
     u32 magnitude = value & 0x7fffu;

@@ -13,17 +13,28 @@ enum {
 };
 
 static void slice_split(struct recipe *recipe, const struct problem *problem) {
-    recipe->width = 1;
+    recipe->row = (struct dim){.extent = 1};
     recipe->repeats.rank = 0;
     for (int d = 0; d < problem->slice.rank; d++) {
         const struct dim *dim = &problem->slice.dims[d];
+        int64_t weights = dim->stride[OPERAND_WEIGHTS];
         if (dim->stride[problem_table(problem)] == 1 &&
-            dim->stride[problem_gathered(problem)] == 1 && recipe->width == 1)
-            recipe->width = dim->extent;
+            dim->stride[problem_gathered(problem)] == 1 && (weights == 0 || weights == 1) &&
+            recipe->row.extent == 1)
+            recipe->row = *dim;
         else
             dim_set_add(&recipe->repeats, *dim);
     }
     dim_set_merge(&recipe->repeats);
+    recipe->width = recipe->row.extent;
+}
+
+static void counts_collect(struct dim_set *counts, const struct dim_set *cells) {
+    for (const struct dim *dim = cells->dims; dim < cells->dims + cells->rank; dim++)
+        if (dim->stride[OPERAND_ARRIVALS] != 0)
+            dim_set_add(counts, (struct dim){dim->extent,
+                                             {[OPERAND_ARRIVALS] = dim->stride[OPERAND_ARRIVALS]}});
+    dim_set_merge(counts);
 }
 
 static void lines_collect(struct recipe *recipe, const struct problem *problem) {
@@ -68,16 +79,27 @@ void recipe_init(struct recipe *recipe, const struct problem *problem,
         .loops = allowance->loops,
         .mover = &allowance->loops->movers[__builtin_ctzll(size)],
         .element_size = (int64_t)size,
+        .input_size = (int64_t)size,
         .entries = problem->entry.size,
         .places = problem->place.size,
         .batches = problem->batch.size,
         .threads = allowance->threads,
         .is_eager = allowance->strategy[0] != '\0',
     };
-    if (is_scatter && problem->reduce != STREW_ASSIGN)
-        recipe->reducer = allowance->loops->reducers[problem->dtype][problem->reduce];
-    if (is_scatter && problem->start != START_IN_PLACE)
+    const struct fused *fused = &problem->fused;
+    if (fused->input_dtype)
+        recipe->input_size = (int64_t)strew_dtype_size(fused->input_dtype);
+    if (problem->direction != DIRECTION_GROUP)
+        recipe->arithmetic = arithmetic_choose(problem, allowance->loops);
+    recipe->reducer = recipe->arithmetic.reducer;
+    bool has_tallies = fused->has_arg || fused->has_arrivals;
+    recipe->cell_bytes = most(recipe->element_size, has_tallies ? sizeof(int64_t) : 0);
+    if (is_scatter && (problem->start != START_IN_PLACE || has_tallies))
         problem_cells(problem, &recipe->cells);
+    if (fused->has_arrivals) {
+        counts_collect(&recipe->counts, &recipe->cells);
+        counts_collect(&recipe->slice_counts, &problem->slice);
+    }
     slice_split(recipe, problem);
     lines_collect(recipe, problem);
     lanes_choose(recipe, problem);

@@ -6,7 +6,7 @@
 #ifndef STREW_RUNTIME_CPU_RECIPE_H
 #define STREW_RUNTIME_CPU_RECIPE_H
 
-#include "runtime/cpu/loops.h"
+#include "runtime/cpu/arithmetic.h"
 #include "runtime/cpu/range.h"
 #include "runtime/problem.h"
 
@@ -28,7 +28,11 @@ struct recipe {
     const struct loops *loops;
     const struct mover *mover;
     const struct reducer *reducer; /* NULL unless the problem is a scatter that reduces */
-    int64_t element_size;
+    struct arithmetic arithmetic;
+    int64_t element_size; /* of out */
+    int64_t input_size;   /* of a gather's data or a scatter's updates */
+    int64_t cell_bytes;   /* the most that a cell has in any one output */
+    struct dim row;
     int64_t width;   /* of the row */
     int64_t entries; /* a run may have fewer */
     int64_t places;
@@ -42,7 +46,9 @@ struct recipe {
     bool is_eager; /* splits even the smallest work, so that tests reach every path */
     struct dim_set repeats;
     struct dim_set lines;
-    struct dim_set cells; /* for a scatter's first copy or fill */
+    struct dim_set cells;  /* for a scatter's first copy or fill, and its arg */
+    struct dim_set counts; /* the cells that have a count of their own */
+    struct dim_set slice_counts;
 };
 
 void recipe_init(struct recipe *recipe, const struct problem *problem,
@@ -53,7 +59,7 @@ int recipe_workers_for_bytes(const struct recipe *recipe, int64_t bytes);
 int recipe_workers_for_entries(const struct recipe *recipe, int64_t entries);
 
 static inline int64_t recipe_row_bytes(const struct recipe *recipe) {
-    return recipe->width * recipe->element_size;
+    return recipe->width * most(recipe->element_size, recipe->input_size);
 }
 
 /* The bytes of one row in every line, `count` times. */

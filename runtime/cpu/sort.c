@@ -209,8 +209,9 @@ struct sorted sort_entries(struct job *job, int64_t batch, int parts, char *work
     bool builds = problem->direction == DIRECTION_GROUP;
     struct sorted sides[2];
     for (int side = 0; side < 2; side++)
-        sides[side] = (struct sorted){workspace + layout.arrays[side][0],
-                                      workspace + layout.arrays[side][1], 0, layout.is_wide};
+        sides[side] = (struct sorted){.places = workspace + layout.arrays[side][0],
+                                      .order = workspace + layout.arrays[side][1],
+                                      .is_wide = layout.is_wide};
     if (builds) {
         sides[1].places = job->buffers->groups.places;
         sides[1].order = job->buffers->groups.order;

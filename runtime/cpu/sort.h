@@ -10,6 +10,11 @@ struct sorted {
     void *order;
     int64_t count;
     bool is_wide;
+    /* Or, in place of the arrays: place p has the positions from offsets[p] up to offsets[p + 1],
+     * and position i is entry first_entry + i. */
+    const int64_t *offsets;
+    int64_t place_count;
+    int64_t first_entry;
 };
 
 static inline int64_t number_get(const void *numbers, int64_t i, bool is_wide) {

@@ -4,9 +4,9 @@
 #include "runtime/cpu/device.h"
 #include "runtime/cpu/float_mode.h"
 #include "runtime/cpu/index.h"
+#include "runtime/cpu/offsets.h"
 #include "runtime/cpu/pool.h"
 #include "runtime/cpu/strategy.h"
-#include "runtime/dtype.h"
 #include "runtime/error.h"
 
 struct cpu_step {
@@ -16,7 +16,7 @@ struct cpu_step {
 
 /* The most threads that any phase of a run uses. */
 static int recipe_peak_workers(const struct recipe *recipe) {
-    int64_t start_bytes = product_capped(recipe->cells.size, recipe->element_size);
+    int64_t start_bytes = product_capped(recipe->cells.size, recipe->cell_bytes);
     return (int)most(recipe->workers, recipe_workers_for_bytes(recipe, start_bytes));
 }
 
@@ -37,10 +37,7 @@ strew_status cpu_step_create(struct device *device, const struct problem *proble
         .device = device,
         .strategy = created->choice.strategy->name,
         .workspace_size = (size_t)created->choice.workspace_size,
-        .alignment = problem->direction == DIRECTION_GROUP
-                         ? 1
-                         : (size_t)least((int64_t)dtype_alignment(problem->dtype),
-                                         (int64_t)problem->alignment),
+        .alignment = 1, /* the loops ask no more of an address than its elements do */
     };
     /* Starting a thread allocates, which a run must not. */
     if (cpu->pool)
@@ -66,11 +63,24 @@ strew_status cpu_step_explain(const struct step *step, bool with_source, struct 
     return STREW_OK;
 }
 
+static bool job_find_bad(const struct job *job, struct bad_index *bad) {
+    const struct problem *problem = job->problem;
+    const struct buffers *buffers = job->buffers;
+    if (job->met_bad_index && !problem->has_groups &&
+        (problem->fused.offsets_dtype ? offsets_find_bad(problem, buffers->offsets, bad)
+                                      : index_find_bad(problem, buffers->index, bad)))
+        return true;
+    if (job->bad_source == INT64_MAX)
+        return false;
+    *bad = source_describe(problem, buffers->source, job->bad_source);
+    return true;
+}
+
 /* Only the earliest bad call is reported. */
 static void queue_note_bad_index(struct cpu_queue *queue, const struct job *job) {
     if (queue->has_bad_index)
         return;
-    queue->has_bad_index = index_find_bad(job->problem, job->buffers->index, &queue->bad_index);
+    queue->has_bad_index = job_find_bad(job, &queue->bad_index);
     queue->bad_index.call = queue->base.call;
 }
 
@@ -83,7 +93,8 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
                       .buffers = buffers,
                       .team = ((const struct cpu_device *)step->device)->team,
                       .workspace = (char *)&job, /* an empty one has an address too */
-                      .workers = recipe->workers};
+                      .workers = recipe->workers,
+                      .bad_source = INT64_MAX};
     if (problem->entry.size < recipe->entries)
         job.workers =
             (int)least(job.workers, recipe_workers_for_entries(recipe, problem->entry.size));
@@ -97,7 +108,6 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
     choice->strategy->run(&job);
     float_mode_leave(mode);
 
-    if (atomic_load_explicit(&job.met_bad_index, memory_order_relaxed) && !problem->has_groups)
-        queue_note_bad_index((struct cpu_queue *)queue, &job);
+    queue_note_bad_index((struct cpu_queue *)queue, &job);
     return STREW_OK;
 }

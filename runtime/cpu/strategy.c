@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/cpu/tally.h"
 #include "runtime/error.h"
 
 static const struct strategy *const strategies[] = {
@@ -14,10 +15,12 @@ static const struct strategy *const strategies[] = {
 enum { STRATEGY_COUNT = sizeof strategies / sizeof strategies[0] };
 
 static void start_run(struct job *job) {
-    if (job->problem->place.size > 0)
-        job_start_out(job);
-    else
+    if (job->problem->place.size == 0) {
         job->met_bad_index = true; /* any value may be: the search for the lowest will tell */
+        return;
+    }
+    job_start_out(job);
+    tallies_start(job);
 }
 
 /* Not in the table, because it leaves nothing to choose or to force. */
@@ -32,6 +35,8 @@ const char *obstacle_to_index_order(const struct problem *problem) {
         return "it only scatters";
     if (problem->has_groups)
         return "it needs an index, not groups";
+    if (problem_is_fused(problem))
+        return "it takes no offsets, source_index, weights, arg, count or change of type";
     if (problem->deterministic && !problem->unique && problem->entry.size > RUN_LENGTH)
         return "it cannot keep the deterministic order beyond 64 entries";
     return NULL;

@@ -16,10 +16,10 @@ static void chunk_gather(const struct walk *walk, struct chunk *chunk) {
         .to = job_out(job, columns.begin), .width = range_size(columns), .hints = gather->hints};
     if (chunk->count > 0) {
         rows.to_offsets = chunk->gathered;
-        rows.from = (const char *)job->buffers->data + columns.begin * recipe->element_size;
+        rows.from = (const char *)job->buffers->data + columns.begin * recipe->input_size;
         rows.from_offsets = chunk->table;
         rows.count = chunk->count;
-        recipe->mover->move(&rows);
+        arithmetic_move(&recipe->arithmetic, &rows, recipe->element_size, recipe->input_size);
     }
     if (chunk->skipped_count > 0) {
         rows.to_offsets = chunk->skipped;
@@ -33,12 +33,14 @@ static void region_gather(void *context, int64_t item, int worker) {
     (void)worker;
     const struct gather *gather = context;
     const struct recipe *recipe = gather->job->recipe;
+    bool sweeps =
+        recipe_row_bytes(recipe) <= SWEEP_ROW_BYTES && !gather->job->problem->fused.input_dtype;
     walk_run(&(struct walk){
         .job = gather->job,
         .region = grid_region(&gather->grid, gather->job, item),
         .consume = chunk_gather,
         .context = gather,
-        .sweep = recipe_row_bytes(recipe) <= SWEEP_ROW_BYTES ? recipe->mover->gather : NULL,
+        .sweep = sweeps ? recipe->mover->gather : NULL,
         .table = gather->job->buffers->data,
         .table_size = recipe->element_size,
     });

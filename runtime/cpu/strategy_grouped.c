@@ -1,6 +1,7 @@
 #include "runtime/cpu/fold.h"
-#include "runtime/cpu/sort.h"
+#include "runtime/cpu/offsets.h"
 #include "runtime/cpu/strategy.h"
+#include "runtime/cpu/tally.h"
 
 /* With many points in the batch, each thread takes whole ones, and is a crew by itself. With few,
  * one crew of all threads takes them in turn. */
@@ -30,7 +31,9 @@ static struct crews crews_form(const struct problem *problem, const struct recip
     bool is_each_alone = recipe->batches >= recipe->workers;
     struct crews crews = {.count = is_each_alone ? recipe->workers : 1,
                           .size = is_each_alone ? 1 : recipe->workers};
-    if (!problem->has_groups)
+    if (problem->fused.offsets_dtype)
+        workspace_add(&crews.bytes, 1, offsets_bytes(recipe));
+    else if (!problem->has_groups)
         workspace_add(&crews.bytes, 1, sort_bytes(problem, recipe, crews.size));
     if (problem->direction == DIRECTION_SCATTER)
         crews.fold = workspace_add(&crews.bytes, 1, fold_bytes(recipe, crews.size));
@@ -87,11 +90,28 @@ static void gaps_fill(void *context, int64_t part, int worker) {
     gap_fill(pass, (struct range){next, places.end});
 }
 
+static void empty_groups_fill(void *context, int64_t part, int worker) {
+    (void)worker;
+    const struct place_pass *pass = context;
+    struct range places = range_part(pass->job->recipe->places, pass->parts, part);
+    for (int64_t place = places.begin; place < places.end; place++)
+        if (pass->sorted.offsets[place] == pass->sorted.offsets[place + 1])
+            gap_fill(pass, (struct range){place, place + 1});
+}
+
 static struct sorted groups_view(const struct job *job) {
     const struct groups *groups = &job->buffers->groups;
     bool is_wide = job->problem->index_dtype == STREW_I64;
-    return (struct sorted){groups->places, groups->order,
-                           number_get(groups->offsets, job->recipe->places, is_wide), is_wide};
+    return (struct sorted){.places = groups->places,
+                           .order = groups->order,
+                           .count = number_get(groups->offsets, job->recipe->places, is_wide),
+                           .is_wide = is_wide};
+}
+
+static struct sorted batch_sort(struct job *job, int64_t batch, int parts, char *workspace) {
+    if (job->problem->fused.offsets_dtype)
+        return offsets_read(job, workspace);
+    return job->problem->has_groups ? groups_view(job) : sort_entries(job, batch, parts, workspace);
 }
 
 static void batches_scatter(void *context, int64_t part, int crew) {
@@ -101,15 +121,15 @@ static void batches_scatter(void *context, int64_t part, int crew) {
     char *workspace = job->workspace + crew * crews->bytes;
     struct range batches = range_part(job->recipe->batches, grouped->parts, part);
     for (int64_t batch = batches.begin; batch < batches.end; batch++) {
-        struct sorted sorted = job->problem->has_groups
-                                   ? groups_view(job)
-                                   : sort_entries(job, batch, crews->size, workspace);
+        struct sorted sorted = batch_sort(job, batch, crews->size, workspace);
+        if (sorted.offsets && job->met_bad_index)
+            return;
         fold_groups(job, batch, &sorted, crews->size, workspace + crews->fold);
         if (!grouped->fills_gaps)
             continue;
         int64_t out = dim_set_offset(&job->problem->batch, batch, OPERAND_OUT);
         place_pass_run((struct place_pass){.job = job, .sorted = sorted, .out_offset = out},
-                       crews->size, gaps_fill);
+                       crews->size, sorted.offsets ? empty_groups_fill : gaps_fill);
     }
 }
 
@@ -123,6 +143,7 @@ static void groups_scatter(struct job *job, struct crews crews) {
                          (recipe_row_bytes(recipe) >= CACHE_LINE || recipe->is_eager);
     if (!grouped.fills_gaps)
         job_start_out(job);
+    tallies_start(job);
     job_share(job, (int)least(crews.count, job->workers), batches_scatter, &grouped, grouped.parts);
 }
 
@@ -154,6 +175,10 @@ static const char *grouped_merit(const struct problem *problem, const struct rec
         return "groups are being built";
     if (problem->has_groups)
         return "the groups are prepared";
+    if (problem->fused.offsets_dtype)
+        return "the offsets give the groups";
+    if (problem_is_fused(problem))
+        return "it alone takes these operands";
     if (problem->deterministic)
         return "it keeps the deterministic order";
     if (!recipe_sort_is_dear(recipe))

@@ -21,3 +21,5 @@ FORCED(private, IN_INDEX_ORDER)
 FORCED(direct, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(striped, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(grouped, .ops = SCATTERS)
+X(fused_grouped, .strategy = "grouped", .families = 200, .cases = 2, .may_have = WITH_ANY,
+  .ops = SCATTERS)

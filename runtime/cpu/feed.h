@@ -1,0 +1,37 @@
+/* What sorted entries bring to a fold: rows of the updates, picked by any source, converted, and
+ * multiplied by any weights. */
+#ifndef STREW_RUNTIME_CPU_FEED_H
+#define STREW_RUNTIME_CPU_FEED_H
+
+#include "runtime/cpu/runs.h"
+
+/* One block of columns in one repeat. A row of its accumulators fits a stage. */
+struct strip {
+    struct job *job;
+    int64_t width;
+    int64_t offset[OPERAND_COUNT]; /* of its first column, with the batch's */
+};
+
+struct feed {
+    int64_t count;
+    int64_t entries[FOLD_ENTRIES]; /* their numbers */
+    int64_t updates[FOLD_ENTRIES]; /* offsets */
+};
+
+/* Lists the entries of the runs. Those whose source is skipped are left out, and are taken off the
+ * runs' slots and arrivals. */
+void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs);
+
+/* Entry i goes to the row at to[i]. `winners` lies as the accumulators do, if there is an arg. */
+void feed_accumulate(const struct feed *feed, const struct strip *strip, char *accumulators,
+                     int64_t *winners, const int64_t *to);
+
+/* Entry i replaces the row of out at to[i]. */
+void feed_assign(const struct feed *feed, const struct strip *strip, const int64_t *to,
+                 unsigned hints);
+
+static inline char *strip_out(const struct strip *strip) {
+    return job_out(strip->job, strip->offset[OPERAND_OUT]);
+}
+
+#endif
