@@ -39,21 +39,43 @@ static void append_operand(struct text *text, const char *name, const struct vie
         text_append(text, "@%zu", view->alignment);
 }
 
-static bool can_be_derived(const struct view *view) {
-    return is_packed(view) && !is_misaligned(view);
+static bool can_be_derived(const struct view *view, strew_dtype dtype) {
+    return view->dtype == dtype && is_packed(view) && !is_misaligned(view);
+}
+
+/* Whether the line must spell out an operand that the call has. */
+static bool needs_spelling(const struct checked_call *call, enum operand operand) {
+    const struct view *view = &call->views[operand];
+    const strew_options *options = &call->options;
+    switch (operand) {
+    case OPERAND_OUT:
+        return !call->in_place && !can_be_derived(view, call->views[OPERAND_DATA].dtype);
+    case OPERAND_INDEX:
+        return !options->offsets;
+    case OPERAND_UPDATES:
+        return options->offsets || options->source_index ||
+               !can_be_derived(view, call->views[OPERAND_OUT].dtype);
+    case OPERAND_ARG:
+    case OPERAND_ARRIVALS:
+        return !can_be_derived(view, STREW_I64);
+    default:
+        return true;
+    }
+}
+
+const char *operand_word(enum operand operand) {
+    return operand == OPERAND_SOURCE ? "source-index" : operand_name(operand);
 }
 
 static void append_operands(struct text *text, const struct checked_call *call) {
-    const struct view *out = &call->views[OPERAND_OUT];
-    const struct view *data = &call->views[OPERAND_DATA];
-    const struct view *updates = &call->views[OPERAND_UPDATES];
-    if (!data->dtype || (!call->in_place && !can_be_derived(out)))
-        append_operand(text, "out", out);
-    if (data->dtype)
-        append_operand(text, "data", data);
-    append_operand(text, "index", &call->views[OPERAND_INDEX]);
-    if (updates->dtype && !can_be_derived(updates))
-        append_operand(text, "updates", updates);
+    for (int operand = 0; operand < VIEW_COUNT; operand++) {
+        if (!call->views[operand].dtype)
+            continue;
+        if (needs_spelling(call, operand))
+            append_operand(text, operand_word(operand), &call->views[operand]);
+        else if (operand == OPERAND_ARG || operand == OPERAND_ARRIVALS)
+            text_append(text, " %s", operand_word(operand));
+    }
 }
 
 /* Where an option has several spellings, picks the one that lines use. */
@@ -70,13 +92,14 @@ strew_status strew_call_format(const strew_call *call, unsigned flags, char **te
     REQUIRE(text);
     *text = NULL;
     REQUIRE(call);
-    if (flags & ~(unsigned)STREW_CALL_GROUPS || (flags && call->op != STREW_SCATTER))
-        return FAIL(STREW_ERROR_ARGUMENT,
-                    "flags is %u; it must be 0, or STREW_CALL_GROUPS for a "
-                    "scatter",
-                    flags);
     struct checked_call checked;
     TRY(call_fail(call->op, call_check(call, &checked)));
+    bool can_group = call->op == STREW_SCATTER && !checked.options.offsets;
+    if (flags & ~(unsigned)STREW_CALL_GROUPS || (flags && !can_group))
+        return FAIL(STREW_ERROR_ARGUMENT,
+                    "flags is %u; it must be 0, or STREW_CALL_GROUPS for a "
+                    "scatter without offsets",
+                    flags);
 
     struct text line = {0};
     strew_options options = usual_options(&checked);

@@ -6,22 +6,22 @@
 
 #include "api/call_text.h"
 #include "api/check.h"
+#include "api/check_fused.h"
 #include "api/handles.h"
 #include "runtime/error.h"
-
-#define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
 
 struct owned_tensor {
     strew_tensor tensor; /* its dtype is STREW_DTYPE_NONE until it is given or derived */
     int64_t shape[STREW_MAX_RANK];
     int64_t strides[STREW_MAX_RANK];
+    bool is_wanted; /* `arg` or `count` as a word alone */
 };
 
 /* One allocation that starts with the call, so that free() releases all of it. */
 struct owned_call {
     strew_call call;
     strew_options options;
-    struct owned_tensor out, data, index, updates;
+    struct owned_tensor tensors[VIEW_COUNT];
     bool in_place;
     bool groups;
 };
@@ -87,20 +87,24 @@ static strew_status read_tensor(const char *text, struct owned_tensor *owned) {
     return read_layout(text + length, owned);
 }
 
+static strew_status read_operand(enum operand operand, const char *value,
+                                 struct owned_tensor *owned) {
+    owned->is_wanted = !value && (operand == OPERAND_ARG || operand == OPERAND_ARRIVALS);
+    if (owned->is_wanted)
+        return STREW_OK;
+    value = value ? value : "";
+    strew_status status = read_tensor(value, owned);
+    return status ? FAIL(status, "%s=%.200s: %s", operand_word(operand), value, strew_last_error())
+                  : STREW_OK;
+}
+
 static strew_status read_word(const char *name, const char *value, struct owned_call *owned) {
-    struct owned_tensor *tensor = strcmp(name, "out") == 0       ? &owned->out
-                                  : strcmp(name, "data") == 0    ? &owned->data
-                                  : strcmp(name, "index") == 0   ? &owned->index
-                                  : strcmp(name, "updates") == 0 ? &owned->updates
-                                                                 : NULL;
+    for (int operand = 0; operand < VIEW_COUNT; operand++)
+        if (strcmp(name, operand_word(operand)) == 0)
+            return read_operand(operand, value, &owned->tensors[operand]);
     bool *flag = strcmp(name, WORD_IN_PLACE) == 0 ? &owned->in_place
                  : strcmp(name, WORD_GROUPS) == 0 ? &owned->groups
                                                   : NULL;
-    if (tensor) {
-        value = value ? value : "";
-        strew_status status = read_tensor(value, tensor);
-        return status ? FAIL(status, "%s=%.200s: %s", name, value, strew_last_error()) : STREW_OK;
-    }
     if (!flag)
         return strew_options_set(&owned->options, name, value);
     *flag = true;
@@ -156,21 +160,28 @@ static strew_status connect_scatter(struct owned_call *owned) {
     if (owned->in_place) {
         call->out = call->data = call->data ? call->data : call->out;
     } else if (!call->out) {
-        owned->out.tensor = (strew_tensor){
+        owned->tensors[OPERAND_OUT].tensor = (strew_tensor){
             .dtype = call->data->dtype, .rank = call->data->rank, .shape = call->data->shape};
-        call->out = &owned->out.tensor;
+        call->out = &owned->tensors[OPERAND_OUT].tensor;
     }
+    if (!call->updates && (owned->options.offsets || owned->options.source_index))
+        return REFUSE(
+            "give updates=TYPE[SHAPE], which follows from neither offsets nor source-index");
     return STREW_OK;
 }
 
 static strew_status connect_operands(struct owned_call *owned) {
     strew_call *call = &owned->call;
-    call->out = if_given(&owned->out);
-    call->data = if_given(&owned->data);
-    call->index = if_given(&owned->index);
-    call->updates = if_given(&owned->updates);
+    const struct owned_tensor *tensors = owned->tensors;
+    call->out = if_given(&tensors[OPERAND_OUT]);
+    call->data = if_given(&tensors[OPERAND_DATA]);
+    call->index = if_given(&tensors[OPERAND_INDEX]);
+    call->updates = if_given(&tensors[OPERAND_UPDATES]);
     call->options = &owned->options;
-    if (!call->index)
+    owned->options.offsets = if_given(&tensors[OPERAND_OFFSETS]);
+    owned->options.source_index = if_given(&tensors[OPERAND_SOURCE]);
+    owned->options.weights = if_given(&tensors[OPERAND_WEIGHTS]);
+    if (!call->index && (owned->groups || !owned->options.offsets))
         return REFUSE("give index=TYPE[SHAPE]");
     if (owned->groups && call->op != STREW_SCATTER)
         return REFUSE(WORD_GROUPS " are for the operation \"scatter\" only");
@@ -184,7 +195,7 @@ static strew_status connect_operands(struct owned_call *owned) {
 static strew_status derive_gathered(struct owned_call *owned) {
     strew_call *call = &owned->call;
     bool is_gather = call->op < STREW_SCATTER;
-    struct owned_tensor *gathered = is_gather ? &owned->out : &owned->updates;
+    struct owned_tensor *gathered = &owned->tensors[is_gather ? OPERAND_OUT : OPERAND_UPDATES];
     if (if_given(gathered))
         return STREW_OK;
     TRY(strew_gathered_shape(call, &gathered->tensor.rank, gathered->shape));
@@ -194,13 +205,32 @@ static strew_status derive_gathered(struct owned_call *owned) {
     return STREW_OK;
 }
 
-static strew_status read_call(char *line, struct owned_call *owned, unsigned *flags) {
+static const strew_tensor *derive_tally(struct owned_tensor *owned, const struct shape *shape) {
+    if (owned->is_wanted) {
+        memcpy(owned->shape, shape->extent, sizeof owned->shape);
+        owned->tensor =
+            (strew_tensor){.dtype = STREW_I64, .rank = shape->rank, .shape = owned->shape};
+    }
+    return if_given(owned);
+}
+
+/* The shapes of `arg` and `count` follow from a call that is known to be good without them. */
+static strew_status check_with_tallies(struct owned_call *owned) {
     struct checked_call checked;
+    TRY(call_check(&owned->call, &checked));
+    const struct shape *out = &checked.views[OPERAND_OUT].shape;
+    struct shape counted = count_shape(&checked, out);
+    owned->options.arg = derive_tally(&owned->tensors[OPERAND_ARG], out);
+    owned->options.count = derive_tally(&owned->tensors[OPERAND_ARRIVALS], &counted);
+    return call_check(&owned->call, &checked);
+}
+
+static strew_status read_call(char *line, struct owned_call *owned, unsigned *flags) {
     owned->options.size = sizeof owned->options;
     TRY(read_words(line, owned));
     TRY(call_fail(owned->call.op, connect_operands(owned)));
     TRY(derive_gathered(owned));
-    TRY(call_fail(owned->call.op, call_check(&owned->call, &checked)));
+    TRY(call_fail(owned->call.op, check_with_tallies(owned)));
     if (owned->groups && !flags)
         return REFUSE(WORD_GROUPS " cannot be used here");
     if (flags)

@@ -136,9 +136,8 @@ static strew_status check_tally(const char *name, const strew_tensor *tensor,
     return STREW_OK;
 }
 
-/* All cells of a slice have one count, so the count has no axes for them. */
-static struct shape count_shape(const struct checked_call *call) {
-    struct shape shape = call->views[OPERAND_OUT].shape;
+struct shape count_shape(const struct checked_call *call, const struct shape *out) {
+    struct shape shape = *out;
     if (call->form == FORM_SLICES)
         return (struct shape){1, {shape.extent[call->first_axis]}};
     if (call->form == FORM_ND)
@@ -148,7 +147,7 @@ static struct shape count_shape(const struct checked_call *call) {
 
 strew_status check_fused_operands(struct checked_call *call) {
     const strew_options *options = &call->options;
-    struct shape counted = count_shape(call);
+    struct shape counted = count_shape(call, &call->views[OPERAND_OUT].shape);
     if (options->source_index)
         TRY(check_source_index(call));
     if (options->weights)

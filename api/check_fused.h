@@ -16,4 +16,7 @@ strew_status check_destinations(const strew_call *given, struct checked_call *ca
 /* Call once the axes are known and out has been checked. */
 strew_status check_fused_operands(struct checked_call *call);
 
+/* All cells of a slice have one count, so the count has no axes for them. */
+struct shape count_shape(const struct checked_call *call, const struct shape *out);
+
 #endif

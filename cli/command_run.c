@@ -7,24 +7,23 @@
 #include "cli/device.h"
 #include "cli/npy.h"
 #include "cli/output.h"
+#include "cli/random_index.h"
 
-enum input { DATA, INDEX, UPDATES, INPUT_COUNT };
-
-static const char *const input_flags[INPUT_COUNT] = {"data", "index", "updates"};
+/* The files, which are the command's first flags too. */
+enum operand { INDEX, DATA, UPDATES, OFFSETS, SOURCE, WEIGHTS, OUT, ARG, COUNT, OPERANDS };
 
 /* The flags from here on are strew_options, by the names that the library reads. */
-enum { FIRST_OPTION_FLAG = 6 };
+enum { FIRST_OPTION_FLAG = OPERANDS + 3 };
 
 struct job {
-    strew_op op;
+    strew_call call;
     strew_options options;
-    struct npy_array inputs[INPUT_COUNT];
-    strew_tensor result; /* in host memory */
-    int64_t result_shape[STREW_MAX_RANK];
+    strew_tensor tensors[OPERANDS]; /* what the call points to; their addresses are the device's */
+    int64_t shape[STREW_MAX_RANK];
+    struct npy_array inputs[OUT];
     struct device device;
-    struct device_tensor on_device[INPUT_COUNT];
-    struct device_tensor out;
-    struct output output;
+    struct device_tensor on_device[OPERANDS];
+    struct output outputs[OPERANDS];
 };
 
 static enum outcome read_op(const struct arguments *arguments, strew_op *op) {
@@ -41,8 +40,10 @@ static enum outcome check_operand_flags(const struct arguments *arguments, strew
     bool has_data = flag_value(arguments, "data");
     bool has_shape = flag_value(arguments, "shape");
     bool has_updates = flag_value(arguments, "updates");
-    if (!flag_value(arguments, "index") || !flag_value(arguments, "out"))
+    if (!(arguments->values[INDEX] || arguments->values[OFFSETS]) || !arguments->values[OUT])
         return MISUSE("give --index and --out");
+    if (arguments->values[INDEX] && arguments->values[OFFSETS])
+        return MISUSE("--offsets stands in for --index; give just one of them");
     if (op < STREW_SCATTER && (!has_data || has_shape || has_updates))
         return MISUSE("a gather takes --data, and neither --shape nor --updates");
     if (op >= STREW_SCATTER && (!has_updates || has_data == has_shape))
@@ -80,89 +81,151 @@ static const strew_tensor *if_present(const strew_tensor *tensor) {
     return tensor->dtype ? tensor : NULL;
 }
 
-/* Also checks the whole call, so that nothing is allocated for one that is refused. */
-static enum outcome describe_result(struct job *job) {
-    const strew_tensor *data = if_present(&job->inputs[DATA].tensor);
-    const strew_tensor *updates = if_present(&job->inputs[UPDATES].tensor);
-    strew_call call = {job->op, &job->result, data, &job->inputs[INDEX].tensor,
-                       updates, &job->options};
-    job->result.dtype = job->inputs[data ? DATA : UPDATES].tensor.dtype;
-    job->result.shape = job->result_shape;
-    if (!updates) {
-        TRY_STREW(strew_gathered_shape(&call, &job->result.rank, job->result_shape));
-    } else if (data) {
-        job->result.rank = data->rank;
-        job->result.shape = data->shape;
+static enum outcome read_type(const char *name, strew_dtype *dtype) {
+    *dtype = strew_dtype_from_name(name);
+    return *dtype ? DONE : MISUSE("--out-type is \"%s\"; give f16, f32 or f64", name);
+}
+
+static enum outcome load_inputs(const struct arguments *arguments, struct job *job) {
+    for (enum operand which = 0; which < OUT; which++) {
+        if (arguments->values[which])
+            TRY(npy_load(arguments->values[which], &job->inputs[which]));
+        job->tensors[which] = job->inputs[which].tensor;
     }
+    job->call.out = &job->tensors[OUT];
+    job->call.data = if_present(&job->tensors[DATA]);
+    job->call.index = if_present(&job->tensors[INDEX]);
+    job->call.updates = if_present(&job->tensors[UPDATES]);
+    job->call.options = &job->options;
+    job->options.offsets = if_present(&job->tensors[OFFSETS]);
+    job->options.source_index = if_present(&job->tensors[SOURCE]);
+    job->options.weights = if_present(&job->tensors[WEIGHTS]);
+    return DONE;
+}
+
+static enum outcome check_call(const strew_call *call) {
     char *line = NULL;
-    TRY_STREW(strew_call_format(&call, 0, &line));
+    TRY_STREW(strew_call_format(call, 0, &line));
     free(line);
     return DONE;
 }
 
-static enum outcome upload(struct job *job, enum input which) {
-    struct npy_array *input = &job->inputs[which];
+static enum outcome describe_out(struct job *job) {
+    const strew_call *call = &job->call;
+    strew_tensor *out = &job->tensors[OUT];
+    if (!out->dtype)
+        out->dtype = job->tensors[call->data ? DATA : UPDATES].dtype;
+    out->shape = job->shape;
+    if (!call->updates) {
+        TRY_STREW(strew_gathered_shape(call, &out->rank, job->shape));
+    } else if (call->data) {
+        out->rank = call->data->rank;
+        out->shape = call->data->shape;
+    }
+    return check_call(call);
+}
+
+/* Both borrow out's shape, of which `count` leaves out the axes of slices. */
+static enum outcome describe_tallies(const struct arguments *arguments, struct job *job) {
+    const strew_call *call = &job->call;
+    strew_tensor tally = {.dtype = STREW_I64, .rank = call->out->rank, .shape = call->out->shape};
+    if (arguments->values[ARG])
+        job->tensors[ARG] = tally;
+    if (call->op == STREW_SCATTER) {
+        tally.shape += addressed_axis(call);
+        tally.rank = 1;
+    } else if (call->op == STREW_SCATTER_ND) {
+        tally.rank = addressed_axis(call) + (int32_t)call->index->shape[call->index->rank - 1];
+    }
+    if (arguments->values[COUNT])
+        job->tensors[COUNT] = tally;
+    job->options.arg = if_present(&job->tensors[ARG]);
+    job->options.count = if_present(&job->tensors[COUNT]);
+    return check_call(call);
+}
+
+static enum outcome move_to_device(struct job *job, enum operand which) {
     struct device_tensor *copy = &job->on_device[which];
-    if (!input->tensor.dtype)
-        return DONE;
-    TRY(device_tensor_create(&job->device, &input->tensor, copy));
-    TRY(device_copy(&job->device, copy->lowest, input->tensor.data, copy->bytes));
-    npy_release(input);
+    TRY(device_tensor_create(&job->device, &job->tensors[which], copy));
+    if (which < OUT) {
+        TRY(device_copy(&job->device, copy->lowest, job->tensors[which].data, copy->bytes));
+        npy_release(&job->inputs[which]);
+    }
+    job->tensors[which].data = copy->tensor.data;
     return DONE;
 }
 
 static enum outcome compute(struct job *job) {
-    for (enum input which = 0; which < INPUT_COUNT; which++)
-        TRY(upload(job, which));
-    TRY(device_tensor_create(&job->device, &job->result, &job->out));
-    strew_call call = {
-        .op = job->op,
-        .out = &job->out.tensor,
-        .data = if_present(&job->on_device[DATA].tensor),
-        .index = &job->on_device[INDEX].tensor,
-        .updates = if_present(&job->on_device[UPDATES].tensor),
-        .options = &job->options,
-    };
-    TRY_STREW(strew_run(job->device.stream, &call));
-    TRY_STREW(strew_stream_sync(job->device.stream));
+    for (enum operand which = 0; which < OPERANDS; which++)
+        if (job->tensors[which].dtype)
+            TRY(move_to_device(job, which));
+    TRY_STREW(strew_run(job->device.stream, &job->call));
+    return outcome_of(strew_stream_sync(job->device.stream));
+}
 
-    job->result.data = malloc(job->out.bytes + 1);
-    if (!job->result.data)
-        return FAIL("the result's %zu bytes do not fit in memory", job->out.bytes);
-    return device_copy(&job->device, job->result.data, job->out.lowest, job->out.bytes);
+static enum outcome write_result(struct job *job, enum operand which) {
+    const struct device_tensor *result = &job->on_device[which];
+    strew_tensor on_host = result->tensor;
+    on_host.data = malloc(result->bytes + 1);
+    if (!on_host.data)
+        return FAIL("the result's %zu bytes do not fit in memory", result->bytes);
+    enum outcome outcome = device_copy(&job->device, on_host.data, result->lowest, result->bytes);
+    if (outcome == DONE)
+        outcome = npy_write(job->outputs[which].file, &on_host);
+    free(on_host.data);
+    return outcome == DONE ? output_close(&job->outputs[which]) : outcome;
+}
+
+static enum outcome open_result(const struct arguments *arguments, struct job *job,
+                                enum operand which) {
+    TRY(output_open(&job->outputs[which], arguments->values[which]));
+    for (enum operand earlier = OUT; earlier < which; earlier++)
+        if (outputs_collide(&job->outputs[earlier], &job->outputs[which]))
+            return MISUSE("--%s and --%s name one file; give each its own",
+                          run_command.flags[earlier].name, run_command.flags[which].name);
+    return DONE;
+}
+
+static enum outcome write_results(const struct arguments *arguments, struct job *job) {
+    for (enum operand which = OUT; which < OPERANDS; which++) {
+        if (!arguments->values[which])
+            continue;
+        TRY(open_result(arguments, job, which));
+        TRY(write_result(job, which));
+    }
+    for (enum operand which = OUT; which < OPERANDS; which++)
+        TRY(output_commit(&job->outputs[which]));
+    return DONE;
 }
 
 static enum outcome run_job(const struct arguments *arguments, struct job *job) {
     const char *shape = flag_value(arguments, "shape");
-    TRY(read_op(arguments, &job->op));
-    TRY(check_operand_flags(arguments, job->op));
+    const char *type = flag_value(arguments, "out-type");
+    TRY(read_op(arguments, &job->call.op));
+    TRY(check_operand_flags(arguments, job->call.op));
     TRY(read_options(arguments, &job->options));
     if (shape)
-        TRY(read_shape(shape, &job->result.rank, job->result_shape));
+        TRY(read_shape(shape, &job->tensors[OUT].rank, job->shape));
+    if (type)
+        TRY(read_type(type, &job->tensors[OUT].dtype));
 
-    for (enum input which = 0; which < INPUT_COUNT; which++) {
-        const char *path = flag_value(arguments, input_flags[which]);
-        if (path)
-            TRY(npy_load(path, &job->inputs[which]));
-    }
-    TRY(describe_result(job));
+    /* The call is checked first, so that nothing is allocated for one that is refused. */
+    TRY(load_inputs(arguments, job));
+    TRY(describe_out(job));
+    TRY(describe_tallies(arguments, job));
     TRY(device_open(&job->device, flag_value(arguments, "device"), arguments->config));
     TRY(compute(job));
-
-    TRY(output_open(&job->output, flag_value(arguments, "out")));
-    TRY(npy_write(job->output.file, &job->result));
-    return output_commit(&job->output);
+    return write_results(arguments, job);
 }
 
 static enum outcome run(const struct arguments *arguments) {
     struct job job = {0};
     enum outcome outcome = run_job(arguments, &job);
-    output_release(&job.output);
-    free(job.result.data);
-    device_tensor_destroy(&job.device, &job.out);
-    for (enum input which = 0; which < INPUT_COUNT; which++) {
+    for (enum operand which = 0; which < OPERANDS; which++) {
+        output_release(&job.outputs[which]);
         device_tensor_destroy(&job.device, &job.on_device[which]);
-        npy_release(&job.inputs[which]);
+        if (which < OUT)
+            npy_release(&job.inputs[which]);
     }
     device_close(&job.device);
     return outcome;
@@ -177,11 +240,17 @@ const struct command run_command = {
         "A failed run leaves no output file, and an existing one untouched.",
     .flags =
         {
-            {"index", "FILE", "the index"},
-            {"data", "FILE", "what a gather reads, or a scatter's starting values"},
+            [INDEX] = {"index", "FILE", "the index"},
+            [DATA] = {"data", "FILE", "what a gather reads, or a scatter's starting values"},
+            [UPDATES] = {"updates", "FILE", "what a scatter writes"},
+            [OFFSETS] = {"offsets", "FILE", "scatter: CSR offsets, in place of the index"},
+            [SOURCE] = {"source-index", "FILE", "scatter: the slice of updates for each entry"},
+            [WEIGHTS] = {"weights", "FILE", "scatter: a factor for each entry"},
+            [OUT] = {"out", "FILE", "where the result goes"},
+            [ARG] = {"arg", "FILE", "where the winners of an assign, min or max go"},
+            [COUNT] = {"count", "FILE", "where the numbers of updates that arrived go"},
             {"shape", "N,...", "the shape of a scatter that has no data"},
-            {"updates", "FILE", "what a scatter writes"},
-            {"out", "FILE", "where the result goes"},
+            {"out-type", "TYPE", "f16, f32 or f64, if not the type of the input"},
             DEVICE_FLAG,
             [FIRST_OPTION_FLAG] = {"axis", "N", "the axis that the index addresses (default 0)"},
             {"axis-count", "N", "element forms: adjacent axes that one value addresses"},
@@ -193,6 +262,10 @@ const struct command run_command = {
             {"no-negative", NULL, "negative indices do not count from the end"},
             {"index-base", "N", "subtracted from each index"},
             {"padding", "N", "an index value that is skipped in silence"},
+            {"source-bounds", "B", "as --bounds, for the source index"},
+            {"source-no-negative", NULL, "as --no-negative, for the source index"},
+            {"source-base", "N", "as --index-base, for the source index"},
+            {"source-padding", "N", "as --padding, for the source index"},
             {"unique", NULL, "promise that no two entries reach one place"},
             {"sorted", NULL, "promise that places never fall"},
             {"deterministic", NULL, "the same bits on every run and device"},

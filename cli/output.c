@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -51,12 +52,25 @@ enum outcome output_open(struct output *output, const char *name) {
     return open_temporary(output, exists ? status.st_mode & 0777 : new_file_mode());
 }
 
-enum outcome output_commit(struct output *output) {
+/* If so, the temporary file of one can also be found by the path of the other. */
+bool outputs_collide(const struct output *a, const struct output *b) {
+    char name[PATH_MAX];
+    if (!a->temporary || !b->temporary)
+        return false;
+    snprintf(name, sizeof name, "%s%s", b->path, a->temporary + strlen(a->path));
+    return access(name, F_OK) == 0;
+}
+
+enum outcome output_close(struct output *output) {
     FILE *file = output->file;
     if (fflush(file) != 0 || ferror(file) || (output->temporary && fsync(fileno(file)) != 0))
         return fail_writing(output);
     output->file = NULL;
-    if (fclose(file) != 0 || (output->temporary && rename(output->temporary, output->path) != 0))
+    return fclose(file) == 0 ? DONE : fail_writing(output);
+}
+
+enum outcome output_commit(struct output *output) {
+    if (output->temporary && rename(output->temporary, output->path) != 0)
         return fail_writing(output);
     free(output->temporary);
     output->temporary = NULL;

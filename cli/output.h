@@ -15,6 +15,12 @@ struct output {
 };
 
 enum outcome output_open(struct output *output, const char *name);
+
+/* Whether two open outputs would replace one file, however their names spell it. */
+bool outputs_collide(const struct output *a, const struct output *b);
+
+/* Closing is what may run out of room, so close all of a job's outputs before committing any. */
+enum outcome output_close(struct output *output);
 enum outcome output_commit(struct output *output);
 
 /* Removes what was not committed. */

@@ -10,6 +10,7 @@
  * a line runs along `length`. Axes that the index broadcasts have extent 1 here. */
 struct grid {
     const strew_call *call;
+    uint64_t seed;
     int first_axis; /* of the addressed tensor */
     int axis_count;
     bool has_coordinates;
@@ -101,7 +102,7 @@ static void draw_places(const struct grid *grid, const struct distribution *dist
     for (uint64_t outer = 0; outer < grid->outer; outer++)
         for (uint64_t entry = 0; entry < grid->length; entry++)
             for (uint64_t inner = 0; inner < grid->inner; inner++) {
-                line.seed = random_at(0, outer * grid->inner + inner);
+                line.seed = random_at(grid->seed, outer * grid->inner + inner);
                 *places++ = distribution->place(&line, entry);
             }
 }
@@ -207,12 +208,13 @@ static enum outcome fill_index(const struct grid *grid, const struct distributio
     return count_reached(grid, places, &index->reached);
 }
 
-enum outcome random_index_create(const strew_call *call, const struct distribution *distribution,
-                                 struct random_index *index) {
+static enum outcome draw_index(const strew_call *call, const struct distribution *distribution,
+                               uint64_t seed, struct random_index *index) {
     if (layout_elements(call->index) == 0)
         return DONE;
     struct grid grid;
     grid_describe(call, &grid);
+    grid.seed = seed;
     TRY(grid_check(&grid));
     uint64_t *places = calloc((size_t)layout_elements(&grid.entries), sizeof *places);
     if (!places)
@@ -222,7 +224,56 @@ enum outcome random_index_create(const strew_call *call, const struct distributi
     return outcome;
 }
 
+static enum outcome make_even_bags(const strew_call *call, struct random_index *index) {
+    const strew_options *options = call->options;
+    const strew_tensor *offsets = options->offsets;
+    int64_t places = offsets->shape[0] - 1;
+    int64_t entries = options->source_index ? options->source_index->shape[0]
+                                            : call->updates->shape[addressed_axis(call)];
+    uint64_t element = 0;
+    if (strew_scalar_store(strew_int(entries), offsets->dtype, &element) != STREW_OK)
+        return FAIL("offsets of %s cannot count %" PRId64 " entries",
+                    strew_dtype_name(offsets->dtype), entries);
+    if (options->unique && entries > places)
+        return FAIL("%" PRId64 " entries cannot be unique among %" PRId64 " places", entries,
+                    places);
+    struct span span = layout_span(offsets);
+    index->span = calloc(span.bytes, 1);
+    if (!index->span)
+        return FAIL_NO_MEMORY();
+    for (int64_t place = 1; place <= places; place++)
+        store_integer(index->span + span.origin, strew_dtype_size(offsets->dtype),
+                      place * layout_stride(offsets, 0),
+                      (uint64_t)((__int128)place * entries / places));
+    if (places > 0)
+        index->reached =
+            layout_elements(call->out) / places * (entries < places ? entries : places);
+    return DONE;
+}
+
+/* A source_index is the index of a gather from the updates. */
+static enum outcome draw_sources(const strew_call *call, struct random_index *index) {
+    strew_options options =
+        STREW_OPTIONS(.axis = call->options->axis, .index = call->options->source);
+    strew_call gather = {.op = STREW_GATHER,
+                         .data = call->updates,
+                         .index = call->options->source_index,
+                         .options = &options};
+    struct random_index sources = {0};
+    enum outcome outcome = draw_index(&gather, distribution_keeping(NULL, &options), 1, &sources);
+    index->source_span = sources.span;
+    index->source_reached = sources.reached;
+    return outcome;
+}
+
+enum outcome random_index_create(const strew_call *call, const struct distribution *distribution,
+                                 struct random_index *index) {
+    TRY(call->index ? draw_index(call, distribution, 0, index) : make_even_bags(call, index));
+    return call->options->source_index ? draw_sources(call, index) : DONE;
+}
+
 void random_index_release(struct random_index *index) {
+    free(index->source_span);
     free(index->span);
     *index = (struct random_index){0};
 }

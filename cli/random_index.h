@@ -1,4 +1,4 @@
-/* An index of valid random values for any call. */
+/* Valid values for any call's index or offsets, and for its source_index. */
 #ifndef STREW_CLI_RANDOM_INDEX_H
 #define STREW_CLI_RANDOM_INDEX_H
 
@@ -6,11 +6,14 @@
 
 /* Starts as {0}, and may be released whether or not it was made. */
 struct random_index {
-    char *span;      /* in host memory, laid out as layout_span says of the call's index */
+    char *span;      /* in host memory, laid out as layout_span says of the index or offsets */
     int64_t reached; /* how many of the addressed tensor's elements it reaches */
+    char *source_span;
+    int64_t source_reached; /* of the updates' elements */
 };
 
-/* `call` has been checked, and has options. The same arguments give the same values. */
+/* `call` has been checked, and has options. The same arguments give the same values.
+ * Whatever the distribution, offsets give even bags, and sources are uniform. */
 enum outcome random_index_create(const strew_call *call, const struct distribution *distribution,
                                  struct random_index *index);
 void random_index_release(struct random_index *index);

@@ -6,7 +6,7 @@
 #include "cli/layout.h"
 #include "cli/random.h"
 
-enum { SEED_OUT = 1, SEED_DATA, SEED_UPDATES };
+enum { SEED_OUT = 1, SEED_DATA, SEED_UPDATES, SEED_WEIGHTS };
 
 enum { PALETTE_SIZE = 64, MAX_ELEMENT_BYTES = 16 };
 
@@ -67,7 +67,18 @@ static enum outcome add_values(struct workload *workload, const strew_tensor **o
         return DONE;
     TRY(device_tensor_create(workload->device, *operand, tensor));
     *operand = &tensor->tensor;
-    return fill_randomly(workload->device, tensor, workload->options.reduce, seed);
+    /* Weights are signs, like the factors of a product, which keeps sums exact. */
+    strew_reduce reduce = seed == SEED_WEIGHTS ? STREW_PROD : workload->options.reduce;
+    return fill_randomly(workload->device, tensor, reduce, seed);
+}
+
+static enum outcome add_integers(struct workload *workload, const strew_tensor **operand,
+                                 struct device_tensor *tensor, const char *span) {
+    if (!*operand)
+        return DONE;
+    TRY(device_tensor_create(workload->device, *operand, tensor));
+    *operand = &tensor->tensor;
+    return device_copy(workload->device, tensor->lowest, span, tensor->bytes);
 }
 
 static enum outcome prepare_groups(struct workload *workload) {
@@ -85,7 +96,8 @@ enum outcome workload_create(const struct device *device, const struct problem *
                              const struct random_index *index, struct workload *workload) {
     *workload = (struct workload){device, *problem->call, .options = *problem->call->options};
     strew_call *call = &workload->call;
-    call->options = &workload->options;
+    strew_options *options = &workload->options;
+    call->options = options;
 
     TRY(add_values(workload, &call->out, &workload->out, SEED_OUT));
     if (call->data == problem->call->out)
@@ -93,10 +105,13 @@ enum outcome workload_create(const struct device *device, const struct problem *
     else
         TRY(add_values(workload, &call->data, &workload->data, SEED_DATA));
     TRY(add_values(workload, &call->updates, &workload->updates, SEED_UPDATES));
+    TRY(add_values(workload, &options->weights, &workload->weights, SEED_WEIGHTS));
+    TRY(add_values(workload, &options->arg, &workload->arg, SEED_OUT));
+    TRY(add_values(workload, &options->count, &workload->count, SEED_OUT));
 
-    TRY(device_tensor_create(device, call->index, &workload->index));
-    call->index = &workload->index.tensor;
-    TRY(device_copy(device, workload->index.lowest, index->span, workload->index.bytes));
+    TRY(add_integers(workload, &call->index, &workload->index, index->span));
+    TRY(add_integers(workload, &options->offsets, &workload->offsets, index->span));
+    TRY(add_integers(workload, &options->source_index, &workload->source, index->source_span));
     return problem->groups ? prepare_groups(workload) : DONE;
 }
 
@@ -104,15 +119,18 @@ void workload_destroy(struct workload *workload) {
     if (!workload->device)
         return;
     strew_groups_destroy(workload->groups);
-    device_tensor_destroy(workload->device, &workload->out);
-    device_tensor_destroy(workload->device, &workload->data);
-    device_tensor_destroy(workload->device, &workload->index);
-    device_tensor_destroy(workload->device, &workload->updates);
+    struct device_tensor *tensors[] = {&workload->out,     &workload->data,    &workload->index,
+                                       &workload->updates, &workload->offsets, &workload->source,
+                                       &workload->weights, &workload->arg,     &workload->count};
+    for (size_t i = 0; i < sizeof tensors / sizeof(void *); i++)
+        device_tensor_destroy(workload->device, tensors[i]);
     *workload = (struct workload){0};
 }
 
 enum outcome workload_run_afresh(const struct workload *workload) {
     TRY(fill_randomly(workload->device, &workload->out, workload->options.reduce, SEED_OUT));
+    TRY(fill_randomly(workload->device, &workload->arg, STREW_ASSIGN, SEED_OUT));
+    TRY(fill_randomly(workload->device, &workload->count, STREW_ASSIGN, SEED_OUT));
     TRY_STREW(strew_run(workload->device->stream, &workload->call));
     return outcome_of(strew_stream_sync(workload->device->stream));
 }
@@ -142,41 +160,60 @@ static enum outcome compare_spans(strew_dtype dtype, const char *found, const ch
                              wrong, bytes / size, first);
 }
 
-enum outcome workload_compare(const struct workload *workload, const struct workload *on_cpu) {
-    const struct device_tensor *out = &workload->out;
-    if (out->bytes == 0)
+static enum outcome compare_output(const struct device *device, const char *name,
+                                   const struct device_tensor *output,
+                                   const struct device_tensor *on_cpu) {
+    if (output->bytes == 0)
         return DONE;
-    char *found = malloc(out->bytes);
+    char *found = malloc(output->bytes);
     if (!found)
         return FAIL_NO_MEMORY();
-    enum outcome outcome = device_copy(workload->device, found, out->lowest, out->bytes);
+    enum outcome outcome = device_copy(device, found, output->lowest, output->bytes);
     if (outcome == DONE)
-        outcome = compare_spans(out->tensor.dtype, found, on_cpu->out.lowest, out->bytes);
+        outcome = compare_spans(output->tensor.dtype, found, on_cpu->lowest, output->bytes);
     free(found);
-    return outcome;
+    return outcome == DONE ? DONE : FAIL("%s: %s", name, message_get());
+}
+
+enum outcome workload_compare(const struct workload *workload, const struct workload *on_cpu) {
+    TRY(compare_output(workload->device, "out", &workload->out, &on_cpu->out));
+    TRY(compare_output(workload->device, "arg", &workload->arg, &on_cpu->arg));
+    return compare_output(workload->device, "count", &workload->count, &on_cpu->count);
 }
 
 static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
+static int64_t all_bytes(const strew_tensor *tensor) {
+    return tensor ? layout_stored_bytes(tensor) : 0;
+}
+
+static int64_t some_bytes(const strew_tensor *tensor, int64_t elements) {
+    return least(elements * (int64_t)strew_dtype_size(tensor->dtype), all_bytes(tensor));
+}
+
+/* An assignment needs only the winning updates, and the element form only their corner. */
+static int64_t update_bytes(const strew_call *call, const struct random_index *index) {
+    const strew_options *options = call->options;
+    const strew_tensor *corner = call->op == STREW_SCATTER_ELEMENTS ? call->index : call->updates;
+    int64_t used = options->source_index ? index->source_reached : layout_elements(corner);
+    if (options->reduce == STREW_ASSIGN)
+        return some_bytes(call->updates, least(used, index->reached));
+    return some_bytes(call->updates, used) + all_bytes(options->weights);
+}
+
 int64_t compulsory_bytes(const strew_call *call, const struct random_index *index) {
-    int64_t size = (int64_t)strew_dtype_size(call->out->dtype);
-    int64_t reached = index->reached * size;
-    int64_t out = layout_stored_bytes(call->out);
-    int64_t bytes = layout_stored_bytes(call->index);
+    const strew_options *options = call->options;
+    int64_t bytes = all_bytes(call->index) + all_bytes(options->offsets) +
+                    all_bytes(options->source_index) + all_bytes(options->arg) +
+                    all_bytes(options->count);
     if (!call->updates)
-        return bytes + least(reached, layout_stored_bytes(call->data)) + out;
+        return bytes + some_bytes(call->data, index->reached) + all_bytes(call->out);
 
-    /* An assignment needs only the winning updates, and the element form only their corner. */
-    bool assigns = call->options->reduce == STREW_ASSIGN;
-    const strew_tensor *used = call->op == STREW_SCATTER_ELEMENTS ? call->index : call->updates;
-    bytes +=
-        least(assigns ? reached : layout_elements(used) * size, layout_stored_bytes(call->updates));
-
-    int64_t written = call->data == call->out ? reached : out;
-    int64_t overwritten = assigns || call->options->exclude_self ? reached : 0;
+    int64_t written = call->data == call->out ? index->reached : layout_elements(call->out);
+    bool overwrites = options->reduce == STREW_ASSIGN || options->exclude_self;
     if (call->data)
-        bytes += least(written - overwritten, layout_stored_bytes(call->data));
-    return bytes + written;
+        bytes += some_bytes(call->data, written - (overwrites ? index->reached : 0));
+    return bytes + update_bytes(call, index) + some_bytes(call->out, written);
 }

@@ -11,7 +11,7 @@ struct workload {
     const struct device *device;
     strew_call call;
     strew_options options;
-    struct device_tensor out, data, index, updates;
+    struct device_tensor out, data, index, updates, offsets, source, weights, arg, count;
     strew_groups *groups;
 };
 
@@ -20,10 +20,10 @@ enum outcome workload_create(const struct device *device, const struct problem *
                              const struct random_index *index, struct workload *workload);
 void workload_destroy(struct workload *workload);
 
-/* Puts `out` back as it was made, runs the call once and waits. */
+/* Puts the outputs back as they were made, runs the call once and waits. */
 enum outcome workload_run_afresh(const struct workload *workload);
 
-/* Fails if `out` differs from that of the same workload on the CPU. */
+/* Fails if an output differs from that of the same workload on the CPU. */
 enum outcome workload_compare(const struct workload *workload, const struct workload *on_cpu);
 
 /* What the call must move at least: each input byte that matters, and each output byte, once. */

@@ -6,13 +6,17 @@
  *
  *   out=T data=T index=T updates=T   T is TYPE[SHAPE], then :[STRIDES] and @ALIGNMENT if needed,
  *                                    as in f16[4,3]:[1,4]@2
+ *   offsets=T source-index=T weights=T
+ *   arg=T count=T                    or either word alone, for a packed one
  *   axis=N axis-count=N batch-dims=N reduce=NAME fill=X bounds=NAME padding=N index-base=N
  *   exclude-self unique sorted deterministic no-negative
+ *   source-bounds=NAME source-padding=N source-base=N source-no-negative
  *   in-place                         the scatter's `data` is its `out`; give just one of them
  *   groups                           the index is sorted beforehand, by strew_groups_create
  *
  * A gather's `out` and a scatter's `updates` may be left out, and are then packed. So may the `out`
- * of a scatter that has `data`. A scatter with `out` alone has no data. */
+ * of a scatter that has `data`. A scatter with `out` alone has no data. One with offsets or a
+ * source-index must give its `updates`. */
 #ifndef STREW_CALL_TEXT_H
 #define STREW_CALL_TEXT_H
 

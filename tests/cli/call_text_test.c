@@ -73,6 +73,25 @@ Test(call_text, reads_every_option_into_its_field) {
     free(call);
 }
 
+Test(call_text, reads_the_source_rules_into_their_fields) {
+    static const char line[] =
+        "scatter out=f32[4] index=i8[6] updates=f32[9] source-index=u8[6] "
+        "source-bounds=wrap source-no-negative source-base=2 source-padding=7";
+    strew_call *call = parse(line);
+    const strew_index_rules *rules = &call->options->source;
+    cr_expect(rules->bounds == STREW_BOUNDS_WRAP && rules->no_negative);
+    cr_expect(rules->base == 2 && rules->padding.integer == 7);
+    expect_format(call, 0, line);
+    free(call);
+}
+
+Test(call_text, derives_arg_and_count) {
+    strew_call *call = parse("scatter out=f32[5,7,3] index=i64[2] axis=1 arg count");
+    cr_expect_arr_eq(call->options->arg->shape, ((int64_t[]){5, 7, 3}), 3 * sizeof(int64_t));
+    cr_expect(call->options->count->rank == 1 && call->options->count->shape[0] == 7);
+    free(call);
+}
+
 Test(call_text, usual_lines_come_back_unchanged) {
     static const char *const lines[] = {
         "scatter data=f32[1048576,64] index=i64[8388608] reduce=sum",
@@ -83,6 +102,12 @@ Test(call_text, usual_lines_come_back_unchanged) {
         "gather data=f64[3] index=i8[] fill=0.30000000000000004 index-base=-7",
         "gather data=f32[3] index=i8[0] fill=-0.0 no-negative deterministic",
         "gather-elements data=c64[3,2] index=i8[5] axis-count=2 fill=1.0-infj",
+        "gather out=f32[2] data=bf16[3] index=i8[2]",
+        "scatter data=f8e4m3[3] index=i8[2] updates=f32[2] in-place",
+        "scatter out=f16[4,8] updates=f16[9,8] offsets=i32[5] reduce=mean",
+        "scatter out=f16[4,8] updates=f16[9,8] offsets=i32[5] source-index=i64[30] weights=f32[30]",
+        "scatter out=f32[4] index=i8[6] updates=f32[6] source-index=u8[6] count groups",
+        "scatter-nd out=f32[4,3,2] index=i8[6,2] arg count=i64[4,3]:[1,4] reduce=max",
     };
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
         expect_spelling(lines[i], lines[i]);
@@ -151,6 +176,12 @@ Test(call_text, refusals_name_the_cause) {
         {"scatter out=f32[3] data=f32[3] index=i64[3] in-place", "just one"},
         {"scatter-nd out=f32[3] index=i64[3,1] groups", "\"scatter\" only"},
         {"scatter out=f32[3] index=i64[3] groups", "cannot be used here"},
+        {"scatter out=f32[3] offsets=i64[4]", "give updates="},
+        {"scatter out=f32[3] updates=f32[5] offsets=i64[4] groups", "give index="},
+        {"scatter out=f32[3] index=i64[3] weights", "weights=: it must start with a type"},
+        {"scatter out=f32[3] index=i64[3] source-padding=0", "there is no source_index"},
+        {"scatter out=f32[3] index=i64[3] reduce=sum arg", "arg needs a winner"},
+        {"gather data=f32[3] index=i64[3] count", "are for scatters"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         strew_call *call = NULL;

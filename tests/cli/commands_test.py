@@ -91,6 +91,8 @@ class CommandsTest(ProgramTest):
             f"{SCATTER} groups distribution=sorted-zipf",
             "scatter-nd data=f16[30,4,8] index=i32[50,2] unique in-place distribution=permutation",
             "gather-elements data=c64[9,7]:[-1,9]@4 index=u8[9,20] axis=1 distribution=uniform",
+            "scatter out=f32[9,4] updates=f16[50,4] offsets=i32[10] source-index=i64[70]"
+            " weights=f16[70] arg count reduce=max distribution=uniform",
         ]
         text = self.output("bench", "--device", device, "--check", *problems)
         self.assertEqual(re.findall(r"^\S+(?: +[\d.]+){3}  (.*)", text, re.M), problems)

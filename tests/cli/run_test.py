@@ -44,6 +44,25 @@ class OperationsOnCpu(ProgramTest):
         line = "gather --index-base 10 --padding 11 --bounds clamp --no-negative --fill nan"
         self.check(line, [1, np.nan, 5, 1], data=DATA[:, 0], index=[10, 11, 99, -1])
 
+    def test_weighted_bags(self):
+        line = "scatter --shape 3,2 --reduce sum --source-padding 9 --source-base 1"
+        inputs = {"offsets": [0, 3, 3, 4], "source-index": [1, 9, 3, 2], "weights": [2, 7, 0.5, -1]}
+        self.check(line, [[4.5, 7], [0, 0], [-3, -4]], updates=DATA, **inputs)
+
+    def test_another_type(self):
+        self.check("gather --out-type f64", [[5, 6]], data=DATA.astype("f2"), index=[2])
+
+    def test_arg_and_count(self):
+        for line, index, count in [
+            ("scatter", [1, 1, 1], [0, 3]),
+            ("scatter-nd", [[1]] * 3, [0, 3]),
+            ("scatter-elements", [[1, 1]] * 3, [[0, 0], [3, 3]]),
+        ]:
+            line += " --shape 2,2 --reduce max --arg arg.npy --count count.npy"
+            self.check(line, [[0, 0], [5, 6]], index=index, updates=[[5.0, 2], [5, 6], [1, 6]])
+            self.assertEqual(np.load(self.folder / "arg.npy").tolist(), [[-1, -1], [0, 1]])
+            self.assertEqual(np.load(self.folder / "count.npy").tolist(), count)
+
     def test_a_bad_index_is_named_and_keeps_the_old_output(self):
         (self.folder / "out.npy").write_text("precious")
         flags = [*self.save(data=DATA, index=[0, 17]), "--device", self.device, "--out", "out.npy"]
@@ -73,6 +92,20 @@ class OutputTest(ProgramTest):
         done = self.gather("out.npy", status=1, preexec_fn=limit_files)
         self.assertIn("cannot write out.npy: File too large", done.stderr)
         self.assertEqual([path.read_text() for path in self.folder.glob("out*")], ["precious"])
+
+    def scatter(self, *outputs, **options):
+        flags = self.save(data=DATA, index=[0], updates=DATA[:1])
+        return self.strew("run", "scatter", *flags, "--device", "cpu", *outputs, **options)
+
+    def test_one_failed_output_takes_the_others_with_it(self):
+        done = self.scatter("--out", "o1", "--arg", "o2", "--count", "no/o3", status=1)
+        self.assertIn("no/o3: No such file", done.stderr)
+        self.assertEqual(list(self.folder.glob("o*")), [])
+
+    def test_two_outputs_cannot_share_a_file(self):
+        done = self.scatter("--out", "o", "--arg", "./o", status=2)
+        self.assertIn("--out and --arg name one file", done.stderr)
+        self.assertEqual(list(self.folder.glob("o*")), [])
 
     def test_a_missing_folder(self):
         self.assertIn("no/out.npy: No such file", self.gather("no/out.npy", status=1).stderr)
@@ -110,6 +143,8 @@ class UsageTest(ProgramTest):
             (f"{gather} --device tpu", "tpu"),
             (f"{gather} --set cpu_threads", "NAME=VALUE"),
             (f"{gather} --set speed=11", "speed"),
+            (f"{gather} --out-type half", '--out-type is "half"'),
+            (f"{scatter} --shape 3 --offsets i.npy", "just one of them"),
             (scatter, "either --data or --shape"),
             (f"{scatter} --shape 3x2", '--shape is "3x2"'),
             (f"{scatter} --shape 3 --reduce add", "assign, sum"),

@@ -85,6 +85,18 @@ Test(workload, coordinates_cover_their_axes) {
     cr_expect_eq(drawn.reached, 24);
 }
 
+Test(workload, offsets_give_even_bags) {
+    const int64_t *offsets = draw("scatter out=f32[4] updates=f32[10] offsets=i64[5]", "zipf");
+    cr_expect_arr_eq(offsets, ((int64_t[]){0, 2, 5, 7, 10}), 5 * sizeof(int64_t));
+}
+
+Test(workload, sources_do_not_follow_the_destinations) {
+    const int64_t *index =
+        draw("scatter out=f32[999] index=i64[50] updates=f32[999] source-index=i64[50]", "uniform");
+    cr_expect_arr_neq(index, drawn.source_span, 50 * sizeof *index);
+    cr_expect(drawn.source_reached > 40 && drawn.source_reached <= 50);
+}
+
 Test(workload, floors_count_each_needed_byte_once) {
     static const struct {
         const char *line;
@@ -98,6 +110,12 @@ Test(workload, floors_count_each_needed_byte_once) {
         {"scatter data=f32[100,4] index=i64[10] in-place", 80 + 16 + 16},
         {"scatter out=f32[100,4] index=i64[10] updates=f32[10,4]:[0,0] reduce=sum", 80 + 4 + 1600},
         {"gather-elements data=f32[100,4] index=i64[10,4]:[1,0]", 80 + 16 + 160},
+        {"gather out=f32[10,4] data=f16[100,4] index=i64[10]", 80 + 8 + 160},
+        {"scatter out=f32[100,4] index=i64[10] reduce=max arg count", 80 + 160 + 1600 + 3200 + 800},
+        /* 1000 entries read all of 3 rows of 8 bytes. */
+        {"scatter out=f32[2,4] updates=f16[3,4] offsets=i32[3] source-index=i8[1000] "
+         "weights=f16[1000] reduce=sum",
+         12 + 1000 + 2000 + 24 + 32},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         draw(cases[i].line, "all-to-one");

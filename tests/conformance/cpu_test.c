@@ -23,3 +23,6 @@ FORCED(striped, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(grouped, .ops = SCATTERS)
 X(fused_grouped, .strategy = "grouped", .families = 200, .cases = 2, .may_have = WITH_ANY,
   .ops = SCATTERS)
+
+#define WORKED(...) WORKED_TEST(cpu, RIG_CPU, __VA_ARGS__)
+WORKED_EXAMPLES(WORKED)

@@ -14,3 +14,6 @@ static const struct host_card TURING = {.sm = 75,
                                         .memory = 1 << 30};
 
 X(chosen_on_turing, .card = &TURING, .families = 6, .cases = 6, .max_elements = 100000)
+
+#define WORKED(...) WORKED_TEST(host, RIG_HOST, __VA_ARGS__)
+WORKED_EXAMPLES(WORKED)

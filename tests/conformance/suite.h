@@ -9,6 +9,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/conformance/profile.h"
+#include "tests/conformance/worked.h"
 #include "tests/support/rig.h"
 
 /* `scale` multiplies the profile's numbers of families and cases, each by its square root. */
