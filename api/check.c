@@ -39,6 +39,19 @@ strew_status struct_size_check(const char *type, const size_t *given, size_t kno
     return STREW_OK;
 }
 
+static strew_status check_reducer(struct checked_call *call) {
+    const strew_reducer *reducer = call->options.reducer;
+    if (!reducer != (call->options.reduce != STREW_CUSTOM))
+        return REFUSE("a custom reduction takes both reduce = STREW_CUSTOM and a reducer");
+    if (!reducer)
+        return STREW_OK;
+    TRY(struct_size_check("strew_reducer", &reducer->size, sizeof *reducer));
+    if (reducer->identity.kind == STREW_SCALAR_NONE)
+        return REFUSE("the reducer has no identity");
+    call->reducer = *reducer;
+    return STREW_OK;
+}
+
 static strew_status check_options(const strew_options *given, struct checked_call *call) {
     if (!given)
         return STREW_OK;
@@ -55,6 +68,7 @@ static strew_status check_options(const strew_options *given, struct checked_cal
     if (options->axis_count < 0 || (call->form != FORM_ELEMENTS && options->axis_count > 1))
         return REFUSE("axis_count is %d; it must be 1, or more in the element forms",
                       options->axis_count);
+    TRY(check_reducer(call));
     TRY(check_fused_options(call));
     return check_rules(&options->index);
 }
@@ -114,7 +128,7 @@ static strew_status find_axes(struct checked_call *call) {
 
 /* All that the gathered shape depends on: the operation, options, table and index. */
 static strew_status check_addressing(const strew_call *given, struct checked_call *call) {
-    if (!strew_op_name(given->op))
+    if (given->op < STREW_GATHER || given->op > STREW_SCATTER_ND)
         return REFUSE("op is %d, which is not a strew_op", (int)given->op);
     bool is_gather = given->op < STREW_SCATTER;
     *call = (struct checked_call){

@@ -5,6 +5,7 @@
 #include "api/view.h"
 #include "runtime/problem.h"
 #include "strew/operations.h"
+#include "strew/reducer.h"
 
 #define REFUSE(...) FAIL(STREW_ERROR_ARGUMENT, __VA_ARGS__)
 
@@ -18,6 +19,7 @@ struct checked_call {
     enum form form;
     enum direction direction;
     strew_options options; /* with the defaults filled in */
+    strew_reducer reducer; /* a copy of what the options point to */
     bool in_place;
     /* By enum operand. Updates are cropped to the corner that is used. With groups or offsets, the
      * index has their shape and type, and no memory. */

@@ -160,7 +160,7 @@ static void lower_arithmetic(strew_dtype dtype, strew_reduce reduce, bool determ
     problem->dtype = is_bits && !has_values ? dtype_unsigned(strew_dtype_size(dtype)) : dtype;
     problem->reduce = reduce;
     problem->deterministic = deterministic && (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
-                             (wraps || reduce == STREW_MEAN);
+                             (wraps || reduce == STREW_MEAN || reduce == STREW_CUSTOM);
 }
 
 static strew_status lower_fill(strew_scalar fill, strew_dtype dtype, struct problem *problem) {
@@ -171,6 +171,14 @@ static strew_status lower_fill(strew_scalar fill, strew_dtype dtype, struct prob
     for (size_t at = size; at < sizeof problem->fill; at += size)
         memcpy(problem->fill + at, problem->fill, size);
     return STREW_OK;
+}
+
+static strew_status lower_reducer(const strew_reducer *reducer, struct problem *problem) {
+    bool is_half = problem->dtype == STREW_F16 || problem->dtype == STREW_BF16;
+    problem->custom = (struct custom){reducer->source, reducer->combine, reducer->user, {0}};
+    strew_status status = strew_scalar_store(
+        reducer->identity, is_half ? STREW_F32 : problem->dtype, problem->custom.identity);
+    return status == STREW_OK ? status : FAIL(status, "identity: %s", strew_last_error());
 }
 
 static size_t common_alignment(const struct checked_call *call) {
@@ -257,6 +265,8 @@ strew_status call_lower(const struct checked_call *call, struct problem problems
                         int *count) {
     struct problem main;
     TRY(lower_options(call, &main));
+    if (main.reduce == STREW_CUSTOM)
+        TRY(lower_reducer(&call->reducer, &main));
     lower_dims(call, &main);
     bool has_work = call->direction == DIRECTION_GROUP ||
                     (main.batch.size && main.entry.size && main.slice.size);

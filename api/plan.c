@@ -23,6 +23,18 @@ static strew_status create_steps(strew_plan *plan, int count, const struct setti
     return STREW_OK;
 }
 
+static strew_status keep_reducer_source(strew_plan *plan, int count) {
+    if (!plan->call.reducer.source)
+        return STREW_OK;
+    plan->reducer_source = strdup(plan->call.reducer.source);
+    if (!plan->reducer_source)
+        return FAIL_NO_MEMORY();
+    for (struct problem *problem = plan->problems; problem < plan->problems + count; problem++)
+        if (problem->custom.source)
+            problem->custom.source = plan->reducer_source;
+    return STREW_OK;
+}
+
 strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
                          const struct settings *settings, strew_plan **plan) {
     struct checked_call planned = *call;
@@ -41,7 +53,9 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     };
     memcpy(made->problems, problems, count * sizeof *problems);
 
-    strew_status status = create_steps(made, count, settings);
+    strew_status status = keep_reducer_source(made, count);
+    if (status == STREW_OK)
+        status = create_steps(made, count, settings);
     if (status != STREW_OK) {
         strew_plan_destroy(made);
         return status;
@@ -114,6 +128,7 @@ void strew_plan_destroy(strew_plan *plan) {
     for (int i = 0; i < plan->step_count; i++)
         plan->runtime->device->backend->step_destroy(plan->steps[i]);
     strew_runtime_destroy(plan->runtime);
+    free(plan->reducer_source);
     free(plan);
 }
 

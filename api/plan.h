@@ -10,6 +10,7 @@
 struct strew_plan {
     strew_runtime *runtime;
     struct checked_call call; /* its options' pointers are not kept alive */
+    char *reducer_source;     /* the copy that the problems point to */
     size_t workspace_size;
     size_t alignment;
     int step_count;

@@ -12,7 +12,7 @@
  */
 struct key {
     size_t length;
-    uint64_t words[48 + STREW_MAX_RANK + VIEW_COUNT * 2 * STREW_MAX_RANK];
+    uint64_t words[64 + STREW_MAX_RANK + VIEW_COUNT * 2 * STREW_MAX_RANK];
 };
 
 static void key_add(struct key *key, uint64_t word) {
@@ -61,12 +61,26 @@ static void key_add_rules(struct key *key, const strew_index_rules *rules) {
     key_add_scalar(key, &rules->padding);
 }
 
+static bool key_add_reducer(struct key *key, const strew_reducer *reducer) {
+    if (struct_size_check("strew_reducer", &reducer->size, sizeof *reducer) != STREW_OK)
+        return false;
+    XXH128_hash_t source = {0};
+    if (reducer->source)
+        source = XXH3_128bits(reducer->source, strlen(reducer->source));
+    key_add(key, source.high64);
+    key_add(key, source.low64);
+    key_add(key, (uintptr_t)reducer->combine);
+    key_add(key, (uintptr_t)reducer->user);
+    key_add_scalar(key, &reducer->identity);
+    return true;
+}
+
 static bool key_add_options(struct key *key, const strew_options *options) {
     const strew_groups *groups = options->groups;
     key_add_pair(key, (uint32_t)options->axis, (uint32_t)options->axis_count);
     key_add_pair(key, (uint32_t)options->batch_dims, options->reduce);
     key_add(key, options->exclude_self | options->unique << 1 | options->sorted << 2 |
-                     options->deterministic << 3 | !groups << 4);
+                     options->deterministic << 3 | !groups << 4 | !options->reducer << 5);
     key_add_scalar(key, &options->fill);
     key_add_rules(key, &options->index);
     key_add_rules(key, &options->source);
@@ -75,6 +89,8 @@ static bool key_add_options(struct key *key, const strew_options *options) {
         key_add_pair(key, groups->order.dtype, (uint32_t)groups->index_shape.rank);
         key_add_array(key, groups->index_shape.extent, groups->index_shape.rank);
     }
+    if (options->reducer && !key_add_reducer(key, options->reducer))
+        return false;
     return key_add_tensor(key, options->offsets) && key_add_tensor(key, options->source_index) &&
            key_add_tensor(key, options->weights) && key_add_tensor(key, options->arg) &&
            key_add_tensor(key, options->count);

@@ -5,6 +5,7 @@
 #ifndef STREW_H
 #define STREW_H
 
+#include "strew/backward.h"
 #include "strew/cache.h"
 #include "strew/call_text.h"
 #include "strew/compile.h"
@@ -12,7 +13,9 @@
 #include "strew/groups.h"
 #include "strew/operations.h"
 #include "strew/plan.h"
+#include "strew/reducer.h"
 #include "strew/runtime.h"
+#include "strew/softmax.h"
 #include "strew/status.h"
 #include "strew/tensor.h"
 #include "strew/tune.h"

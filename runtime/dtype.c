@@ -50,9 +50,9 @@ bool dtype_is_real_float(strew_dtype dtype) {
 bool dtype_can_reduce(strew_dtype dtype, strew_reduce reduce) {
     switch (dtypes[dtype].kind) {
     case KIND_BOOL:
-        return reduce != STREW_MEAN;
+        return reduce != STREW_MEAN && reduce != STREW_CUSTOM;
     case KIND_COMPLEX:
-        return reduce != STREW_MIN && reduce != STREW_MAX;
+        return reduce != STREW_MIN && reduce != STREW_MAX && reduce != STREW_CUSTOM;
     case KIND_FP8:
         return reduce == STREW_ASSIGN;
     default:

@@ -12,6 +12,9 @@ const char *strew_op_name(strew_op op) {
         [STREW_SCATTER] = "scatter",
         [STREW_SCATTER_ELEMENTS] = "scatter-elements",
         [STREW_SCATTER_ND] = "scatter-nd",
+        [STREW_SOFTMAX] = "softmax",
+        [STREW_LOG_SOFTMAX] = "log-softmax",
+        [STREW_LOGSUMEXP] = "logsumexp",
     };
     return NAME_OF(names, op);
 }
@@ -20,6 +23,7 @@ const char *strew_reduce_name(strew_reduce reduce) {
     static const char *const names[] = {
         [STREW_ASSIGN] = "assign", [STREW_SUM] = "sum", [STREW_PROD] = "prod",
         [STREW_MEAN] = "mean",     [STREW_MIN] = "min", [STREW_MAX] = "max",
+        [STREW_CUSTOM] = "custom",
     };
     return NAME_OF(names, reduce);
 }

@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "strew/operations.h"
+#include "strew/reducer.h"
 #include "strew/tensor.h"
 
 enum operand {
@@ -100,6 +101,14 @@ struct fused {
     struct index_rules source_rules;
 };
 
+/* All zero unless the reduction is STREW_CUSTOM. A device refuses one that lacks its part. */
+struct custom {
+    const char *source; /* lives as long as the problem's steps */
+    strew_combine_fn *combine;
+    void *user;
+    unsigned char identity[8]; /* of out's type, or an f32 for f16 and bf16 */
+};
+
 /* Batch and slice are never empty: such a call lowers to no problem at all. Entry and place may
  * be. A scatter with no entries is a plain copy or fill, which also sets any arg and count. */
 struct problem {
@@ -114,13 +123,14 @@ struct problem {
     bool exclude_self;
     bool unique;
     bool sorted;
-    bool deterministic;     /* set only where order matters: float and complex sum, prod and mean */
+    bool deterministic;     /* set only where order matters: rounded arithmetic */
     bool has_groups;        /* `buffers.groups` stands in for the index; batch has size 1 */
     size_t alignment;       /* in bytes, up to 16, of the addresses of out, data and updates */
     unsigned char fill[16]; /* one element, repeated */
     struct index_rules rules;
     struct components components; /* none with offsets */
     struct fused fused;
+    struct custom custom;
     struct dim_set batch; /* the table and the index share it; sorted like the slice */
     struct dim_set entry; /* the index varies and picks the place; in the caller's order */
     struct dim_set slice; /* the index stands still; by falling stride of out or updates */

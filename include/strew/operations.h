@@ -14,7 +14,9 @@
 #include "status.h"
 #include "tensor.h"
 
+typedef struct strew_gradients strew_gradients;
 typedef struct strew_groups strew_groups;
+typedef struct strew_reducer strew_reducer;
 
 typedef enum strew_reduce {
     STREW_ASSIGN = 0, /* the last update wins */
@@ -22,7 +24,8 @@ typedef enum strew_reduce {
     STREW_PROD = 2,
     STREW_MEAN = 3,
     STREW_MIN = 4,
-    STREW_MAX = 5
+    STREW_MAX = 5,
+    STREW_CUSTOM = 6 /* options.reducer says what; see reducer.h */
 } strew_reduce;
 
 typedef enum strew_bounds {
@@ -57,18 +60,21 @@ typedef struct strew_options {
     /* For strew_scatter: out[destination(p)] = reduce of weights[p] * updates[source_index[p]].
      * Destinations come from the index, or from one of the next two, and then the index is NULL. */
     const strew_groups *groups;
-    const strew_tensor
-        *offsets; /* n + 1 integers: place d takes entries offsets[d] to offsets[d + 1] - 1 */
-    const strew_tensor
-        *source_index;        /* the index's shape; picks slices of `updates` along `axis` */
+    /* n + 1 integers: place d takes entries offsets[d] to offsets[d + 1] - 1. */
+    const strew_tensor *offsets;
+    /* Of the index's shape. It picks slices of `updates` along `axis`. */
+    const strew_tensor *source_index;
     strew_index_rules source; /* for source_index; an entry that they skip does not count */
-    const strew_tensor
-        *weights; /* floats; the index's shape, then any of out's axes that follow `axis` */
+    /* Floats, of the index's shape and then any of out's axes that follow `axis`. */
+    const strew_tensor *weights;
 
     /* Further outputs of any scatter, of type i64. */
-    const strew_tensor *arg; /* out's shape: the winner of an assign, min or max, or -1 */
-    const strew_tensor
-        *count; /* out's shape without the axes of slices: the updates that arrived */
+    const strew_tensor *arg;   /* out's shape: the winner of an assign, min or max, or -1 */
+    const strew_tensor *count; /* out's shape without the axes of slices: updates that arrived */
+
+    const strew_reducer *reducer;     /* with STREW_CUSTOM */
+    int64_t destinations;             /* how many groups the index of a softmax names */
+    const strew_gradients *gradients; /* makes this the backward call; see backward.h */
 
     void *workspace; /* scratch for this call, aligned to 16 bytes; see plan.h */
     size_t workspace_size;
@@ -77,8 +83,7 @@ typedef struct strew_options {
 /* For C: &STREW_OPTIONS(.reduce = STREW_SUM, .index.bounds = STREW_BOUNDS_SKIP) */
 #define STREW_OPTIONS(...) ((strew_options){.size = sizeof(strew_options), __VA_ARGS__})
 
-/* `out` has the type of what is read into it, or both have float types, and the value is rounded.
- */
+/* `out` has the type of what is read into it, or both are floats and the value is rounded. */
 
 /* Takes slices along `axis`. out's shape is data[:axis] + index + data[axis+1:]. */
 STREW_API strew_status strew_gather(strew_stream *stream, const strew_tensor *out,
@@ -117,10 +122,13 @@ typedef enum strew_op {
     STREW_GATHER_ND = 3,
     STREW_SCATTER = 4,
     STREW_SCATTER_ELEMENTS = 5,
-    STREW_SCATTER_ND = 6
+    STREW_SCATTER_ND = 6,
+    STREW_SOFTMAX = 7, /* these three are in softmax.h */
+    STREW_LOG_SOFTMAX = 8,
+    STREW_LOGSUMEXP = 9
 } strew_op;
 
-/* Any of the six as a value, for plans and for programs that pick the operation at run time. */
+/* Any operation as a value, for plans and for programs that pick one at run time. */
 typedef struct strew_call {
     strew_op op;
     const strew_tensor *out;

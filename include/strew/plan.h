@@ -44,6 +44,10 @@ typedef struct strew_buffers {
     const void *weights;
     void *arg;
     void *count;
+    const void *grad_out; /* in a backward plan, which only reads `out` */
+    void *grad_data;
+    void *grad_updates;
+    void *grad_weights;
     const strew_groups *groups; /* if planned with groups: those, or others of their size */
     void *workspace;            /* NULL takes scratch from the stream, which may allocate */
     size_t workspace_size;
@@ -59,7 +63,7 @@ STREW_API strew_status strew_plan_run(const strew_plan *plan, strew_stream *stre
 /* Runs with fewer entries: `length` replaces the extent of the index's first axis, of its `axis`
  * in the element forms, or of its first axis after the batch in the N-d forms. The matching axis
  * of the gathered tensor shrinks with it. All strides stay as planned, and so do the
- * positions that reports and `arg` give. */
+ * positions that reports and `arg` give. Softmax and backward plans cannot run shorter. */
 STREW_API strew_status strew_plan_run_shorter(const strew_plan *plan, strew_stream *stream,
                                               const strew_buffers *buffers, int64_t length);
 
