@@ -101,8 +101,11 @@ static bool read_choice(PyObject *object, const char *name, strew_options *optio
     return text && succeeded(strew_options_set(options, name, text));
 }
 
-static bool read_option(enum parameter parameter, PyObject *object, strew_options *options) {
+static bool read_option(enum parameter parameter, PyObject *object, struct arguments *arguments) {
+    strew_options *options = &arguments->options;
     switch (parameter) {
+    case DESTINATIONS:
+        return read_i64(object, &options->destinations);
     case AXIS:
         return read_i32(object, &options->axis);
     case AXIS_COUNT:
@@ -112,6 +115,8 @@ static bool read_option(enum parameter parameter, PyObject *object, strew_option
     case REDUCE:
     case BOUNDS:
         return read_choice(object, parameter_name(parameter), options);
+    case SOURCE_BOUNDS:
+        return read_choice(object, "source-bounds", options);
     case EXCLUDE_SELF:
         return read_flag(object, &options->exclude_self);
     case UNIQUE:
@@ -128,6 +133,14 @@ static bool read_option(enum parameter parameter, PyObject *object, strew_option
         return read_i64(object, &options->index.base);
     case NO_NEGATIVE:
         return read_flag(object, &options->index.no_negative);
+    case SOURCE_PADDING:
+        return read_scalar(object, &options->source.padding);
+    case SOURCE_BASE:
+        return read_i64(object, &options->source.base);
+    case SOURCE_NO_NEGATIVE:
+        return read_flag(object, &options->source.no_negative);
+    case ACCUMULATE:
+        return read_flag(object, &arguments->gradients.accumulate);
     default:
         return true;
     }
@@ -148,14 +161,14 @@ static bool blame(enum parameter parameter) {
 
 bool arguments_read(const struct signature *signature, struct given given,
                     struct arguments *arguments) {
-    *arguments = (struct arguments){.options.size = sizeof arguments->options};
+    *arguments = (struct arguments){.options = STREW_OPTIONS(), .gradients = STREW_GRADIENTS()};
     if (!match(signature, given, arguments->values))
         return false;
     for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++) {
         PyObject **value = &arguments->values[parameter];
         if (*value == Py_None)
             *value = NULL;
-        if (*value && !read_option(parameter, *value, &arguments->options))
+        if (*value && !read_option(parameter, *value, arguments))
             return blame(parameter);
     }
     return true;

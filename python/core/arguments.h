@@ -7,28 +7,54 @@
 
 #include "strew.h"
 
-enum taken_by { BY_GATHERS = 1, BY_SCATTERS = 2, BY_GROUPS = 4, BY_OPERATIONS = 3, BY_ALL = 7 };
+enum taken_by {
+    BY_GATHERS = 1,
+    BY_SCATTERS = 2,
+    BY_SOFTMAXES = 4,
+    BY_GROUPS = 8,
+    BY_BACKWARD = 16, /* on top of the operation's own */
+    BY_MOVES = BY_GATHERS | BY_SCATTERS,
+    BY_REDUCTIONS = BY_SCATTERS | BY_SOFTMAXES,
+    BY_OPERATIONS = BY_MOVES | BY_SOFTMAXES,
+    BY_ALL = BY_OPERATIONS | BY_GROUPS,
+};
 
+/* The tensors come first, and end with OUT. */
 #define PARAMETERS(X)                                                                              \
-    X(DATA, "data", BY_OPERATIONS)                                                                 \
+    X(DATA, "data", BY_MOVES)                                                                      \
     X(INDEX, "index", BY_ALL)                                                                      \
-    X(UPDATES, "updates", BY_SCATTERS)                                                             \
+    X(UPDATES, "updates", BY_REDUCTIONS)                                                           \
+    X(OFFSETS, "offsets", BY_REDUCTIONS)                                                           \
+    X(SOURCE_INDEX, "source_index", BY_SCATTERS)                                                   \
+    X(WEIGHTS, "weights", BY_SCATTERS)                                                             \
+    X(ARG, "arg", BY_SCATTERS)                                                                     \
+    X(COUNT, "count", BY_SCATTERS)                                                                 \
+    X(GRAD_OUT, "grad_out", BY_BACKWARD)                                                           \
+    X(GRAD_DATA, "grad_data", BY_BACKWARD)                                                         \
+    X(GRAD_UPDATES, "grad_updates", BY_BACKWARD)                                                   \
+    X(GRAD_WEIGHTS, "grad_weights", BY_BACKWARD)                                                   \
     X(OUT, "out", BY_OPERATIONS)                                                                   \
     X(SHAPE, "shape", BY_SCATTERS)                                                                 \
-    X(DESTINATIONS, "destinations", BY_GROUPS)                                                     \
+    X(DTYPE, "dtype", BY_OPERATIONS)                                                               \
+    X(DESTINATIONS, "destinations", BY_GROUPS | BY_SOFTMAXES)                                      \
     X(AXIS, "axis", BY_OPERATIONS)                                                                 \
-    X(AXIS_COUNT, "axis_count", BY_OPERATIONS)                                                     \
-    X(BATCH_DIMS, "batch_dims", BY_OPERATIONS)                                                     \
+    X(AXIS_COUNT, "axis_count", BY_MOVES)                                                          \
+    X(BATCH_DIMS, "batch_dims", BY_MOVES)                                                          \
     X(REDUCE, "reduce", BY_SCATTERS)                                                               \
     X(EXCLUDE_SELF, "exclude_self", BY_SCATTERS)                                                   \
-    X(UNIQUE, "unique", BY_OPERATIONS)                                                             \
+    X(UNIQUE, "unique", BY_MOVES)                                                                  \
     X(SORTED, "sorted", BY_OPERATIONS)                                                             \
-    X(DETERMINISTIC, "deterministic", BY_OPERATIONS)                                               \
+    X(DETERMINISTIC, "deterministic", BY_MOVES)                                                    \
     X(FILL, "fill", BY_OPERATIONS)                                                                 \
     X(BOUNDS, "bounds", BY_ALL)                                                                    \
     X(PADDING, "padding", BY_ALL)                                                                  \
     X(INDEX_BASE, "index_base", BY_ALL)                                                            \
-    X(NO_NEGATIVE, "no_negative", BY_ALL)
+    X(NO_NEGATIVE, "no_negative", BY_ALL)                                                          \
+    X(SOURCE_BOUNDS, "source_bounds", BY_SCATTERS)                                                 \
+    X(SOURCE_PADDING, "source_padding", BY_SCATTERS)                                               \
+    X(SOURCE_BASE, "source_base", BY_SCATTERS)                                                     \
+    X(SOURCE_NO_NEGATIVE, "source_no_negative", BY_SCATTERS)                                       \
+    X(ACCUMULATE, "accumulate", BY_BACKWARD)
 
 enum parameter {
 #define X(constant, name, taken_by) constant,
@@ -54,6 +80,7 @@ struct given {
 struct arguments {
     PyObject *values[PARAMETER_COUNT]; /* borrowed; NULL if left out or None */
     strew_options options;
+    strew_gradients gradients;
 };
 
 bool arguments_init(void);

@@ -1,4 +1,4 @@
-/* The six operations, and building groups. */
+/* The operations, and building groups. */
 #ifndef STREW_PYTHON_OPERATIONS_H
 #define STREW_PYTHON_OPERATIONS_H
 

@@ -8,12 +8,24 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 
 from strew import _core, _devices, _libraries
-from strew._core import gather, gather_elements, gather_nd, scatter, scatter_elements, scatter_nd
+from strew._core import (
+    backward,
+    gather,
+    gather_elements,
+    gather_nd,
+    log_softmax,
+    logsumexp,
+    scatter,
+    scatter_elements,
+    scatter_nd,
+    softmax,
+)
 from strew._devices import check, configure, counters
 from strew._groups import Groups
 
 __all__ = [
     "Groups",
+    "backward",
     "check",
     "configure",
     "counters",
@@ -21,9 +33,12 @@ __all__ = [
     "gather",
     "gather_elements",
     "gather_nd",
+    "log_softmax",
+    "logsumexp",
     "scatter",
     "scatter_elements",
     "scatter_nd",
+    "softmax",
 ]
 __version__ = _core.version
 
@@ -34,7 +49,7 @@ def explain(
     operation: Callable[_Parameters, Any], *args: _Parameters.args, **kwargs: _Parameters.kwargs
 ) -> str:
     """Says how `operation(*args, **kwargs)` would run and why, without running it."""
-    return _core.explain(getattr(operation, "__name__", ""), *args, **kwargs)
+    return _core.explain(operation, *args, **kwargs)
 
 
 def _find_library(kind: type, name: str) -> _libraries.Library | None:

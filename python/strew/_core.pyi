@@ -3,7 +3,14 @@ from typing import TypeVar, Unpack
 
 from strew._groups import Groups
 from strew._libraries import Library
-from strew._types import GatherOptions, IndexRules, ScatterOptions, Tensor
+from strew._types import (
+    FusedOptions,
+    GatherOptions,
+    IndexRules,
+    ScatterOptions,
+    SoftmaxOptions,
+    Tensor,
+)
 
 _T = TypeVar("_T", bound=Tensor)
 
@@ -34,12 +41,12 @@ def gather_nd(
 ) -> _T: ...
 def scatter(
     data: _T | None,
-    index: Tensor | Groups,
+    index: Tensor | Groups | None,
     updates: _T,
     axis: int = 0,
     *,
     out: _T | None = None,
-    **options: Unpack[ScatterOptions],
+    **options: Unpack[FusedOptions],
 ) -> _T: ...
 def scatter_elements(
     data: _T | None,
@@ -60,6 +67,42 @@ def scatter_nd(
     out: _T | None = None,
     **options: Unpack[ScatterOptions],
 ) -> _T: ...
+def softmax(
+    updates: _T,
+    index: Tensor | Groups | None = None,
+    axis: int = 0,
+    *,
+    out: _T | None = None,
+    **options: Unpack[SoftmaxOptions],
+) -> _T: ...
+def log_softmax(
+    updates: _T,
+    index: Tensor | Groups | None = None,
+    axis: int = 0,
+    *,
+    out: _T | None = None,
+    **options: Unpack[SoftmaxOptions],
+) -> _T: ...
+def logsumexp(
+    updates: _T,
+    index: Tensor | Groups | None = None,
+    axis: int = 0,
+    *,
+    fill: float | None = None,
+    out: _T | None = None,
+    **options: Unpack[SoftmaxOptions],
+) -> _T: ...
+def backward(
+    operation: Callable[..., object],
+    /,
+    *operands: object,
+    grad_out: Tensor,
+    grad_data: Tensor | None = None,
+    grad_updates: Tensor | None = None,
+    grad_weights: Tensor | None = None,
+    accumulate: bool = False,
+    **options: object,
+) -> None: ...
 
 # The rest serves the package's own modules. Each `object` is a capsule.
 
@@ -70,14 +113,16 @@ def connect(
     find_stream: Callable[[int, int, object], object],
     /,
 ) -> None: ...
-def explain(operation: str, /, *args: object, **kwargs: object) -> str: ...
+def explain(operation: object, /, *args: object, **kwargs: object) -> str: ...
 def runtime_create(device: str, settings: dict[str, str], /) -> object: ...
 def runtime_set(runtime: object, name: str, value: str, /) -> None: ...
 def runtime_counters(runtime: object, /) -> dict[str, int]: ...
 def stream_wrap(runtime: object, address: int, owner: object, /) -> object: ...
 def stream_check(stream: object, wait: bool, /) -> None: ...
-def groups_create(index: Tensor, destinations: int, **rules: Unpack[IndexRules]) -> object: ...
-def groups_rebuild(groups: object, index: Tensor, /) -> None: ...
+def groups_create(
+    index: Tensor, destinations: int, **rules: Unpack[IndexRules]
+) -> tuple[object, int]: ...
+def groups_rebuild(groups: object, index: Tensor, /) -> int: ...
 def groups_array(groups: object, order: bool, /) -> tuple[int, str, tuple[int, ...]]: ...
 def memory_create(runtime: object, size: int, /) -> tuple[object, int]: ...
 def element_type(tensor: Tensor, /) -> tuple[str, int]: ...

@@ -15,7 +15,7 @@ class Groups:
     """
 
     def __init__(self, index: Tensor, destinations: int, **rules: Unpack[IndexRules]) -> None:
-        self._handle = _core.groups_create(index, destinations, **rules)
+        self._handle, self._rank = _core.groups_create(index, destinations, **rules)
         self._kind = type(index)
         self._device = dlpack_device(index)
 

@@ -11,7 +11,7 @@ from strew._memory import DLPACK_CPU, Memory, allocate_like
 class Library(NamedTuple):
     """The C code reads these fields by position."""
 
-    empty: Callable[[Any, tuple[int, ...]], Any]  # a result like this tensor, of this shape
+    empty: Callable[..., Any]  # (like, shape, dtype=None): a result like that tensor
     finish: Callable[[Any, Any], Any] | None = None  # makes that result the tensor's kind
     stream: Callable[[int], tuple[int, object]] | None = None  # a device's: address and owner
     reading: Callable[[Any, str], None] | None = None  # may refuse a floating-point input
@@ -48,9 +48,9 @@ def _torch_library(torch: Any) -> Library:
 
 
 def _cupy_library(cupy: Any) -> Library:
-    def empty(like: Any, shape: tuple[int, ...]) -> Any:
+    def empty(like: Any, shape: tuple[int, ...], dtype: Any = None) -> Any:
         with like.device:
-            return cupy.empty(shape, like.dtype)
+            return cupy.empty(shape, like.dtype if dtype is None else dtype)
 
     def stream(device: int) -> tuple[int, object]:
         current = cupy.cuda.get_current_stream(device)
@@ -60,7 +60,10 @@ def _cupy_library(cupy: Any) -> Library:
 
 
 def _numpy_library(numpy: Any) -> Library:
-    return Library(lambda like, shape: numpy.empty(shape, like.dtype))
+    def empty(like: Any, shape: tuple[int, ...], dtype: Any = None) -> Any:
+        return numpy.empty(shape, like.dtype if dtype is None else dtype)
+
+    return Library(empty)
 
 
 def _refuse_writing(_tensor: Any, name: str) -> None:

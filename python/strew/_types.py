@@ -9,14 +9,18 @@ class Tensor(Protocol):
     def __dlpack_device__(self) -> tuple[Any, Any]: ...
 
 
+Bounds = Literal["error", "skip", "clamp", "wrap"]
+
+
 class IndexRules(TypedDict, total=False):
     padding: int | None
     index_base: int
     no_negative: bool
-    bounds: Literal["error", "skip", "clamp", "wrap"]
+    bounds: Bounds
 
 
 class GatherOptions(IndexRules, total=False):
+    dtype: Any
     fill: complex | None
     unique: bool
     sorted: bool
@@ -27,3 +31,22 @@ class ScatterOptions(GatherOptions, total=False):
     shape: int | Sequence[int] | None
     reduce: Literal["assign", "sum", "prod", "mean", "min", "max"]
     exclude_self: bool
+    arg: Tensor | None
+    count: Tensor | None
+
+
+class FusedOptions(ScatterOptions, total=False):
+    offsets: Tensor | None
+    source_index: Tensor | None
+    source_padding: int | None
+    source_base: int
+    source_no_negative: bool
+    source_bounds: Bounds
+    weights: Tensor | None
+
+
+class SoftmaxOptions(IndexRules, total=False):
+    dtype: Any
+    destinations: int | None
+    offsets: Tensor | None
+    sorted: bool

@@ -106,6 +106,40 @@ class OperationsTest(unittest.TestCase):
         self.assertEqual((sys.getrefcount(data), sys.getrefcount(index)), before)
 
 
+class FusedTest(unittest.TestCase):
+    def test_weighted_bags(self):
+        found = strew.scatter(
+            None,
+            None,
+            DATA,
+            shape=(3, 4),
+            reduce="sum",
+            offsets=np.array([0, 2, 2, 5]),
+            source_index=np.array([11, 14, 0, 19, 9]),
+            source_base=10,
+            source_padding=0,
+            source_bounds="clamp",
+            weights=np.array([2.0, 3, 4, 5, 6]),
+        )
+        expected = [2 * DATA[1] + 3 * DATA[4], 0 * DATA[0], 5 * DATA[4] + 6 * DATA[0]]
+        assert_same(found, np.stack(expected))
+
+    def test_a_negative_source_can_be_refused(self):
+        with self.assertRaisesRegex(IndexError, r"source_index\[1\] = -1"):
+            strew.scatter(DATA, INDEX, DATA, source_index=INDEX - 1, source_no_negative=True)
+
+    def test_arg_and_count(self):
+        arg, count = np.empty(4, "i8"), np.empty(4, "i8")
+        strew.scatter(None, INDEX, np.array([1, 2, 5]), shape=4, reduce="max", arg=arg, count=count)
+        assert_same(arg, np.array([1, -1, -1, 2]))
+        assert_same(count, np.array([1, 0, 0, 2]))
+
+    def test_a_result_of_another_type(self):
+        expected = DATA[INDEX].astype("f2")
+        assert_same(strew.gather(DATA, INDEX, dtype=np.float16), expected)
+        assert_same(np.from_dlpack(strew.gather(Foreign(DATA), INDEX, dtype="float16")), expected)
+
+
 class Foreign:
     """A tensor of a library that strew does not know, from before DLPack had versions."""
 
