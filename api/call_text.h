@@ -8,11 +8,24 @@
 
 #define WORD_IN_PLACE "in-place"
 #define WORD_GROUPS "groups"
+#define WORD_IDENTITY "identity"
+#define WORD_COMBINE "combine"
 
 /* As lines spell it: "source-index". */
 const char *operand_word(enum operand operand);
 
 /* Appends " name=value" or " name" for each option that is not at its default. */
 strew_status options_append(struct text *text, const strew_options *options);
+
+/* Appends " name=value", unless the scalar is not given. */
+strew_status scalar_append(struct text *text, const char *name, const strew_scalar *scalar);
+
+void quoted_append(struct text *text, const char *string);
+
+/* From the opening quote that `word` starts with, through the closing one or to the end. */
+size_t quoted_length(const char *word);
+
+/* Replaces `word`, which may be NULL, by the text that it quotes. */
+strew_status quoted_read(char *word);
 
 #endif

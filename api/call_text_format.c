@@ -88,6 +88,16 @@ static strew_options usual_options(const struct checked_call *call) {
     return options;
 }
 
+/* Last in the line, as a message may have to cut it short. */
+static void append_reducer(struct text *text, const strew_reducer *reducer) {
+    if (scalar_append(text, WORD_IDENTITY, &reducer->identity) != STREW_OK)
+        text->failed = true;
+    if (reducer->source) {
+        text_append(text, " " WORD_COMBINE "=");
+        quoted_append(text, reducer->source);
+    }
+}
+
 strew_status strew_call_format(const strew_call *call, unsigned flags, char **text) {
     REQUIRE(text);
     *text = NULL;
@@ -111,5 +121,7 @@ strew_status strew_call_format(const strew_call *call, unsigned flags, char **te
         text_append(&line, " " WORD_IN_PLACE);
     if (flags || options.groups)
         text_append(&line, " " WORD_GROUPS);
+    if (options.reducer)
+        append_reducer(&line, &checked.reducer);
     return text_finish(&line, text);
 }

@@ -130,7 +130,7 @@ static strew_status append_float(struct text *text, const strew_scalar *scalar) 
     return STREW_OK;
 }
 
-static strew_status append_scalar(struct text *text, const char *name, const strew_scalar *scalar) {
+strew_status scalar_append(struct text *text, const char *name, const strew_scalar *scalar) {
     if (scalar->kind == STREW_SCALAR_NONE)
         return STREW_OK;
     text_append(text, " %s=", name);
@@ -146,7 +146,7 @@ static strew_status append_scalar(struct text *text, const char *name, const str
 static strew_status append_option(struct text *text, const struct option *option,
                                   const void *field) {
     if (option->type == TYPE_SCALAR)
-        return append_scalar(text, option->name, field);
+        return scalar_append(text, option->name, field);
     int64_t value = option->type == TYPE_FLAG  ? *(const bool *)field
                     : option->type == TYPE_I64 ? *(const int64_t *)field
                                                : *(const int32_t *)field;

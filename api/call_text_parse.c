@@ -21,9 +21,11 @@ struct owned_tensor {
 struct owned_call {
     strew_call call;
     strew_options options;
+    strew_reducer reducer;
     struct owned_tensor tensors[VIEW_COUNT];
     bool in_place;
     bool groups;
+    char line[]; /* cut into words, one of which may be the reducer's source */
 };
 
 static bool take(const char **text, char expected) {
@@ -98,7 +100,21 @@ static strew_status read_operand(enum operand operand, const char *value,
                   : STREW_OK;
 }
 
-static strew_status read_word(const char *name, const char *value, struct owned_call *owned) {
+static strew_status read_reducer(const char *name, char *value, struct owned_call *owned) {
+    bool is_source = strcmp(name, WORD_COMBINE) == 0;
+    owned->reducer.size = sizeof owned->reducer;
+    owned->options.reducer = &owned->reducer;
+    if (is_source)
+        owned->reducer.source = value;
+    strew_status status = is_source
+                              ? quoted_read(value)
+                              : strew_scalar_parse(value ? value : "", &owned->reducer.identity);
+    return status ? FAIL(status, "%s: %s", name, strew_last_error()) : STREW_OK;
+}
+
+static strew_status read_word(const char *name, char *value, struct owned_call *owned) {
+    if (strcmp(name, WORD_IDENTITY) == 0 || strcmp(name, WORD_COMBINE) == 0)
+        return read_reducer(name, value, owned);
     for (int operand = 0; operand < VIEW_COUNT; operand++)
         if (strcmp(name, operand_word(operand)) == 0)
             return read_operand(operand, value, &owned->tensors[operand]);
@@ -111,13 +127,15 @@ static strew_status read_word(const char *name, const char *value, struct owned_
     return value ? REFUSE("%s: it takes no value; give the word alone", name) : STREW_OK;
 }
 
-/* Cuts off the next word. Spaces within brackets do not end it. */
+/* Cuts off the next word. Spaces within brackets or quotes do not end it. */
 static char *next_word(char **rest) {
     static const char spaces[] = " \t\r\n";
     char *word = *rest + strspn(*rest, spaces);
     char *end = word;
-    for (bool in_list = false; *end && (in_list || !strchr(spaces, *end)); end++)
+    for (bool in_list = false; *end && (in_list || !strchr(spaces, *end));) {
         in_list = *end == '[' || (in_list && *end != ']');
+        end += *end == '"' ? quoted_length(end) : 1;
+    }
     *rest = end + (*end != '\0');
     *end = '\0';
     return *word ? word : NULL;
@@ -185,6 +203,9 @@ static strew_status connect_operands(struct owned_call *owned) {
         return REFUSE("give index=TYPE[SHAPE]");
     if (owned->groups && call->op != STREW_SCATTER)
         return REFUSE(WORD_GROUPS " are for the operation \"scatter\" only");
+    if (!owned->options.reducer != (owned->options.reduce != STREW_CUSTOM))
+        return REFUSE("reduce=custom goes with " WORD_IDENTITY "=X and " WORD_COMBINE
+                      "=\"SOURCE\"");
     if (call->op >= STREW_SCATTER)
         return connect_scatter(owned);
     if (owned->in_place)
@@ -225,9 +246,9 @@ static strew_status check_with_tallies(struct owned_call *owned) {
     return call_check(&owned->call, &checked);
 }
 
-static strew_status read_call(char *line, struct owned_call *owned, unsigned *flags) {
+static strew_status read_call(struct owned_call *owned, unsigned *flags) {
     owned->options.size = sizeof owned->options;
-    TRY(read_words(line, owned));
+    TRY(read_words(owned->line, owned));
     TRY(call_fail(owned->call.op, connect_operands(owned)));
     TRY(derive_gathered(owned));
     TRY(call_fail(owned->call.op, check_with_tallies(owned)));
@@ -242,10 +263,12 @@ strew_status strew_call_parse(const char *text, strew_call **call, unsigned *fla
     REQUIRE(call);
     *call = NULL;
     REQUIRE(text);
-    char *line = strdup(text);
-    struct owned_call *owned = calloc(1, sizeof *owned);
-    strew_status status = line && owned ? read_call(line, owned, flags) : FAIL_NO_MEMORY();
-    free(line);
+    size_t size = strlen(text) + 1;
+    struct owned_call *owned = calloc(1, sizeof *owned + size);
+    if (!owned)
+        return FAIL_NO_MEMORY();
+    memcpy(owned->line, text, size);
+    strew_status status = read_call(owned, flags);
     if (status == STREW_OK)
         *call = &owned->call;
     else

@@ -1,23 +1,28 @@
 /* Compiling ahead of time: from problems to the calls that they stand for, and their kernels. */
+#include "api/compile.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/handles.h"
 #include "api/lower.h"
 #include "api/variant.h"
-#include "runtime/cuda/catalog.h"
 #include "runtime/error.h"
+
+struct subject {
+    strew_call *call; /* holds any reducer that the catalog points to */
+    char *family;     /* the line of variant 0, if its variants were gone through */
+};
 
 struct survey {
     struct catalog catalog;
     bool is_exact;
-    char **families; /* the line of variant 0, for each problem whose variants were gone through */
-    size_t family_count;
+    struct subject *subjects; /* the last is the problem in hand */
+    size_t count;
 };
 
-typedef strew_status add_fn(struct catalog *catalog, const struct problem *problem);
-
-static strew_status add_checked(struct catalog *catalog, struct checked_call *call, add_fn *add) {
+static strew_status add_checked(struct catalog *catalog, struct checked_call *call,
+                                catalog_add_fn *add) {
     struct problem problems[MAX_PROBLEMS];
     int count = 0;
     call->options.deterministic |= catalog->settings->deterministic;
@@ -29,7 +34,7 @@ static strew_status add_checked(struct catalog *catalog, struct checked_call *ca
 
 /* Sorting the index, then scattering with groups that have a description and no memory. */
 static strew_status add_with_groups(struct catalog *catalog, const strew_call *call,
-                                    const struct checked_call *plain, add_fn *add) {
+                                    const struct checked_call *plain, catalog_add_fn *add) {
     strew_groups groups = {
         .index_shape = plain->views[OPERAND_INDEX].shape,
         .destinations = plain->views[OPERAND_OUT].shape.extent[plain->first_axis],
@@ -47,8 +52,8 @@ static strew_status add_with_groups(struct catalog *catalog, const strew_call *c
     return add_checked(catalog, &checked, add);
 }
 
-static strew_status add_call(struct catalog *catalog, const strew_call *call, unsigned flags,
-                             add_fn *add) {
+strew_status catalog_add_call(struct catalog *catalog, const strew_call *call, unsigned flags,
+                              catalog_add_fn *add) {
     struct checked_call checked;
     TRY(call_check(call, &checked));
     return flags & STREW_CALL_GROUPS ? add_with_groups(catalog, call, &checked, add)
@@ -65,10 +70,10 @@ static strew_status note_family(struct survey *survey, const struct checked_call
     *is_new = true;
     if (status != STREW_OK)
         return status == STREW_ERROR_MEMORY ? status : STREW_OK;
-    for (size_t i = 0; i < survey->family_count && *is_new; i++)
-        *is_new = strcmp(line, survey->families[i]) != 0;
+    for (size_t i = 0; i < survey->count && *is_new; i++)
+        *is_new = !survey->subjects[i].family || strcmp(line, survey->subjects[i].family) != 0;
     if (*is_new)
-        survey->families[survey->family_count++] = line;
+        survey->subjects[survey->count - 1].family = line;
     else
         free(line);
     return STREW_OK;
@@ -86,7 +91,8 @@ static strew_status add_variants(struct survey *survey, const strew_call *call, 
         struct variant variant;
         size_t known = survey->catalog.count;
         variant_make(&original, number, &variant);
-        strew_status status = add_call(&survey->catalog, &variant.call, flags, catalog_add_serving);
+        strew_status status =
+            catalog_add_call(&survey->catalog, &variant.call, flags, catalog_add_serving);
         if (status == STREW_ERROR_MEMORY)
             return status;
         if (survey->catalog.count > known)
@@ -99,14 +105,12 @@ static strew_status add_problem(struct survey *survey, const char *line) {
     strew_call *call = NULL;
     unsigned flags = 0;
     TRY(strew_call_parse(line, &call, &flags));
-    strew_status status = STREW_OK;
-    if (device_is_cuda(survey->catalog.device)) {
-        status = add_call(&survey->catalog, call, flags, catalog_add_chosen);
-        if (status == STREW_OK && !survey->is_exact)
-            status = add_variants(survey, call, flags);
-    }
-    free(call);
-    return status;
+    survey->subjects[survey->count++].call = call;
+    survey->catalog.problem = line;
+    if (!device_is_cuda(survey->catalog.device))
+        return STREW_OK;
+    TRY(catalog_add_call(&survey->catalog, call, flags, catalog_add_chosen));
+    return survey->is_exact ? STREW_OK : add_variants(survey, call, flags);
 }
 
 static strew_status add_problems(struct survey *survey, const char *const *lines, size_t count) {
@@ -133,15 +137,17 @@ strew_status strew_compile(strew_runtime *runtime, const char *const *problems, 
     struct survey survey = {
         .catalog = {runtime->device, &settings},
         .is_exact = flags & STREW_COMPILE_EXACT,
-        .families = calloc(count + 1, sizeof *survey.families),
+        .subjects = calloc(count + 1, sizeof *survey.subjects),
     };
     strew_status status =
-        survey.families ? add_problems(&survey, problems, count) : FAIL_NO_MEMORY();
+        survey.subjects ? add_problems(&survey, problems, count) : FAIL_NO_MEMORY();
     if (status == STREW_OK && device_is_cuda(runtime->device))
         status = catalog_compile(&survey.catalog, progress, user);
     catalog_release(&survey.catalog);
-    while (survey.family_count > 0)
-        free(survey.families[--survey.family_count]);
-    free(survey.families);
+    for (size_t i = 0; i < survey.count; i++) {
+        free(survey.subjects[i].call);
+        free(survey.subjects[i].family);
+    }
+    free(survey.subjects);
     return status;
 }

@@ -59,6 +59,8 @@ static enum outcome read_options(const struct arguments *arguments, strew_option
         if (value && strew_options_set(options, flag->name, flag->value ? value : NULL) != STREW_OK)
             return MISUSE("--%s", strew_last_error());
     }
+    if (options->reduce == STREW_CUSTOM)
+        return MISUSE("--reduce takes the built-in reductions; a custom one needs a program");
     return DONE;
 }
 

@@ -7,11 +7,22 @@
 
 static const char spaces[] = " \t\r\n";
 
+/* As strstr, but it passes over what is in double quotes. */
+static char *find_unquoted(char *line, const char *part) {
+    for (bool is_quoted = false; *line; line++) {
+        if (!is_quoted && strncmp(line, part, strlen(part)) == 0)
+            return line;
+        is_quoted ^= *line == '"';
+        line += is_quoted && *line == '\\' && line[1];
+    }
+    return NULL;
+}
+
 /* The index's values are no part of a call, so this word is blanked out before the library reads.
  */
 static enum outcome take_distribution(char *line, struct problem *problem) {
     static const char key[] = "distribution=";
-    char *word = strstr(line, key);
+    char *word = find_unquoted(line, key);
     if (!word || word == line || !strchr(spaces, word[-1]))
         return DONE;
     char name[64];
@@ -81,7 +92,9 @@ static enum outcome add_lines(struct problems *problems, FILE *file, const char 
         char *line = buffer + (strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
         if (is_later_manifest(line))
             outcome = FAIL("%s is a manifest in a later format; upgrade strew", path);
-        line[strcspn(line, "#")] = '\0';
+        char *comment = find_unquoted(line, "#");
+        if (comment)
+            *comment = '\0';
         if (line[strspn(line, spaces)] && add_problem(problems, line) != DONE)
             outcome = FAIL("%s:%zu: %s", path, number, message_get());
     }

@@ -11,6 +11,12 @@ strew_binary(
 )
 
 strew_binary(
+    name = "largest_magnitude",
+    srcs = ["largest_magnitude.c"],
+    deps = ["//:strew"],
+)
+
+strew_binary(
     name = "pagerank",
     srcs = [
         "edge_list.c",

@@ -3,7 +3,7 @@
 
 #include "pack.cuh"
 
-enum class Reduce { assign, sum, prod, mean, min, max };
+enum class Reduce { assign, sum, prod, mean, min, max, custom };
 
 constexpr Reduce reduction = Reduce::REDUCE;
 constexpr bool assigns = reduction == Reduce::assign;
@@ -49,9 +49,28 @@ template <class T> T multiply(T a, T b) {
         return a * b;
 }
 
+// The generated source has put a custom reduction into the namespace `custom`.
+template <class T> T custom_combine(T a, T b);
+template <class T> T custom_identity();
+
+#ifdef REDUCER
+template <class T> T custom_combine(T a, T b) {
+    return custom::T(custom::combine(custom::T(a), custom::T(b)));
+}
+
+template <class T> T custom_identity() {
+    u64 bits = IDENTITY;
+    custom::T value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+#endif
+
 template <class T> T combine(T a, T b) {
     if constexpr (assigns)
         return b;
+    else if constexpr (reduction == Reduce::custom)
+        return custom_combine(a, b);
     else if constexpr (adds)
         return add(a, b);
     else if constexpr (reduction == Reduce::prod)
@@ -71,6 +90,8 @@ constexpr bool has_identity = !assigns && !(is_complex<Wide> && reduction == Red
 template <class T = Wide> T identity() {
     if constexpr (!has_identity)
         return T();
+    else if constexpr (reduction == Reduce::custom)
+        return custom_identity<T>();
     else if constexpr (is_complex<T>)
         return {-0.0f, -0.0f};
     else if constexpr (adds)

@@ -6,13 +6,19 @@ static bool dtype_is_half(strew_dtype dtype) {
     return dtype == STREW_F16 || dtype == STREW_BF16;
 }
 
+/* A custom reduction borrows the accumulators and conversions of a maximum. */
+static const struct reducer *reducer_of(const struct loops *loops, strew_dtype dtype,
+                                        strew_reduce reduce) {
+    return loops->reducers[dtype][reduce == STREW_CUSTOM ? STREW_MAX : reduce];
+}
+
 static struct arithmetic arithmetic_of_one_type(const struct problem *problem,
                                                 const struct loops *loops, bool reduces) {
     size_t size = strew_dtype_size(problem->dtype);
     if (!reduces)
         return (struct arithmetic){.size = (int64_t)size,
                                    .move = loops->movers[__builtin_ctzll(size)].move};
-    const struct reducer *reducer = loops->reducers[problem->dtype][problem->reduce];
+    const struct reducer *reducer = reducer_of(loops, problem->dtype, problem->reduce);
     return (struct arithmetic){.size = (int64_t)reducer->size,
                                .reducer = reducer,
                                .widen_input = reducer->widen,
@@ -28,7 +34,7 @@ static struct arithmetic arithmetic_of_floats(const struct problem *problem,
     bool is_double = wide == STREW_F64;
     struct arithmetic arithmetic = {
         .size = (int64_t)strew_dtype_size(wide),
-        .reducer = reduces ? loops->reducers[wide][problem->reduce] : NULL,
+        .reducer = reduces ? reducer_of(loops, wide, problem->reduce) : NULL,
         .product = loops->reducers[wide][STREW_PROD],
         .widen_input = loops->converters[input][is_double].widen,
         .widen_weights = loops->converters[weights][is_double].widen,
@@ -40,7 +46,7 @@ static struct arithmetic arithmetic_of_floats(const struct problem *problem,
             arithmetic.weigh = loops->weighers[input];
     } else if (reduces) {
         if (input == wide || (dtype_is_half(input) && !is_double))
-            arithmetic.accumulate = loops->reducers[input][problem->reduce]->accumulate;
+            arithmetic.accumulate = reducer_of(loops, input, problem->reduce)->accumulate;
     } else if (input == wide || problem->dtype == wide) {
         arithmetic.move = input == wide ? arithmetic.narrow : arithmetic.widen_input;
     }
@@ -58,7 +64,35 @@ struct arithmetic arithmetic_choose(const struct problem *problem, const struct 
         arithmetic.contest = loops->contests[dtype][problem->reduce == STREW_MAX];
         arithmetic.accumulate = NULL;
     }
+    if (problem->reduce == STREW_CUSTOM) {
+        arithmetic.callback = callback_make(problem, loops, arithmetic.size);
+        arithmetic.accumulate = NULL;
+    }
     return arithmetic;
+}
+
+void arithmetic_clear(const struct arithmetic *arithmetic, void *accumulators, int64_t count) {
+    if (arithmetic->callback.combine)
+        callback_clear(&arithmetic->callback, accumulators, count);
+    else
+        arithmetic->reducer->clear(accumulators, count);
+}
+
+void arithmetic_merge(const struct arithmetic *arithmetic, void *to, const void *from,
+                      int64_t width) {
+    int64_t zero = 0;
+    if (arithmetic->callback.combine)
+        callback_accumulate(&arithmetic->callback,
+                            &(struct rows){to, &zero, from, &zero, 1, width, 0});
+    else
+        arithmetic->reducer->merge(to, from, width);
+}
+
+void arithmetic_accumulate(const struct arithmetic *arithmetic, const struct rows *rows) {
+    if (arithmetic->callback.combine)
+        callback_accumulate(&arithmetic->callback, rows);
+    else
+        arithmetic->reducer->accumulate(rows);
 }
 
 void stage_init(struct stage *stage, int64_t width, int64_t size, int64_t count) {

@@ -2,6 +2,7 @@
 #ifndef STREW_RUNTIME_CPU_ARITHMETIC_H
 #define STREW_RUNTIME_CPU_ARITHMETIC_H
 
+#include "runtime/cpu/callback.h"
 #include "runtime/cpu/loops.h"
 #include "runtime/problem.h"
 
@@ -13,6 +14,7 @@ struct arithmetic {
     int64_t size;                  /* of an accumulator */
     const struct reducer *reducer; /* clears, merges and divides them */
     const struct reducer *product; /* multiplies them */
+    struct callback callback;      /* if it has a function, it stands in for the reducer's */
     contest_fn *contest;
     rows_fn *widen_input;
     rows_fn *widen_weights;
@@ -25,6 +27,12 @@ struct arithmetic {
 };
 
 struct arithmetic arithmetic_choose(const struct problem *problem, const struct loops *loops);
+
+/* The reducer's loops, or the callback. Rows are accumulators on both sides. */
+void arithmetic_clear(const struct arithmetic *arithmetic, void *accumulators, int64_t count);
+void arithmetic_merge(const struct arithmetic *arithmetic, void *to, const void *from,
+                      int64_t width);
+void arithmetic_accumulate(const struct arithmetic *arithmetic, const struct rows *rows);
 
 /* Moves rows of the input to out. The sizes are those of their elements. */
 void arithmetic_move(const struct arithmetic *arithmetic, const struct rows *rows, int64_t to_size,

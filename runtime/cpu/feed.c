@@ -131,8 +131,9 @@ static void feed_accumulate_staged(const struct feed *feed, const struct strip *
     for (int64_t at = 0; at < feed->count; at += stage.capacity) {
         int64_t count = stage_load(&stage, feed, strip, at);
         if (!winners)
-            arithmetic->reducer->accumulate(&(struct rows){accumulators, to + at, stage.values,
-                                                           stage.offsets, count, strip->width, 0});
+            arithmetic_accumulate(arithmetic,
+                                  &(struct rows){accumulators, to + at, stage.values, stage.offsets,
+                                                 count, strip->width, 0});
         for (int64_t i = at; winners && i < at + count; i++)
             arithmetic->contest(accumulators + to[i] * size, winners + to[i],
                                 stage.values + stage.offsets[i - at] * size,

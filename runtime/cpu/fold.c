@@ -148,7 +148,7 @@ static void row_merge(const struct folder *folder, char *to, const char *from) {
     const struct arithmetic *arithmetic = &folder->fold->job->recipe->arithmetic;
     int64_t *winners = row_winners(folder, to), *rivals = row_winners(folder, from);
     if (!winners)
-        folder->reducer->merge(to, from, folder->strip.width);
+        arithmetic_merge(arithmetic, to, from, folder->strip.width);
     for (int64_t j = 0; winners && j < folder->strip.width; j++)
         arithmetic->contest(to + j * arithmetic->size, winners + j, from + j * arithmetic->size,
                             rivals[j], 1);
@@ -259,7 +259,7 @@ static void runs_seed(const struct runs *runs, const struct folder *folder) {
     const struct job *job = folder->fold->job;
     int64_t width = folder->strip.width, *winners = row_winners(folder, folder->slots);
     bool has_self = !job->problem->exclude_self;
-    folder->reducer->clear(folder->slots, runs->count * width);
+    arithmetic_clear(&job->recipe->arithmetic, folder->slots, runs->count * width);
     for (int64_t r = 0; winners && r < runs->count; r++)
         for (int64_t j = r * width; j < (r + 1) * width; j++)
             winners[j] = has_self && run_is_first(runs, r) ? WINNER_DATA : WINNER_NONE;

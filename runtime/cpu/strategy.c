@@ -37,6 +37,8 @@ const char *obstacle_to_index_order(const struct problem *problem) {
         return "it needs an index, not groups";
     if (problem_is_fused(problem))
         return "it takes no offsets, source_index, weights, arg, count or change of type";
+    if (problem->reduce == STREW_CUSTOM)
+        return "it takes no custom reduction";
     if (problem->deterministic && !problem->unique && problem->entry.size > RUN_LENGTH)
         return "it cannot keep the deterministic order beyond 64 entries";
     return NULL;
@@ -130,6 +132,9 @@ static strew_status choice_by_fit(struct choice *choice, const struct problem *p
 
 strew_status strategy_choose(const struct problem *problem, const struct allowance *allowance,
                              struct choice *choice) {
+    if (problem->reduce == STREW_CUSTOM && !problem->custom.combine)
+        return FAIL(STREW_ERROR_UNSUPPORTED, "the reducer has no combine function, which the CPU "
+                                             "needs; give one from C, or use a GPU");
     const struct strategy *forced = NULL;
     if (allowance->strategy[0] != '\0')
         TRY(strategy_find(allowance->strategy, &forced));

@@ -179,6 +179,8 @@ static const char *grouped_merit(const struct problem *problem, const struct rec
         return "the offsets give the groups";
     if (problem_is_fused(problem))
         return "it alone takes these operands";
+    if (problem->reduce == STREW_CUSTOM)
+        return "it alone takes a custom reduction";
     if (problem->deterministic)
         return "it keeps the deterministic order";
     if (!recipe_sort_is_dear(recipe))

@@ -29,7 +29,8 @@ static strew_status add_spec(struct catalog *catalog, const struct kernel_spec *
     if (catalog->count % GROWTH == 0)
         TRY(grow(catalog));
     catalog->hashes[catalog->count] = hash;
-    catalog->specs[catalog->count++] = *spec;
+    catalog->specs[catalog->count] = *spec;
+    catalog->specs[catalog->count++].problem = catalog->problem;
     return STREW_OK;
 }
 

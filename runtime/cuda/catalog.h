@@ -6,10 +6,12 @@
 #include "runtime/jit/jit.h"
 #include "strew/compile.h"
 
-/* Starts with its first two fields set: a CUDA device, and settings that outlive it. */
+/* Starts with its first two fields set: a CUDA device, and settings. They must outlive it, and so
+ * must the problems' lines and reducers. */
 struct catalog {
     struct device *device;
     const struct settings *settings;
+    const char *problem; /* the line being added, for failures to name; may be NULL */
     struct kernel_spec *specs;
     uint64_t *hashes;
     size_t count;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cuda/reducer.h"
 #include "runtime/dtype.h"
 
 /* The strides of the first `count` dimensions, ORed: its lowest bit divides them all. */
@@ -139,8 +140,10 @@ static struct kernel_spec *add_kernel(struct schedule *schedule, const char *nam
                     is_fused || (reduces && problem->reduce != STREW_ASSIGN));
     if (is_fused)
         define_fused(spec, problem, units.lanes);
-    if (reduces)
+    if (reduces) {
         spec_define(spec, "REDUCE", strew_reduce_name(problem->reduce));
+        spec_define_reducer(spec, problem);
+    }
     if ((takes & TAKES_INDEX) == TAKES_INDEX) {
         spec_define(spec, "INDEX", strew_dtype_name(problem->index_dtype));
         spec_define_number(spec, "COMPONENTS", problem->components.count);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/cuda/reducer.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 
@@ -27,6 +28,8 @@ const char *refuse_unless_free_order(const struct problem *problem) {
         return "its order is not the deterministic one";
     if (dtype_kind_of(problem->dtype) == KIND_COMPLEX)
         return "it has no atomics for complex numbers";
+    if (problem->reduce == STREW_CUSTOM)
+        return "it has no atomics for a custom reduction";
     return refuse_unless_indexed_scatter(problem);
 }
 
@@ -89,6 +92,7 @@ static void insert(struct ranking *ranking, int count, struct candidate candidat
 strew_status strategies_rank(const struct problem *problem, const struct gpu *gpu,
                              const struct settings *settings, struct ranking *ranking) {
     TRY(check_forced_name(settings->strategy));
+    TRY(reducer_check(problem));
     /* Only broadcast inputs get so far. Beyond it, grids and workspace sizes would overflow. */
     if (entry_count(problem) > INT64_C(1) << 35 ||
         entry_count(problem) * problem->slice.size > INT64_C(1) << 38)

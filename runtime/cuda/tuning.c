@@ -1,10 +1,12 @@
 #include "runtime/cuda/tuning.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
+#include "runtime/cuda/reducer.h"
 #include "runtime/error.h"
 #include "runtime/jit/disk.h"
 
@@ -44,6 +46,14 @@ static void describe_fused(const struct fused *fused, char *words, size_t size) 
                  bits_for((uint64_t)fused->source_extent));
 }
 
+/* What a custom reduction costs depends on its source. */
+static void describe_reduction(const struct problem *problem, char *words, size_t size) {
+    if (problem->reduce == STREW_CUSTOM)
+        snprintf(words, size, "custom=0x%" PRIx64, reducer_hash(&problem->custom));
+    else
+        snprintf(words, size, "%s", strew_reduce_name(problem->reduce));
+}
+
 /* Problems are of one class if they differ only in index rules, in `fill`, and in sizes that round
  * up to the same powers of two. */
 static void classify(const struct cuda_device *device, const struct problem *problem,
@@ -54,22 +64,23 @@ static void classify(const struct cuda_device *device, const struct problem *pro
     static const char *const starts[] = {
         [START_IN_PLACE] = "in-place", [START_DATA] = "data", [START_FILL] = "fill"};
     struct traffic traffic = traffic_of(problem);
-    char fused[128];
+    char reduction[32], fused[128];
+    describe_reduction(problem, reduction, sizeof reduction);
     describe_fused(&problem->fused, fused, sizeof fused);
     struct schedule packed = {0};
     schedule_pick_units(&packed, problem, WIDEST_PACK);
     snprintf(class->key, sizeof class->key,
              FORMAT " of %s %s %s start=%s index=%sx%d%s%s%s%s%s%s word=%zu "
                     "log2(batch,entry,slice,place,runs)=%d,%d,%d,%d,%d,%d on %s",
-             directions[problem->direction], strew_dtype_name(problem->dtype),
-             strew_reduce_name(problem->reduce), starts[problem->start],
-             strew_dtype_name(problem->index_dtype), problem->components.count,
-             problem->exclude_self ? " exclude-self" : "", problem->unique ? " unique" : "",
-             problem->sorted ? " sorted" : "", problem->deterministic ? " deterministic" : "",
-             problem->has_groups ? " groups" : "", fused, packed.alignment,
-             size_bits(&problem->batch), size_bits(&problem->entry), size_bits(&problem->slice),
-             size_bits(&problem->place), bits_for((uint64_t)traffic.table_run),
-             bits_for((uint64_t)traffic.gathered_run), device->base.description);
+             directions[problem->direction], strew_dtype_name(problem->dtype), reduction,
+             starts[problem->start], strew_dtype_name(problem->index_dtype),
+             problem->components.count, problem->exclude_self ? " exclude-self" : "",
+             problem->unique ? " unique" : "", problem->sorted ? " sorted" : "",
+             problem->deterministic ? " deterministic" : "", problem->has_groups ? " groups" : "",
+             fused, packed.alignment, size_bits(&problem->batch), size_bits(&problem->entry),
+             size_bits(&problem->slice), size_bits(&problem->place),
+             bits_for((uint64_t)traffic.table_run), bits_for((uint64_t)traffic.gathered_run),
+             device->base.description);
     class->hash = XXH3_64bits(class->key, strlen(class->key));
 }
 

@@ -243,6 +243,14 @@ static void job_count(const struct build *build, const struct job *job) {
         log_line(build->settings, STREW_LOG_INFO, "found %s in the cache", job->kernel.label);
 }
 
+static strew_status job_outcome(const struct job *job) {
+    const char *problem = job->kernel.spec->problem;
+    if (job->status == STREW_OK)
+        return STREW_OK;
+    return problem ? FAIL(job->status, "%.1000s: %s", problem, job->message)
+                   : FAIL(job->status, "%s", job->message);
+}
+
 static strew_status build_run(struct build *build, struct jit_target target,
                               const struct kernel_spec *specs) {
     for (size_t i = 0; i < build->count; i++) {
@@ -254,8 +262,7 @@ static strew_status build_run(struct build *build, struct jit_target target,
     for (size_t i = 0; i < build->count; i++)
         job_count(build, &build->jobs[i]);
     for (size_t i = 0; i < build->count; i++)
-        if (build->jobs[i].status != STREW_OK)
-            return FAIL(build->jobs[i].status, "%s", build->jobs[i].message);
+        TRY(job_outcome(&build->jobs[i]));
     return STREW_OK;
 }
 

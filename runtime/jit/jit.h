@@ -9,11 +9,15 @@
 #include "runtime/settings.h"
 #include "runtime/text.h"
 
-/* All that changes a kernel's code. The generated source is a #define for each of `defines`, then
- * `#define KERNEL strew_<name>`, then `#include "<name>.cu"`. */
+/* The generated source is any reducer, then a #define for each of `defines`, then
+ * `#define KERNEL strew_<name>`, then `#include "<name>.cu"`. The first two fields tell kernels
+ * apart. The others may be NULL, and are read only while a kernel is built. */
 struct kernel_spec {
-    const char *name;  /* of the template; a static string */
-    char defines[248]; /* "ELEMENT=f32 REDUCE=Sum RANK=2"; no value holds a space */
+    const char *name;         /* of the template; a static string */
+    char defines[288];        /* "ELEMENT=f32 REDUCE=Sum RANK=2"; no value holds a space */
+    const char *reducer;      /* the source of a custom reduction */
+    const char *reducer_type; /* its T, as C++ spells it */
+    const char *problem;      /* for a failure to name */
 };
 
 struct jit_target {

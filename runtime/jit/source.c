@@ -15,7 +15,16 @@ static const struct {
 #include "kernel_templates/embedded.inc"
 };
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+#define REDUCER_FILE "combine.cu"
+
+static const char *without_byte_order_mark(const char *text) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
+static int name_span(const char *text) {
+    return (int)strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+}
 
 static const char *line_after(const char *line) {
     line = strchrnul(line, '\n');
@@ -51,7 +60,7 @@ static int template_position(const struct source *source, const char *name) {
 
 static void template_add(struct source *source, const char *name, const char *text, char *owned) {
     source->names[source->count] = name;
-    source->texts[source->count] = text;
+    source->texts[source->count] = without_byte_order_mark(text);
     source->owned[source->count++] = owned;
 }
 
@@ -65,8 +74,6 @@ static bool template_read(struct source *source, const char *name, FILE *file) {
         return false;
     char *text = stpcpy(owned, name) + 1;
     text[fread(text, 1, (size_t)status.st_size, file)] = '\0';
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
     template_add(source, owned, text, owned);
     return !ferror(file);
 }
@@ -107,8 +114,23 @@ static strew_status includes_load(struct source *source, const char *folder, con
     return STREW_OK;
 }
 
+/* It comes first, so that it meets none of the templates' names and macros, and they must meet none
+ * of its own. It is a file by itself, so that the compiler's log counts its lines. */
+static void reducer_append(const struct kernel_spec *spec, struct text *text) {
+    text_append(text, "namespace custom {\nusing T = %s;\n#include \"" REDUCER_FILE "\"\n}\n",
+                spec->reducer_type);
+    for (const char *line = without_byte_order_mark(spec->reducer); *line;
+         line = line_after(line)) {
+        const char *macro = directive_match(line, "define");
+        if (macro && name_span(macro) > 0)
+            text_append(text, "#undef %.*s\n", name_span(macro), macro);
+    }
+}
+
 static strew_status main_generate(const struct kernel_spec *spec, char **main) {
     struct text text = {0};
+    if (spec->reducer)
+        reducer_append(spec, &text);
     const char *define = spec->defines;
     while (*(define += strspn(define, " "))) {
         int length = (int)strcspn(define, " ");
@@ -128,10 +150,13 @@ strew_status source_gather(const struct kernel_spec *spec, const char *folder,
                            struct source *source) {
     *source = (struct source){0};
     TRY(main_generate(spec, &source->main));
+    if (spec->reducer)
+        template_add(source, REDUCER_FILE, spec->reducer, NULL);
+    int first = source->count;
     TRY(includes_load(source, folder, source->main));
-    if (source->count == 0)
+    if (source->count == first)
         return FAIL(STREW_ERROR_COMPILER, "there is no template %s.cu", spec->name);
-    for (int i = 0; i < source->count; i++)
+    for (int i = first; i < source->count; i++)
         TRY(includes_load(source, folder, source->texts[i]));
     return STREW_OK;
 }

@@ -92,6 +92,19 @@ Test(call_text, derives_arg_and_count) {
     free(call);
 }
 
+Test(call_text, reads_a_reducer) {
+    strew_call *call =
+        parse("scatter combine=\"a\\\\ \\\"b\\\"\\r\\n\\t\n]\" out=i32[4] index=i8[6] "
+              "identity=-1 reduce=custom");
+    const strew_reducer *reducer = call->options->reducer;
+    cr_expect_str_eq(reducer->source, "a\\ \"b\"\r\n\t\n]");
+    cr_expect_eq(reducer->identity.integer, UINT64_MAX);
+    expect_format(call, 0,
+                  "scatter out=i32[4] index=i8[6] reduce=custom identity=-1 "
+                  "combine=\"a\\\\ \\\"b\\\"\\r\\n\\t\\n]\"");
+    free(call);
+}
+
 Test(call_text, usual_lines_come_back_unchanged) {
     static const char *const lines[] = {
         "scatter data=f32[1048576,64] index=i64[8388608] reduce=sum",
@@ -108,6 +121,8 @@ Test(call_text, usual_lines_come_back_unchanged) {
         "scatter out=f16[4,8] updates=f16[9,8] offsets=i32[5] source-index=i64[30] weights=f32[30]",
         "scatter out=f32[4] index=i8[6] updates=f32[6] source-index=u8[6] count groups",
         "scatter-nd out=f32[4,3,2] index=i8[6,2] arg count=i64[4,3]:[1,4] reduce=max",
+        "scatter out=f32[4] index=i8[6] reduce=custom identity=-inf",
+        "scatter out=u8[4] index=i8[6] reduce=custom groups identity=0 combine=\"a[ \\\" \\n#\"",
     };
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
         expect_spelling(lines[i], lines[i]);
@@ -182,6 +197,14 @@ Test(call_text, refusals_name_the_cause) {
         {"scatter out=f32[3] index=i64[3] source-padding=0", "there is no source_index"},
         {"scatter out=f32[3] index=i64[3] reduce=sum arg", "arg needs a winner"},
         {"gather data=f32[3] index=i64[3] count", "are for scatters"},
+        {"scatter out=f32[3] index=i64[3] reduce=custom", "goes with identity=X"},
+        {"scatter out=f32[3] index=i64[3] identity=0", "reduce=custom goes with"},
+        {"scatter out=f32[3] index=i64[3] reduce=custom combine=\"\"", "has no identity"},
+        {"scatter out=f32[3] index=i64[3] reduce=custom identity", "identity: "},
+        {"scatter out=f32[3] index=i64[3] combine", "double quotes"},
+        {"scatter out=f32[3] index=i64[3] combine=\"a b\\", "closing quote is missing"},
+        {"scatter out=f32[3] index=i64[3] combine=\"\\q\"", "\\q is no escape"},
+        {"scatter out=f32[3] index=i64[3] combine=\"a\"b", "cannot follow its closing quote"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         strew_call *call = NULL;

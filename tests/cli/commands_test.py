@@ -52,6 +52,17 @@ class CommandsTest(ProgramTest):
         self.assertRegex(done.stderr, r"sm_90: 0 of [1-9]\d* kernels")
         self.assertRegex(done.stdout.decode(), r"sm_90: [1-9]\d* compiled")
 
+    def test_a_reducer_goes_through_a_manifest_to_a_cache_that_needs_no_compiler(self):
+        source = r'"#define QUOTE \" distribution=#\"\nT combine(T a, T b) { return fmax(a, b); }"'
+        problem = (
+            f"scatter data=f32[9] index=i64[5] reduce=custom in-place identity=0 combine={source}"
+        )
+        explain = ["explain", "--device", "sm_90", problem, "--set", "cache_only=on"]
+        self.strew(*explain, "--set", "manifest_file=manifest", status=1)
+        self.assertEqual((self.folder / "manifest").read_text().splitlines()[1:], [problem])
+        self.strew("compile", "--exact", "--arch", "sm_90", "--file", "manifest")
+        self.assertIn("REDUCE=custom", self.output(*explain))
+
     def test_a_manifest_of_a_later_format_is_refused(self):
         manifest = f"# strew manifest 2\n{GATHER}\n".encode()
         done = self.strew("compile", "--arch", "sm_90", "--file", "-", input=manifest, status=1)

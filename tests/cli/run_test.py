@@ -148,6 +148,7 @@ class UsageTest(ProgramTest):
             (scatter, "either --data or --shape"),
             (f"{scatter} --shape 3x2", '--shape is "3x2"'),
             (f"{scatter} --shape 3 --reduce add", "assign, sum"),
+            (f"{scatter} --shape 3 --reduce custom", "built-in reductions"),
         ]:
             with self.subTest(line):
                 self.assertIn(cause, self.strew("run", *line.split(), status=2).stderr)

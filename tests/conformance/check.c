@@ -20,6 +20,7 @@ struct run {
     unsigned char *wanted[TRIAL_OPERANDS]; /* the outputs' blocks, as the reference leaves them */
     struct view host;                      /* shortened if the trial is */
     struct view device;
+    strew_reducer reducer;
     strew_groups *groups;
     strew_plan *plan;
     struct array workspace;
@@ -286,6 +287,10 @@ static void set_up(struct run *run) {
     for (int operand = 0; operand < TRIAL_OPERANDS; operand++)
         array_upload(&trial->arrays[operand], run->rig, trial->arrays[operand].host);
     view_create(&run->device, trial, true);
+    if (trial->profile->as_custom && trial_reducer(trial, &run->reducer)) {
+        run->device.options.reduce = STREW_CUSTOM;
+        run->device.options.reducer = &run->reducer;
+    }
 
     view_create(&run->host, trial, false);
     for (int operand = 0; operand < TRIAL_OPERANDS; operand++) {

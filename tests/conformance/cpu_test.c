@@ -9,6 +9,8 @@ X(fused_every_form, .families = 400, .cases = 2, .may_have = WITH_ANY, .max_elem
 X(fused_floats, .families = 300, .cases = 2, FUSED(0), .dtypes = FLOAT_TYPES, .max_elements = 4000,
   .max_lines = 60)
 X(fused_large, .families = 8, .cases = 1, FUSED(0), .max_elements = 1000000)
+X(custom_every_form, .families = 120, .cases = 2, CUSTOM, .dtypes = REAL_TYPES, .ops = SCATTERS,
+  .may_have = WITH_ANY, .max_elements = 4000, .max_lines = 60)
 X(large, .families = 18, .cases = 1, .max_elements = 1000000)
 
 #define FORCED(name, ...) X(name, .strategy = #name, .families = 100, .cases = 2, __VA_ARGS__)
@@ -23,6 +25,8 @@ FORCED(striped, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(grouped, .ops = SCATTERS)
 X(fused_grouped, .strategy = "grouped", .families = 200, .cases = 2, .may_have = WITH_ANY,
   .ops = SCATTERS)
+X(custom_grouped, .strategy = "grouped", .families = 30, .cases = 2, CUSTOM, .dtypes = REAL_TYPES,
+  .ops = SCATTERS, .may_have = WITH_ANY)
 
 #define WORKED(...) WORKED_TEST(cpu, RIG_CPU, __VA_ARGS__)
 WORKED_EXAMPLES(WORKED)

@@ -22,6 +22,10 @@
       .reductions = ONLY(STREW_ASSIGN), .groups = NEVER)                                           \
     X(small, .strategy = "small", .families = 12, .ops = SCATTERS, .max_entries = 1024,            \
       .no_batch = true, .groups = NEVER)                                                           \
+    X(custom_small, .strategy = "small", .families = 3, CUSTOM, .dtypes = REAL_TYPES,              \
+      .ops = SCATTERS, .max_entries = 1024, .no_batch = true, .groups = NEVER)                     \
+    X(custom_vector, .strategy = "vector", .families = 2, CUSTOM, .dtypes = REAL_TYPES,            \
+      .ops = SCATTERS, .unique = ALWAYS, .groups = NEVER)                                          \
     X(grouped, .strategy = "grouped", .families = 12, .ops = SCATTERS)                             \
     X(grouped_sorted, .strategy = "grouped", .families = 4, .ops = SCATTERS, .sorted = ALWAYS)     \
     X(grouped_narrow, .strategy = "grouped", .families = 4, .cases = 6, .ops = SCATTERS,           \

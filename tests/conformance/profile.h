@@ -20,6 +20,7 @@
      ONLY(STREW_F64))
 
 #define FLOAT_TYPES (ONLY(STREW_F16) | ONLY(STREW_BF16) | ONLY(STREW_F32) | ONLY(STREW_F64))
+#define REAL_TYPES (ONLY(STREW_F64 + 1) - ONLY(STREW_I8))
 #define WINNERS (ONLY(STREW_ASSIGN) | ONLY(STREW_MIN) | ONLY(STREW_MAX))
 
 /* What a call may have beyond the plain operands. */
@@ -52,6 +53,7 @@ struct profile {
     enum frequency groups;
     unsigned may_have; /* extras that half of the families get, if their call can take them */
     unsigned has;      /* and those that all get */
+    bool as_custom;    /* sums and products are given to the library as custom reductions */
     bool no_batch;
     bool highest_rank;
     const struct host_card *card; /* for the host driver, in place of its own */

@@ -39,7 +39,12 @@ void suite_run(enum rig_kind kind, double scale, struct profile profile);
     X(fused_arg_over_4096, .families = 2, .cases = 4, FUSED(WITH_ARG), .long_group = 4096,         \
       .reductions = ONLY(STREW_MIN) | ONLY(STREW_MAX), .unique = NEVER, .max_lines = 8)            \
     X(fused_conversions, .families = 30, .cases = 2, .has = WITH_CONVERSION,                       \
-      .dtypes = FLOAT_TYPES, .reductions = ONLY(STREW_ASSIGN), .unique = ALWAYS, .groups = NEVER)
+      .dtypes = FLOAT_TYPES, .reductions = ONLY(STREW_ASSIGN), .unique = ALWAYS, .groups = NEVER)  \
+    X(custom_fused, .families = 3, CUSTOM, FUSED(WITH_SOURCE), .dtypes = FLOAT_TYPES)              \
+    X(custom_over_4096, .families = 1, .cases = 2, CUSTOM, .ops = SCATTERS, .long_group = 4096,    \
+      .unique = NEVER, .deterministic = ALWAYS, .dtypes = ONLY(STREW_F32), .max_lines = 8)
+
+#define CUSTOM .as_custom = true, .reductions = ONLY(STREW_SUM) | ONLY(STREW_PROD)
 
 #define FUSED(extras) .ops = ONLY(STREW_SCATTER), .has = (extras), .may_have = WITH_ANY
 

@@ -97,6 +97,9 @@ static inline bool trial_writes(enum trial_operand operand) {
     return operand == TRIAL_OUT || operand == TRIAL_ARG || operand == TRIAL_COUNT;
 }
 
+/* A custom reduction that computes the trial's sum or product. False if there is none. */
+bool trial_reducer(const struct trial *trial, strew_reducer *reducer);
+
 const char *trial_operand_name(enum trial_operand operand);
 
 /* Picks a member of a set as from a shuffled deck, so that few families cover all of it. */

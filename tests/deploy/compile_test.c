@@ -126,6 +126,32 @@ Test(compile, groups_serve_any_size) {
     check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=sum groups", 4, 6);
 }
 
+Test(compile, a_custom_reduction_serves_any_size) {
+    check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=custom identity=0 combine=\"a b\"",
+                   4, 6);
+}
+
+Test(compile, custom_reductions_share_no_kernel_that_reduces) {
+#define CUSTOM "scatter out=f32[9] index=i64[5] reduce=custom "
+    const char *problems[] = {CUSTOM "identity=0 combine=\"a\"", CUSTOM "identity=0 combine=\"b\""};
+    ASSERT_OK(strew_compile(runtime, problems, 2, 0, NULL, NULL));
+    set("cache_only", "on");
+    restart("sm_90");
+    ASSERT_OK(plan(problems[0]));
+    ASSERT_OK(plan(problems[1]));
+    cr_assert_eq(plan(CUSTOM "identity=1 combine=\"a\""), STREW_ERROR_NOT_CACHED);
+    cr_assert_eq(plan(CUSTOM "identity=0 combine=\"c\""), STREW_ERROR_NOT_CACHED);
+    ASSERT_HAS(strew_last_error(), CUSTOM "identity=0 combine=\"c\": ");
+}
+
+Test(compile, a_missing_kernel_is_named_by_its_own_problem) {
+    const char *problems[] = {GATHER, SUM, "gather data=u8[7] index=i8[3]"};
+    ASSERT_OK(compile(GATHER, 0));
+    ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));
+    cr_assert_eq(strew_compile(runtime, problems, 3, 0, NULL, NULL), STREW_ERROR_NOT_CACHED);
+    ASSERT_HAS(strew_last_error(), SUM ": the kernel ");
+}
+
 Test(compile, problems_that_differ_in_more_than_size_are_each_searched) {
     const char *problems[] = {"scatter-elements data=f32[5,6,7] index=i64[4,6,7]",
                               "scatter-elements data=f32[5,6,7] index=i64[4,6,3]",

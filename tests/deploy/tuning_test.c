@@ -166,6 +166,23 @@ Test(tuning, a_record_serves_only_its_card_and_class) {
     cr_expect_not(is_tuned());
 }
 
+Test(tuning, a_custom_reduction_has_records_of_its_own) {
+    const strew_reducer reducers[] = {
+        STREW_REDUCER(.source = "T combine(T a, T b) { return a + b; }", .identity = strew_int(0)),
+        STREW_REDUCER(.source = "T combine(T a, T b) { return b + a; }", .identity = strew_int(0)),
+    };
+    plant_record("strategy=small block_threads=0\n");
+    errand.options.reduce = STREW_CUSTOM;
+    errand.options.reducer = &reducers[0];
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "scratch_limit", "1"));
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "cache_only", "off"));
+    cr_expect_not(is_tuned());
+    tune(0);
+    cr_expect(is_tuned());
+    errand.options.reducer = &reducers[1];
+    cr_expect_not(is_tuned());
+}
+
 Test(tuning, a_record_that_cannot_be_followed_is_ignored) {
     static const char *const records[] = {
         "strategy=winner block_threads=0\n",  "strategy=future block_threads=0\n",

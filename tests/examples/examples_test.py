@@ -33,6 +33,14 @@ class ExamplesTest(ProgramTest):
         lines = self.execute("examples/quickstart").stdout.decode().splitlines()
         self.assertEqual(lines[1:], ["scatter: 2 4 9", "gather:  9 2 9 4 9"])
 
+    def test_largest_magnitude_on_the_cpu(self):
+        self.assertEqual(self.execute("examples/largest_magnitude", "cpu").stdout, b"cpu: -8 2 6\n")
+
+    def test_largest_magnitude_on_the_gpu(self):
+        self.require_gpu()
+        done = self.execute("examples/largest_magnitude", "cuda:0")
+        self.assertEqual(done.stdout, b"cuda:0: -8 2 6\n")
+
     def test_ranks_on_the_cpu(self):
         self.check_ranks("cpu")
 

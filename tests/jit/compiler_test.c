@@ -64,7 +64,8 @@ Test(compiler, targets_beyond_its_range_are_refused) {
 }
 
 Test(compiler, a_failure_gives_its_log_and_stores_nothing) {
-    const struct kernel_spec specs[] = {{"second", ""}, {"first", "ECHO_FAIL=1"}};
+    const struct kernel_spec specs[] = {{"second", .defines = ""},
+                                        {"first", .defines = "ECHO_FAIL=1"}};
     cr_assert_eq(build_all(specs, 2), STREW_ERROR_COMPILER);
     ASSERT_HAS(strew_last_error(), "first ECHO_FAIL=1 for sm_90");
     ASSERT_HAS(strew_last_error(), "the echo refuses");

@@ -12,7 +12,7 @@ enum { KERNELS = 6 };
 
 /* Each number asks in another order, which would deadlock a builder that held several locks. */
 static bool kernels_build(struct jit *jit, int number) {
-    struct kernel_spec specs[KERNELS];
+    struct kernel_spec specs[KERNELS] = {0};
     struct kernel_image images[KERNELS];
     for (int i = 0; i < KERNELS; i++) {
         specs[i].name = "first";
@@ -74,8 +74,8 @@ Test(crowd, different_kernels_compile_side_by_side) {
     cpu_set_t cpus;
     if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) < 2)
         cr_skip_test("there is only one processor");
-    const struct kernel_spec specs[] = {{"first", "ECHO_IN_PAIRS=1"},
-                                        {"second", "ECHO_IN_PAIRS=1"}};
+    const struct kernel_spec specs[] = {{"first", .defines = "ECHO_IN_PAIRS=1"},
+                                        {"second", .defines = "ECHO_IN_PAIRS=1"}};
     cr_assert_eq(build_all(specs, 2), STREW_OK); /* neither ends until both have begun */
 }
 

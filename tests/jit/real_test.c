@@ -50,6 +50,21 @@ static strew_status problem_plan(strew_runtime *runtime, const char *problem) {
     return status;
 }
 
+Test(real, a_slip_in_a_reducer_is_reported_with_its_line) {
+    strew_config *config;
+    strew_runtime *runtime;
+    cr_assert_eq(strew_config_create(0, &config), STREW_OK);
+    cr_assert_eq(strew_config_set(config, "nvrtc_library", settings.nvrtc_library), STREW_OK);
+    cr_assert_eq(strew_runtime_create("sm_90", config, &runtime), STREW_OK);
+    strew_config_destroy(config);
+    cr_assert_eq(problem_plan(runtime,
+                              "scatter data=f32[9] index=i64[5] in-place reduce=custom "
+                              "identity=0 combine=\"\nT combine(T a, T b) {\nreturn c; }\""),
+                 STREW_ERROR_COMPILER);
+    ASSERT_HAS(strew_last_error(), "combine.cu(3): error: identifier \"c\" is undefined");
+    strew_runtime_destroy(runtime);
+}
+
 Test(real, live_settings_reach_the_compiler) {
     static const char problem[] = "gather data=f32[100,8] index=i64[50]";
     strew_config *config;

@@ -101,7 +101,8 @@ Test(reuse, without_a_compiler_an_earlier_card_of_the_generation_serves) {
 Test(reuse, cache_only_names_the_missing_kernel) {
     cr_assert(first_compiles());
     set("cache_only", "on");
-    const struct kernel_spec specs[] = {{"first", "RANK=2"}, {"first", "RANK=3"}};
+    const struct kernel_spec specs[] = {{"first", .defines = "RANK=2"},
+                                        {"first", .defines = "RANK=3"}};
     cr_assert_eq(build_all(specs, 2), STREW_ERROR_NOT_CACHED);
     ASSERT_HAS(strew_last_error(), "first RANK=3 for sm_90 is not cached, and cache_only");
     cr_assert_eq(compiles(), 1);

@@ -10,10 +10,10 @@ strew_test(
         "no-bundle",
     ],
     deps = [
+        "//api",
         "//kernel_templates:embedded",
         "//runtime/cuda",
         "//tests/support:basics",
-        "//tests/support:lowered",
         "//tests/support:rig",
         "@strew_system//:xxhash",
     ],

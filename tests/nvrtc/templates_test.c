@@ -7,9 +7,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "runtime/cuda/catalog.h"
+#include "api/compile.h"
 #include "tests/support/folder.h"
-#include "tests/support/lowered.h"
 #include "tests/support/require.h"
 #include "tests/support/rig.h"
 
@@ -21,123 +20,182 @@ static const struct {
 #include "kernel_templates/embedded.inc"
 };
 
-/* Each follows "OPERATION data=TYPE". Together they must reach every template. */
-static const struct {
-    const char *op, *rest;
-} SHAPES[] = {
-    {"gather", "[100,64] index=i64[5000]"},
-    {"gather-elements", "[50,100] index=u8[50,70] axis=1"},
-    {"gather-nd", "[9,10,11,3] index=i16[500,3]"},
-    {"scatter", "[100,64] index=i64[500]"},
-    {"scatter", "[100] index=i32[1000000] exclude-self"},
-    {"scatter", "[2000000000,2] index=u64[5000] unique"},
-    {"scatter-elements", "[50,100] index=u16[50,70] axis=1"},
-    {"scatter-nd", "[9,20,11,4]:[2000,1,20,220]@8 index=u32[500,2] unique exclude-self"},
-    {"scatter-nd", "[9,4] index=i8[5000,0]"},
+#define CUSTOM "reduce=custom identity=0 combine=\"T combine(T a, T b) { return a < b ? b : a; }\""
+
+/* Together they must reach every template. TYPE and REDUCE stand for each that the line allows. */
+static const char *const PROBLEMS[] = {
+    "gather data=TYPE[100,64] index=i64[5000]",
+    "gather-elements data=TYPE[50,100] index=u8[50,70] axis=1",
+    "gather-nd data=TYPE[9,10,11,3] index=i16[500,3]",
+    "scatter data=TYPE[100,64] index=i64[500] REDUCE",
+    "scatter data=TYPE[100] index=i32[1000000] exclude-self REDUCE",
+    "scatter data=TYPE[2000000000,2] index=u64[5000] unique REDUCE",
+    "scatter-elements data=TYPE[50,100] index=u16[50,70] axis=1 REDUCE",
+    "scatter-nd data=TYPE[9,20,11,4]:[2000,1,20,220]@8 index=u32[500,2] unique exclude-self REDUCE",
+    "scatter-nd data=TYPE[9,4] index=i8[5000,0] REDUCE",
+    "scatter data=TYPE[100,8] index=i64[500] unique " CUSTOM,
+    "gather out=TYPE[500,8] data=f64[100,8] index=i64[500]",
+    "gather out=f32[500,8] data=TYPE[100,8] index=i64[500]",
+    "scatter out=f16[100,8] index=i64[500] updates=TYPE[500,8] unique REDUCE",
+    "scatter out=TYPE[100,8] index=i64[500] arg count REDUCE",
+    "scatter out=f32[100,8] index=i64[500] weights=TYPE[500,8] groups REDUCE",
+    "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
+    "scatter out=f32[100,8] offsets=u8[101] updates=bf16[70,8] source-index=u16[500] "
+    "weights=f64[500] count " CUSTOM,
+};
+
+enum { MOST_TRAITS = 24 };
+
+struct candidate {
+    struct kernel_spec spec;
+    int trait_count;
+    uint32_t traits[MOST_TRAITS]; /* positions in `shown` */
 };
 
 struct target {
     int sm;
     struct device *device;
     struct catalog catalog;
-    size_t picked; /* these come first in the catalog */
+    struct candidate *candidates;
+    size_t candidate_count;
 };
 
 static struct settings settings;
 static struct counters counters;
-static bool shown[1 << 22]; /* by the hash of a trait */
+static bool shown[1 << 22];
+static strew_call *kept[1024]; /* those whose reducers the catalogs point to */
+static size_t kept_count;
 
-static void add_shape(struct catalog *catalog, size_t shape, strew_dtype dtype) {
-    bool is_gather = SHAPES[shape].op[0] == 'g';
-    for (strew_reduce reduce = 0; reduce <= (is_gather ? STREW_ASSIGN : STREW_MAX); reduce++) {
-        struct problem problem;
-        if (lowered_from(&problem, "%s data=%s%s reduce=%s", SHAPES[shape].op,
-                         strew_dtype_name(dtype), SHAPES[shape].rest, strew_reduce_name(reduce)))
-            REQUIRE_OK(catalog_add_serving(catalog, &problem));
-        else /* other types lack some reductions */
-            cr_assert_neq(dtype, STREW_F32, "%s", strew_last_error());
+static void spell(const char *pattern, strew_dtype dtype, strew_reduce reduce, FILE *line) {
+    for (const char *at = pattern; *at; at++) {
+        if (strncmp(at, "TYPE", strlen("TYPE")) == 0) {
+            (void)fputs(strew_dtype_name(dtype), line);
+            at += strlen("TYPE") - 1;
+        } else if (strncmp(at, "REDUCE", strlen("REDUCE")) == 0) {
+            (void)fprintf(line, "reduce=%s", strew_reduce_name(reduce));
+            at += strlen("REDUCE") - 1;
+        } else {
+            (void)fputc(*at, line);
+        }
     }
 }
 
-static void target_open(struct target *target, int sm) {
-    *target = (struct target){.sm = sm};
-    REQUIRE_OK(cuda_target_create(sm, &settings, &counters, &target->device));
-    target->catalog = (struct catalog){.device = target->device, .settings = &settings};
-    for (int is_wide = 0; is_wide < 2; is_wide++) {
-        settings.wide_offsets = is_wide;
-        for (size_t shape = 0; shape < COUNT(SHAPES); shape++)
-            for (strew_dtype dtype = STREW_BOOL; strew_dtype_name(dtype); dtype++)
-                add_shape(&target->catalog, shape, dtype);
+/* False if the line is refused. */
+static bool add_line(struct target *targets, size_t count, const char *line) {
+    strew_call *call = NULL;
+    unsigned flags = 0;
+    if (strew_call_parse(line, &call, &flags) != STREW_OK)
+        return false;
+    for (size_t i = 0; i < 2 * count; i++) {
+        settings.wide_offsets = i % 2;
+        REQUIRE_OK(catalog_add_call(&targets[i / 2].catalog, call, flags, catalog_add_serving));
     }
+    REQUIRE(kept_count < COUNT(kept), "too many reducers");
+    if (call->options->reducer)
+        kept[kept_count++] = call;
+    else
+        free(call);
+    return true;
 }
 
-static uint64_t hash_define(const struct kernel_spec *spec, const char *name, uint64_t seed) {
-    const char *define = strstr(spec->defines, name);
-    return define ? XXH3_64bits_withSeed(define, strcspn(define, " "), seed) : 0;
+static void add_pattern(struct target *targets, size_t count, const char *pattern) {
+    strew_dtype last_dtype = strstr(pattern, "TYPE") ? STREW_F8E5M2 : STREW_BOOL;
+    strew_reduce last_reduce = strstr(pattern, "REDUCE") ? STREW_MAX : STREW_ASSIGN;
+    bool is_added = false;
+    for (strew_dtype dtype = STREW_BOOL; dtype <= last_dtype; dtype++)
+        for (strew_reduce reduce = STREW_ASSIGN; reduce <= last_reduce; reduce++) {
+            char line[512];
+            FILE *file = fmemopen(line, sizeof line, "w");
+            spell(pattern, dtype, reduce, file);
+            (void)fclose(file);
+            is_added |= add_line(targets, count, line);
+        }
+    cr_assert(is_added, "%s: %s", pattern, strew_last_error());
 }
 
-static int count_new_traits(const struct kernel_spec *spec, int sm, bool marks) {
-    uint64_t template = XXH3_64bits(spec->name, strlen(spec->name));
-    uint64_t traits[] = {
-        template + sm,
-        hash_define(spec, "REDUCE=", template),
-        hash_define(spec, "OFFSET_BITS=", template),
-        hash_define(spec, "KEY=", template),
-        hash_define(spec, "SPLIT=", template),
-        hash_define(spec, "ELEMENT=", hash_define(spec, "REDUCE=", 0)),
-        hash_define(spec, "WORD=", 0),
-        hash_define(spec, "LANES=", 0),
-        hash_define(spec, "INDEX=", 0),
-        hash_define(spec, "COMPONENTS=", 0),
-        /* Atomics are what differs most between architectures. */
-        strstr(spec->name, "atomic") ? hash_define(spec, "ELEMENT=", sm >= 90) : 0,
-    };
-    int count = 0;
-    for (size_t i = 0; i < COUNT(traits); i++) {
-        count += traits[i] && !shown[traits[i] % COUNT(shown)];
-        shown[traits[i] % COUNT(shown)] |= marks;
+static uint64_t hash_word(const char *word, uint64_t seed) {
+    return word ? XXH3_64bits_withSeed(word, strcspn(word, " "), seed) : 0;
+}
+
+static bool is_one_of(const char *define, const char *names) {
+    char name[64];
+    (void)snprintf(name, sizeof name, " %.*s ", (int)strcspn(define, "="), define);
+    return strstr(names, name) != NULL;
+}
+
+static void add_trait(struct candidate *candidate, uint64_t hash) {
+    REQUIRE(candidate->trait_count < MOST_TRAITS, "%s", candidate->spec.defines);
+    candidate->traits[candidate->trait_count++] = hash % COUNT(shown);
+}
+
+/* A define must show in each template that takes it, unless shared headers alone read it. */
+static struct candidate candidate_of(const struct kernel_spec *spec, int sm) {
+    static const char in_headers[] = " WORD LANES INDEX COMPONENTS INPUT SOURCE WEIGHT ";
+    static const char plain[] = " ELEMENT INPUT_WORD THREADS RANK ENTRY_RANK DESTINATION_RANK "
+                                "SLICE_RANK PLACE_RANK REDUCER IDENTITY ";
+    struct candidate candidate = {*spec, 0, {0}};
+    uint64_t template = hash_word(spec->name, 0);
+    const char *element = strstr(spec->defines, "ELEMENT=");
+    add_trait(&candidate, template + sm);
+    add_trait(&candidate, hash_word(element, hash_word(strstr(spec->defines, "REDUCE="), 0)));
+    if (strstr(spec->name, "atomic")) /* atomics are what differs most between architectures */
+        add_trait(&candidate, hash_word(element, template + (sm >= 90)));
+    for (const char *define = spec->defines; *define; define += strspn(define, " ")) {
+        if (!is_one_of(define, plain))
+            add_trait(&candidate, hash_word(define, is_one_of(define, in_headers) ? 0 : template));
+        define += strcspn(define, " ");
     }
-    return count;
+    return candidate;
+}
+
+/* Empties the catalog, which then takes the picks. */
+static void list_candidates(struct target *target) {
+    target->candidate_count = target->catalog.count;
+    target->candidates = require_memory(target->candidate_count, sizeof *target->candidates);
+    for (size_t i = 0; i < target->candidate_count; i++)
+        target->candidates[i] = candidate_of(&target->catalog.specs[i], target->sm);
+    target->catalog.count = 0;
 }
 
 /* Picks the spec with the most new traits, if any has one. */
 static bool pick_best(struct target *target) {
-    struct kernel_spec *specs = target->catalog.specs;
-    size_t best = 0;
+    const struct candidate *best = NULL;
     int most = 0;
-    for (size_t i = target->picked; i < target->catalog.count; i++) {
-        int count = count_new_traits(&specs[i], target->sm, false);
+    for (size_t i = 0; i < target->candidate_count; i++) {
+        const struct candidate *candidate = &target->candidates[i];
+        int count = 0;
+        for (int k = 0; k < candidate->trait_count; k++)
+            count += !shown[candidate->traits[k]];
         if (count > most) {
             most = count;
-            best = i;
+            best = candidate;
         }
     }
-    if (most == 0)
+    if (!best)
         return false;
-    struct kernel_spec spec = specs[best];
-    count_new_traits(&spec, target->sm, true);
-    specs[best] = specs[target->picked];
-    specs[target->picked++] = spec;
+    for (int k = 0; k < best->trait_count; k++)
+        shown[best->traits[k]] = true;
+    target->catalog.specs[target->catalog.count++] = best->spec;
     return true;
 }
 
 static void expect_every_template(const struct target *target) {
     for (size_t file = 0; file < COUNT(FILES); file++) {
         bool is_missed = strcmp(strrchr(FILES[file].name, '.'), ".cu") == 0;
-        for (size_t i = 0; i < target->picked && is_missed; i++) {
+        for (size_t i = 0; i < target->catalog.count && is_missed; i++) {
             char name[64];
             (void)snprintf(name, sizeof name, "%s.cu", target->catalog.specs[i].name);
             is_missed = strcmp(name, FILES[file].name) != 0;
         }
-        cr_expect_not(is_missed, "no problem reaches %s on sm_%d; add one to SHAPES",
+        cr_expect_not(is_missed, "no problem reaches %s on sm_%d; add one to PROBLEMS",
                       FILES[file].name, target->sm);
     }
 }
 
 static void target_compile_and_close(struct target *target) {
-    target->catalog.count = target->picked;
     cr_expect_eq(catalog_compile(&target->catalog, NULL, NULL), STREW_OK, "%s", strew_last_error());
     catalog_release(&target->catalog);
+    free(target->candidates);
     target->device->backend->device_destroy(target->device);
 }
 
@@ -152,8 +210,15 @@ static void note_remark(void *remarks, strew_log_level level, const char *line) 
 static void compile_cover(const int *sms, size_t count) {
     struct target *targets = require_memory(count, sizeof *targets);
     memset(shown, 0, sizeof shown);
+    for (size_t i = 0; i < count; i++) {
+        targets[i].sm = sms[i];
+        REQUIRE_OK(cuda_target_create(sms[i], &settings, &counters, &targets[i].device));
+        targets[i].catalog = (struct catalog){.device = targets[i].device, .settings = &settings};
+    }
+    for (size_t i = 0; i < COUNT(PROBLEMS); i++)
+        add_pattern(targets, count, PROBLEMS[i]);
     for (size_t i = 0; i < count; i++)
-        target_open(&targets[i], sms[i]);
+        list_candidates(&targets[i]);
     for (size_t turn = 0, passes = 0; passes < count; turn++)
         passes = pick_best(&targets[turn % count]) ? 0 : passes + 1;
     for (size_t i = 0; i < count; i++) {
@@ -161,6 +226,8 @@ static void compile_cover(const int *sms, size_t count) {
         target_compile_and_close(&targets[i]);
     }
     free(targets);
+    while (kept_count > 0)
+        free(kept[--kept_count]);
 }
 
 Test(templates, compile_for_every_target_without_a_warning) {
