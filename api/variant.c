@@ -89,7 +89,7 @@ static void order_axes(const struct view *view, int order[STREW_MAX_RANK]) {
 static void draw_strides(const struct view *original, const struct shape *shape, struct dice *dice,
                          int64_t *strides) {
     enum { GAP = 16 }; /* leaves the width of packs to the extents */
-    int order[STREW_MAX_RANK];
+    int order[STREW_MAX_RANK] = {0};
     order_axes(original, order);
     uint64_t span = 1; /* wraps only for shapes that will be refused */
     int64_t original_span = 1;

@@ -190,7 +190,8 @@ static int64_t all_bytes(const strew_tensor *tensor) {
 }
 
 static int64_t some_bytes(const strew_tensor *tensor, int64_t elements) {
-    return least(elements * (int64_t)strew_dtype_size(tensor->dtype), all_bytes(tensor));
+    return tensor ? least(elements * (int64_t)strew_dtype_size(tensor->dtype), all_bytes(tensor))
+                  : 0;
 }
 
 /* An assignment needs only the winning updates, and the element form only their corner. */

@@ -22,7 +22,7 @@ static int widest_lanes(const struct problem *problem, const struct dim_set *pac
     size_t size =
         most(strew_dtype_size(problem->dtype), has_updates || problem->direction == DIRECTION_GATHER
                                                    ? strew_dtype_size(problem_input_dtype(problem))
-                                                   : 0);
+                                                   : 1);
     if (packed->rank == 0)
         return 1;
     const struct dim *innermost = &packed->dims[packed->rank - 1];

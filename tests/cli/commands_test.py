@@ -47,7 +47,7 @@ class CommandsTest(ProgramTest):
             self.assertRegex(text, f"sm_80: {counts}.*\nsm_90: {counts}")
 
     def test_compile_takes_a_recorded_manifest_and_shows_progress(self):
-        manifest = "# strew manifest 1\nscatter out=u8[9,0] index=i64[20] groups\n".encode()
+        manifest = b"# strew manifest 1\nscatter out=u8[9,0] index=i64[20] groups\n"
         done = self.strew("compile", "--exact", "--arch", "sm_90", "--file", "-", input=manifest)
         self.assertRegex(done.stderr, r"sm_90: 0 of [1-9]\d* kernels")
         self.assertRegex(done.stdout.decode(), r"sm_90: [1-9]\d* compiled")

@@ -20,8 +20,6 @@ static const struct {
 #include "kernel_templates/embedded.inc"
 };
 
-#define CUSTOM "reduce=custom identity=0 combine=\"T combine(T a, T b) { return a < b ? b : a; }\""
-
 /* Together they must reach every template. TYPE and REDUCE stand for each that the line allows. */
 static const char *const PROBLEMS[] = {
     "gather data=TYPE[100,64] index=i64[5000]",
@@ -33,15 +31,14 @@ static const char *const PROBLEMS[] = {
     "scatter-elements data=TYPE[50,100] index=u16[50,70] axis=1 REDUCE",
     "scatter-nd data=TYPE[9,20,11,4]:[2000,1,20,220]@8 index=u32[500,2] unique exclude-self REDUCE",
     "scatter-nd data=TYPE[9,4] index=i8[5000,0] REDUCE",
-    "scatter data=TYPE[100,8] index=i64[500] unique " CUSTOM,
+    "scatter data=TYPE[100,8] index=i64[500] unique CUSTOM",
     "gather out=TYPE[500,8] data=f64[100,8] index=i64[500]",
     "gather out=f32[500,8] data=TYPE[100,8] index=i64[500]",
     "scatter out=f16[100,8] index=i64[500] updates=TYPE[500,8] unique REDUCE",
     "scatter out=TYPE[100,8] index=i64[500] arg count REDUCE",
     "scatter out=f32[100,8] index=i64[500] weights=TYPE[500,8] groups REDUCE",
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
-    "scatter out=f32[100,8] offsets=u8[101] updates=bf16[70,8] source-index=u16[500] "
-    "weights=f64[500] count " CUSTOM,
+    "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
 };
 
 enum { MOST_TRAITS = 24 };
@@ -66,17 +63,23 @@ static bool shown[1 << 22];
 static strew_call *kept[1024]; /* those whose reducers the catalogs point to */
 static size_t kept_count;
 
+static bool take(const char **text, const char *word) {
+    bool is_there = strncmp(*text, word, strlen(word)) == 0;
+    *text += is_there ? strlen(word) : 0;
+    return is_there;
+}
+
 static void spell(const char *pattern, strew_dtype dtype, strew_reduce reduce, FILE *line) {
-    for (const char *at = pattern; *at; at++) {
-        if (strncmp(at, "TYPE", strlen("TYPE")) == 0) {
+    while (*pattern) {
+        if (take(&pattern, "TYPE"))
             (void)fputs(strew_dtype_name(dtype), line);
-            at += strlen("TYPE") - 1;
-        } else if (strncmp(at, "REDUCE", strlen("REDUCE")) == 0) {
+        else if (take(&pattern, "REDUCE"))
             (void)fprintf(line, "reduce=%s", strew_reduce_name(reduce));
-            at += strlen("REDUCE") - 1;
-        } else {
-            (void)fputc(*at, line);
-        }
+        else if (take(&pattern, "CUSTOM"))
+            (void)fputs(
+                "reduce=custom identity=0 combine=\"T combine(T a, T b) { return a + b; }\"", line);
+        else
+            (void)fputc(*pattern++, line);
     }
 }
 
