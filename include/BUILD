@@ -3,7 +3,7 @@ load("//bazel:rules.bzl", "strew_library")
 filegroup(
     name = "files",
     srcs = glob(["**/*.h"]),
-    visibility = ["//tests/examples:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 strew_library(
