@@ -12,6 +12,11 @@ alias(
 )
 
 alias(
+    name = "dlpack",
+    actual = "//include:dlpack",
+)
+
+alias(
     name = "shared",
     actual = ":libstrew.so.0",
 )

@@ -23,6 +23,38 @@ cc_library(
 
 cuda_headers = repository_rule(implementation = _cuda_headers, local = True)
 
+# For the example that uses the CUDA Runtime API. The library does not.
+def _cuda_runtime(ctx):
+    root = _cuda_root(ctx)
+    archives = [root.get_child(folder, "libcudart_static.a") for folder in ["lib64", "lib"]]
+    archives = [archive for archive in archives if archive.exists]
+    if not archives:
+        fail("found no libcudart_static.a in %s: install the CUDA runtime's development files" % root)
+    ctx.symlink(archives[0], "libcudart_static.a")
+    ctx.symlink(root.get_child("include"), "include")
+    ctx.file("BUILD", """
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "headers",
+    hdrs = glob([
+        "include/*_types.h",
+        "include/crt/host_*.h",
+        "include/cuda*_runtime_api.h",
+    ]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "cudart",
+    srcs = ["libcudart_static.a"],
+    linkopts = ["-ldl", "-lrt", "-pthread"],
+    deps = [":headers"],
+)
+""")
+
+cuda_runtime = repository_rule(implementation = _cuda_runtime, local = True)
+
 def _find(ctx, pattern, package):
     """A file of a Debian package: on the machine, or where ./dev unpacked it."""
     tools = ctx.getenv("STREW_TOOLS")
@@ -102,5 +134,6 @@ python_headers = repository_rule(implementation = _python_headers, local = True)
 def strew_dependencies():
     criterion(name = "strew_criterion")
     cuda_headers(name = "strew_cuda")
+    cuda_runtime(name = "strew_cudart")
     python_headers(name = "strew_python")
     system_libraries(name = "strew_system")

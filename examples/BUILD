@@ -2,7 +2,16 @@ load("//bazel:rules.bzl", "strew_binary")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["quickstart.c"])
+exports_files(["cuda_graph.c"])
+
+strew_binary(
+    name = "cuda_graph",
+    srcs = ["cuda_graph.c"],
+    deps = [
+        "//:strew",
+        "@strew_cudart//:cudart",
+    ],
+)
 
 strew_binary(
     name = "quickstart",

@@ -8,7 +8,18 @@ filegroup(
 
 strew_library(
     name = "headers",
-    hdrs = ["strew.h"] + glob(["strew/*.h"]),
+    hdrs = ["strew.h"] + glob(
+        ["strew/*.h"],
+        exclude = ["strew/dlpack.h"],
+    ),
     includes = ["."],
     visibility = ["//visibility:public"],
+)
+
+# Whoever depends on it brings DLPack's own header.
+strew_library(
+    name = "dlpack",
+    hdrs = ["strew/dlpack.h"],
+    visibility = ["//visibility:public"],
+    deps = [":headers"],
 )

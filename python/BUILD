@@ -18,6 +18,7 @@ strew_binary(
     linkshared = True,
     local_defines = ["Py_LIMITED_API=0x030b0000"],
     deps = [
+        "//:dlpack",
         "//:strew",
         "@strew_python//:headers",
     ],

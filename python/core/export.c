@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include <strew/dlpack.h>
+
 #include "python/core/arguments.h"
 #include "python/core/tensors.h"
 
@@ -37,7 +39,7 @@ static bool read_view(PyObject *arguments, struct exported *exported) {
         return false;
     view->data = PyLong_AsVoidPtr(address);
     view->device.device_type = (DLDeviceType)device_type;
-    view->dtype = dtype_to_dlpack(strew_dtype_from_name(type_name));
+    view->dtype = strew_dtype_to_dlpack(strew_dtype_from_name(type_name));
     view->shape = exported->shape;
     return !PyErr_Occurred();
 }

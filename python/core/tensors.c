@@ -2,37 +2,7 @@
 
 #include <stdio.h>
 
-/* By strew_dtype. The width in bits follows from the type's size. */
-static const uint8_t type_codes[] = {
-    [STREW_BOOL] = kDLBool,
-    [STREW_I8] = kDLInt,
-    [STREW_I16] = kDLInt,
-    [STREW_I32] = kDLInt,
-    [STREW_I64] = kDLInt,
-    [STREW_U8] = kDLUInt,
-    [STREW_U16] = kDLUInt,
-    [STREW_U32] = kDLUInt,
-    [STREW_U64] = kDLUInt,
-    [STREW_F16] = kDLFloat,
-    [STREW_BF16] = kDLBfloat,
-    [STREW_F32] = kDLFloat,
-    [STREW_F64] = kDLFloat,
-    [STREW_C64] = kDLComplex,
-    [STREW_C128] = kDLComplex,
-    [STREW_F8E4M3] = kDLFloat8_e4m3fn,
-    [STREW_F8E5M2] = kDLFloat8_e5m2,
-};
-
-static strew_dtype dtype_from_dlpack(DLDataType type) {
-    for (strew_dtype dtype = STREW_BOOL; dtype < sizeof type_codes && type.lanes == 1; dtype++)
-        if (type_codes[dtype] == type.code && 8 * strew_dtype_size(dtype) == type.bits)
-            return dtype;
-    return STREW_DTYPE_NONE;
-}
-
-DLDataType dtype_to_dlpack(strew_dtype dtype) {
-    return (DLDataType){type_codes[dtype], (uint8_t)(8 * strew_dtype_size(dtype)), 1};
-}
+#include <strew/dlpack.h>
 
 static bool check_device(DLDevice where, const char *name, const struct site *site) {
     int device = 0;
@@ -49,8 +19,8 @@ static bool check_device(DLDevice where, const char *name, const struct site *si
 
 /* Copies the shape and strides, which another thread could change once the GIL is released. */
 static bool describe(const DLTensor *source, const char *name, struct tensor *tensor) {
-    strew_dtype dtype = dtype_from_dlpack(source->dtype);
-    if (!dtype)
+    tensor->view = strew_tensor_from_dlpack(source);
+    if (!tensor->view.dtype)
         return PyErr_Format(PyExc_TypeError, "%s has an unsupported type: DLPack code %d, %d bits",
                             name, source->dtype.code, source->dtype.bits);
     if (source->ndim > STREW_MAX_RANK)
@@ -59,13 +29,8 @@ static bool describe(const DLTensor *source, const char *name, struct tensor *te
         tensor->shape[axis] = source->shape[axis];
         tensor->strides[axis] = source->strides ? source->strides[axis] : 0;
     }
-    tensor->view = (strew_tensor){
-        .data = source->data ? (char *)source->data + source->byte_offset : NULL,
-        .dtype = dtype,
-        .rank = source->ndim,
-        .shape = tensor->shape,
-        .strides = source->strides ? tensor->strides : NULL,
-    };
+    tensor->view.shape = tensor->shape;
+    tensor->view.strides = source->strides ? tensor->strides : NULL;
     return true;
 }
 

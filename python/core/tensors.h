@@ -19,6 +19,4 @@ bool tensor_borrow(PyObject *object, const char *name, enum access access, struc
                    struct tensor *tensor);
 void tensor_release(struct tensor *tensor);
 
-DLDataType dtype_to_dlpack(strew_dtype dtype);
-
 #endif

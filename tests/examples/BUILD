@@ -1,12 +1,39 @@
-load("//bazel:rules.bzl", "strew_python_test")
+load("//bazel:rules.bzl", "strew_binary", "strew_python_test", "strew_test")
 
 strew_python_test(
     name = "examples_test",
     src = "examples_test.py",
     data = [
+        ":cuda_graph_on_host",
+        "//examples:cuda_graph",
         "//examples:largest_magnitude",
         "//examples:pagerank",
         "//examples:quickstart",
         "//tests/cli:program",
+        "//tests/host_driver:libhost_driver.so",
+    ],
+)
+
+strew_binary(
+    name = "cuda_graph_on_host",
+    testonly = True,
+    srcs = [
+        "host_cudart.c",
+        "//examples:cuda_graph.c",
+    ],
+    deps = [
+        "//:strew",
+        "//tests/support:cuda",
+        "@strew_cudart//:headers",
+    ],
+)
+
+strew_test(
+    name = "dlpack_test",
+    srcs = ["dlpack_test.c"],
+    deps = [
+        "//:dlpack",
+        "//:strew",
+        "@strew_python//:headers",
     ],
 )
