@@ -137,3 +137,5 @@ def strew_dependencies():
     cuda_runtime(name = "strew_cudart")
     python_headers(name = "strew_python")
     system_libraries(name = "strew_system")
+
+dependencies = module_extension(implementation = lambda _: strew_dependencies())

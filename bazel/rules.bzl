@@ -10,20 +10,23 @@ COPTS = [
     "-Wshadow",
     "-Wstrict-prototypes",
     "-Wmissing-prototypes",
-    "-Werror",
 ]
 
+def _copts():
+    """Warnings stop the project's own build, but not that of a workspace which depends on it."""
+    return COPTS + (["-Werror"] if native.repo_name() == "" else [])
+
 def strew_library(name, copts = [], **attributes):
-    native.cc_library(name = name, copts = COPTS + copts, linkstatic = True, **attributes)
+    native.cc_library(name = name, copts = _copts() + copts, linkstatic = True, **attributes)
 
 def strew_binary(name, copts = [], **attributes):
-    native.cc_binary(name = name, copts = COPTS + copts, **attributes)
+    native.cc_binary(name = name, copts = _copts() + copts, **attributes)
 
 def strew_test(name, copts = [], deps = [], **attributes):
     """A Criterion suite."""
     native.cc_test(
         name = name,
-        copts = COPTS + copts,
+        copts = _copts() + copts,
         deps = deps + [Label("//bazel:criterion_tally")],
         linkstatic = True,
         **attributes
@@ -36,7 +39,7 @@ def strew_plain_test(name, copts = [], tags = [], **attributes):
     """
     native.cc_test(
         name = name,
-        copts = COPTS + copts,
+        copts = _copts() + copts,
         linkstatic = True,
         tags = tags + ["plain"],
         **attributes
@@ -61,7 +64,7 @@ def strew_fuzz_test(name, seeds = [], dictionary = None, seconds = 3, max_length
     native.cc_test(
         name = name,
         args = args,
-        copts = COPTS + ["-Wno-missing-prototypes"],
+        copts = _copts() + ["-Wno-missing-prototypes"],
         data = seeds + ([dictionary] if dictionary else []),
         linkopts = ["-fsanitize=fuzzer"],
         linkstatic = True,

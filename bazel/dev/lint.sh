@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # `on` reads these by name
 {
     c_files=('*.c' '*.h' '*.cc' '*.cu' '*.cuh' '*.inc')
-    bazel_files=('*BUILD' '*WORKSPACE' '*.bzl')
+    bazel_files=('*BUILD' '*WORKSPACE' '*.bazel' '*.bzl')
     shell_files=(dev .ci/run '*.sh')
     python_files=('*.py' '*.pyi')
     python_source=('*.py' '*.pyi' ':!tests')

@@ -1,26 +1,64 @@
 # shellcheck shell=bash
-# ./dev install, ./dev python and ./dev bundle.
+# ./dev install, dist, wheel, python and bundle.
 
-command_install() {
+version=$(sed -n 's/^#define STREW_VERSION "\(.*\)"$/\1/p' include/strew/status.h)
+
+# install_templates FOLDER FILE...
+install_templates() {
+    local file
+    for file in "${@:2}"; do
+        sed "s/@VERSION@/$version/" "$file" | install -D -m 644 /dev/stdin "$1/${file##*/}"
+    done
+}
+
+# Nothing in the layout names the prefix, so it can be moved.
+lay_out() {
     local prefix=$1 header
     need_build_tools
     bazel build --show_result=0 //:shared //:static //cli:strew
     install -D -s bazel-bin/cli/strew "$prefix/bin/strew"
-    install -D -s bazel-bin/libstrew.so.0 "$prefix/lib/libstrew.so.0"
+    install -D -s bazel-bin/libstrew.so.0 "$prefix/lib/libstrew.so.$version"
+    ln -sf "libstrew.so.$version" "$prefix/lib/libstrew.so.0"
     ln -sf libstrew.so.0 "$prefix/lib/libstrew.so"
     install -m 644 bazel-bin/libstrew.a "$prefix/lib/libstrew.a"
     for header in include/strew.h include/strew/*.h; do
         install -D -m 644 "$header" "$prefix/$header"
     done
-    say "installed strew in $prefix"
+    install_templates "$prefix/lib/pkgconfig" bazel/package/*.pc
+    install_templates "$prefix/lib/cmake/strew" bazel/package/*.cmake
+    install -D -m 644 -t "$prefix/share/doc/strew" bazel/package/NOTICE
+}
+
+command_install() {
+    lay_out "$1"
+    say "installed strew in $1"
     have_toolkit || say "to use a GPU, export STREW_NVRTC_LIBRARY=$STREW_NVRTC_LIBRARY"
+}
+
+command_dist() (
+    name=strew-$version-linux-$(uname -m)
+    stage=$(mktemp -d)
+    trap 'rm -rf "$stage"' EXIT
+    lay_out "$stage/$name"
+    mkdir -p "$1"
+    tar --create --gzip --file "$1/$name.tar.gz" --sort=name --owner=0 --group=0 --numeric-owner \
+        --mode=go=u-w --directory "$stage" "$name"
+    say "wrote $1/$name.tar.gz"
+)
+
+# pip would change PATH, and Bazel would then build everything anew.
+# shellcheck disable=SC2154 # setup.sh sets $tools
+command_wheel() {
+    conda_install wheel python=3.11 'hatchling>=1.27' ||
+        die "cannot install Hatchling (is micromamba on PATH?)"
+    "$tools/wheel/bin/python3" -B -m hatchling build --target wheel --directory "$1"
 }
 
 command_python() {
     need_build_tools
     need_python || die "cannot install Python's and DLPack's headers (is micromamba on PATH?)"
     bazel build --show_result=0 //python:package
-    install bazel-bin/python/strew/_core.abi3.so python/strew/
+    install -s bazel-bin/python/strew/_core.abi3.so python/strew/
     say "to import strew, export PYTHONPATH=$PWD/python"
 }
 

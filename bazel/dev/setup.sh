@@ -153,6 +153,13 @@ need_test_tools() {
     need_python || say "skipping the tests that need Python, which comes from conda-forge"
 }
 
+need_consumer_tools() {
+    need_python || die "cannot install Python (is micromamba on PATH?)"
+    { have cmake && have make && have pkg-config; } ||
+        conda_install consumers cmake make pkg-config ||
+        die "cannot install CMake, make and pkg-config"
+}
+
 need_fuzzer() {
     { have clang && compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*" >/dev/null; } ||
         system_install clang libclang-rt-dev

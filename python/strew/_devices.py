@@ -2,7 +2,7 @@
 
 import threading
 
-from strew import _core
+from strew import _core, _nvrtc
 
 CPU = -1  # other devices are CUDA's ordinals
 MAX_STREAMS = 256
@@ -16,6 +16,8 @@ _streams: dict[tuple[int, int], object] = {}  # the least recently found comes f
 def find_runtime(device: int) -> object:
     with _lock:
         if device not in _runtimes:
+            if device != CPU:
+                _nvrtc.load()
             name = "cpu" if device == CPU else f"cuda:{device}"
             _runtimes[device] = _core.runtime_create(name, _settings)
         return _runtimes[device]
