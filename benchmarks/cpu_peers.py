@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from benchmarks.reference import spread
@@ -77,4 +78,14 @@ def scatter_nd(cache: Tensor, index: Tensor, src: Tensor) -> Peers:
     return {
         "torch": lambda: cache.index_put_(tuple(index.T), src),
         "numpy": lambda: array(cache).__setitem__(tuple(array(index).T), array(src)),
+    }
+
+
+def gather_reduce(table: Tensor, index: Tensor, offsets: Tensor) -> Peers:
+    bags = array(index).reshape(len(offsets) - 1, -1)
+    return {
+        "torch": lambda: F.embedding_bag(
+            index, table, offsets, mode="sum", include_last_offset=True
+        ),
+        "numpy": lambda: array(table).take(bags, axis=0).sum(1, np.float32).astype(np.float16),
     }

@@ -17,8 +17,7 @@ from benchmarks.inputs import DEVICE
 from benchmarks.timing import Call, copy_bytes_per_microsecond, microseconds
 from benchmarks.workloads import Job, jobs
 
-# The jobs that both strew and the peers can do.
-NAMES = [name for name in jobs() if not name.startswith("bag_")]
+NAMES = list(jobs())
 
 HEADER = """\
 | job | floor | strew | strategy | best peer | peer | times as fast |

@@ -25,3 +25,12 @@ def zipf(limit: int, count: int) -> Tensor:
 
 def permutation(count: int) -> Tensor:
     return torch.randperm(count, device=DEVICE)
+
+
+def to_csr(
+    rows: Tensor, columns: Tensor, entries: Tensor, size: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A square matrix as cuSPARSE likes it: i32 offsets, and i32 columns that rise in each row."""
+    order = (rows * size + columns).argsort(stable=True)
+    offsets = torch.searchsorted(rows[order], torch.arange(size + 1, device=DEVICE))
+    return offsets.int(), columns[order].int(), entries[order]

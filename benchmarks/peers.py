@@ -1,4 +1,4 @@
-"""How PyTorch, compiled PyTorch, JAX, CuPy and cuSPARSE do each kind of job.
+"""How PyTorch, compiled PyTorch, JAX, CuPy, cuSPARSE and PyTorch Geometric do each job.
 
 Each call does the whole job, output initialisation included. A name ending in "+csr" marks a peer
 that is handed the index already sorted into CSR form, and so competes with prepared groups only.
@@ -13,7 +13,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from benchmarks.inputs import DEVICE
+from benchmarks.inputs import DEVICE, to_csr
+from benchmarks.reference import spread
 from benchmarks.timing import Call
 
 if DEVICE == "cuda":
@@ -72,22 +73,22 @@ def gather_last(data: Tensor, index: Tensor) -> Peers:
 def scatter_rows_by_torch(src: Tensor, index: Tensor, rows: int, reduce: str) -> Peers:
     out_shape, is_wide = (rows, *src.shape[1:]), src.dim() > 1
 
-    def spread(i: Tensor, s: Tensor) -> Tensor:
+    def each(i: Tensor, s: Tensor) -> Tensor:
         return i[:, None].expand_as(s) if is_wide else i
 
     def by_reduce(s: Tensor, i: Tensor) -> Tensor:
         name = {"max": "amax"}.get(reduce, reduce)
-        return s.new_zeros(out_shape).scatter_reduce_(0, spread(i, s), s, name, include_self=False)
+        return s.new_zeros(out_shape).scatter_reduce_(0, each(i, s), s, name, include_self=False)
 
     def by_two_sums(s: Tensor, i: Tensor) -> Tensor:
         count = s.new_zeros(rows).scatter_add_(0, i, s.new_ones(i.shape)).clamp_(min=1)
-        return s.new_zeros(out_shape).scatter_add_(0, spread(i, s), s) / count[:, None]
+        return s.new_zeros(out_shape).scatter_add_(0, each(i, s), s) / count[:, None]
 
     if reduce != "sum":
         return with_torch(by_two_sums if reduce == "mean" else by_reduce, src, index)
     peers = with_torch(lambda s, i: s.new_zeros(out_shape).index_add_(0, i, s), src, index)
     peers["torch.scatter_add"] = lambda: src.new_zeros(out_shape).scatter_add_(
-        0, spread(index, src), src
+        0, each(index, src), src
     )
     if is_wide and src.dtype != torch.float32:
         backward = torch.ops.aten.embedding_dense_backward
@@ -179,3 +180,52 @@ def gather_reduce(table: Tensor, index: Tensor, offsets: Tensor) -> Peers:
     return peers | with_jax(
         lambda t, i: t.at[i.reshape(bags, -1)].get(mode=UNCHECKED).sum(1), table, index
     )
+
+
+def message_pass(features: Tensor, sources: Tensor, targets: Tensor, weights: Tensor) -> Peers:
+    nodes, tensors = len(features), (features, sources, targets, weights)
+
+    def by_index_add(f: Tensor, s: Tensor, t: Tensor, w: Tensor) -> Tensor:
+        return torch.zeros_like(f).index_add_(0, t, f.index_select(0, s).mul_(w[:, None]))
+
+    def by_scatter_add() -> Tensor:
+        messages = features.index_select(0, sources).mul_(weights[:, None])
+        return torch.zeros_like(features).scatter_add_(0, spread(targets, messages, 0), messages)
+
+    def by_jax(f: Any, s: Any, t: Any, w: Any) -> Any:
+        messages = f.at[s].get(mode=UNCHECKED) * w[:, None]
+        return jax.ops.segment_sum(messages, t, num_segments=nodes, mode=UNCHECKED)
+
+    matrix = torch.sparse_csr_tensor(*to_csr(targets, sources, weights, nodes), (nodes, nodes))
+    peers = with_torch(by_index_add, *tensors) | with_jax(by_jax, *tensors)
+    return peers | {"torch.scatter_add": by_scatter_add, "cusparse+csr": lambda: matrix @ features}
+
+
+def softmax(src: Tensor, index: Tensor, rows: int) -> Peers:
+    from torch_geometric import utils
+
+    peers = with_torch(lambda s, i: utils.softmax(s, i, num_nodes=rows), src, index)
+    return {"pyg": peers["torch"], "inductor": peers["inductor"]}
+
+
+def max_with_arg(src: Tensor, index: Tensor, rows: int) -> Peers:
+    """Each returns the arg, and finds the maxima on the way.
+
+    Without torch-scatter, PyTorch Geometric's scatter_argmax takes only vectors. So it gets rows
+    flattened, with their index widened beforehand and for free.
+    """
+    from torch_geometric.utils._scatter import scatter, scatter_argmax
+
+    width = src[0].numel()
+    cells = (index[:, None] * width + torch.arange(width, device=DEVICE)).flatten()
+    positions = spread(torch.arange(len(index), device=DEVICE), src, 0)
+
+    def by_argmax() -> Tensor:
+        arg = scatter_argmax(src.flatten(), cells, dim_size=rows * width)
+        return arg.view(rows, width) // width if src.dim() > 1 else arg
+
+    def by_two_scatters() -> Tensor:
+        is_winner = src == scatter(src, index, 0, rows, "max").index_select(0, index)
+        return scatter(positions.where(is_winner, len(index)), index, 0, rows, "min")
+
+    return {"pyg.argmax": by_argmax, "pyg.scatter": by_two_scatters}

@@ -14,6 +14,7 @@ class WrongResult(Exception):
 class Expected:
     values: Tensor
     tolerance: Tensor | None = None  # None: exactly these
+    arg: Tensor | None = None  # for a call with that second output
 
     def check(self, found: Tensor) -> None:
         if found.shape != self.values.shape:
@@ -70,3 +71,24 @@ def scattered(
         scale = by(reduce, start.abs(), updates.abs())
     rounding = values.abs().clamp_(min=result.tiny).mul_(result.eps / 2)
     return Expected(values, rounding.add_(scale, alpha=4 * accumulator_eps))
+
+
+def summed(terms: Tensor, index: Tensor, rows: int) -> Expected:
+    start = terms.new_zeros(rows, *terms.shape[1:])
+    return scattered(start, spread(index, terms, 0), terms, 0, "sum", False)
+
+
+def softmax(src: Tensor, index: Tensor, rows: int) -> Expected:
+    """For inputs small enough that exp needs no shift in 64 bits."""
+    powers = src.double().exp_()
+    values = powers.div_(powers.new_zeros(rows, *src.shape[1:]).index_add_(0, index, powers)[index])
+    return Expected(values, values * (32 * torch.finfo(src.dtype).eps))
+
+
+def first_winners(maxima: Tensor, src: Tensor, index: Tensor) -> Tensor:
+    """The first entry that equals each cell's maximum, or -1."""
+    positions = spread(torch.arange(len(index), device=index.device), src, 0)
+    candidates = positions.where(src == maxima[index], len(index))
+    return index.new_full(maxima.shape, -1).scatter_reduce_(
+        0, spread(index, src, 0), candidates, "amin", include_self=False
+    )

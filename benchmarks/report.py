@@ -11,53 +11,41 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-Row = dict[str, Any]
+from benchmarks.targets import FROM_CSR, OVER_FLOOR, Goal, Row, best_peer, goals, strew_time
+
 Results = dict[str, Any]
 
 VERSION = 1
 HEADER = (
     "| job | floor | best peer | strew | over floor | target | vs peer "
-    "| groups | best +csr | deterministic | torch's | strategy |\n"
-    "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|"
+    "| groups | best +csr | deterministic | torch's | scratch MiB | strategy |\n"
+    "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|"
 )
 
 
-def best_peer(row: Row, from_csr: bool = False) -> tuple[float, str] | None:
-    times = [
-        (result["us"], name)
-        for name, result in row["peers"].items()
-        if "us" in result and name.endswith("+csr") == from_csr and name != "torch.deterministic"
-    ]
-    return min(times, default=None)
-
-
-def strew_time(row: Row) -> float | None:
-    time: float | None = row["strew"].get("default", {}).get("us")
-    return time
-
-
-def _cell(result: dict[str, Any] | None, floor: float | None = None) -> str:
-    if result is None or "error" in result:
+def _cell(result: dict[str, Any] | None) -> str:
+    if result is None or "us" not in result:
         return "FAILED" if result else ""
-    return f"{result['us']:.0f}" + (f" ({result['us'] / floor:.2f})" if floor else "")
+    return f"{result['us']:.0f}"
 
 
 def format_row(name: str, row: Row) -> str:
     time, floor, calls = strew_time(row), row["floor"], row["strew"]
-    peer, csr = best_peer(row), best_peer(row, from_csr=True)
+    peer, csr = best_peer(row), best_peer(row, FROM_CSR)
     cells = [
         name,
         f"{floor:.0f}",
         f"{peer[0]:.0f} {peer[1]}" if peer else "",
-        _cell(calls.get("default")),
+        _cell(calls["default"]),
         f"{time / floor:.2f}" if time else "",
-        f"{row['target']:.2f}" + (" missed" if time and time / floor > row["target"] else ""),
+        f"{OVER_FLOOR[name]:.2f}" if name in OVER_FLOOR else "",
         f"{peer[0] / time:.2f}x" if peer and time else "",
-        _cell(calls.get("groups"), floor),
+        _cell(calls.get("groups")) + (f"; {_cell(calls['csr'])} on CSR" if "csr" in calls else ""),
         f"{csr[0]:.0f}" if csr else "",
         _cell(calls.get("deterministic")),
         _cell(row["peers"].get("torch.deterministic")),
-        calls.get("default", {}).get("strategy", ""),
+        f"{calls['default']['scratch'] / 2**20:.0f}" if time else "",
+        calls["default"].get("strategy", ""),
     ]
     return "| " + " | ".join(cells) + " |"
 
@@ -71,21 +59,45 @@ def errors(results: Results, side: str) -> list[str]:
     ]
 
 
+def yardstick_rows(results: Results) -> dict[str, Row]:
+    return {name: row for name, row in results["jobs"].items() if name in OVER_FLOOR}
+
+
+def format_means(results: Results) -> list[str]:
+    timed = [(row, time) for row in yardstick_rows(results).values() if (time := strew_time(row))]
+    ratios = {
+        "times the floor": [time / row["floor"] for row, time in timed],
+        "times as fast as the best peer (target 2.2)": [
+            peer[0] / time for row, time in timed if (peer := best_peer(row))
+        ],
+    }
+    return [
+        f"Geometric mean of {len(each)} of the {len(OVER_FLOOR)} jobs: "
+        f"{statistics.geometric_mean(each):.2f} {what}."
+        for what, each in ratios.items()
+        if each
+    ]
+
+
+def format_goal(goal: Goal) -> str:
+    text = f"{goal.what} {goal.value:.2f}"
+    return text if goal.is_met else f"{text} MISSES {goal.limit:.2f}"
+
+
+def format_goals(results: Results) -> list[str]:
+    by_job = {name: list(goals(name, row)) for name, row in results["jobs"].items()}
+    every = [goal for each in by_job.values() for goal in each]
+    met, unknown = sum(goal.is_met for goal in every), sum(goal.value is None for goal in every)
+    lines = [f"Targets: {met} met, {len(every) - met - unknown} missed, {unknown} not measured."]
+    for name, each in by_job.items():
+        if measured := [format_goal(goal) for goal in each if goal.value is not None]:
+            lines.append(f"- {name}: {'; '.join(measured)}")
+    return lines
+
+
 def format_summary(results: Results) -> str:
-    timed = [(row, time) for row in results["jobs"].values() if (time := strew_time(row))]
-    gains = [peer[0] / time for row, time in timed if (peer := best_peer(row))]
-    lines = [f"Microseconds on {results['device']}, which copies {results['copy_tb_s']} TB/s."]
-    if timed:
-        mean = statistics.geometric_mean(time / row["floor"] for row, time in timed)
-        met = sum(time / row["floor"] <= row["target"] for row, time in timed)
-        lines.append(
-            f"Geometric mean: {mean:.2f} times the floor; {met} of {len(timed)} on target."
-        )
-    if gains:
-        mean = statistics.geometric_mean(gains)
-        lines.append(
-            f"Geometric mean: {mean:.2f} times as fast as the best peer, on {len(gains)} jobs."
-        )
+    lines = [f"Microseconds on {results['device']}, which copies {results['copy_tb_s']:.3g} TB/s."]
+    lines += format_means(results) + format_goals(results)
     return "\n".join(lines + errors(results, "peers") + errors(results, "strew"))
 
 
@@ -97,7 +109,7 @@ def draw_chart(results: Results) -> str:
     """Two bars for each job, strew's time and the best peer's, as multiples of the floor."""
     left, span, top, pitch, width = 150, 500, 64, 34, 820
     bars = []
-    for name, row in results["jobs"].items():
+    for name, row in yardstick_rows(results).items():
         if time := strew_time(row):
             entries = [(time, "strew", "#0969da")]
             entries += [(*peer, "#afb8c1")] if (peer := best_peer(row)) else []

@@ -1,13 +1,19 @@
 """Times strew against eager PyTorch over many sizes, widths, types, skews and layouts.
 
 Every result is checked before it is timed. The exit status is 1 if a point failed or was wrong.
+Points are printed and saved as they come.
+
+    python3 -m benchmarks.sweep --json sweep.json --seconds 60
+    python3 -m benchmarks.sweep 'zipf|all-to-one'
 """
 
 import argparse
 import json
+import math
 import re
 import statistics
 import sys
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +26,9 @@ import strew
 from benchmarks import entrant, inputs
 from benchmarks.reference import Expected, scattered, spread
 from benchmarks.sweep_points import Point, points
+from benchmarks.targets import scratch_allowance
 from benchmarks.timing import Call, describe_machine, microseconds
+from benchmarks.worker import Result, Worker
 
 BATCH_SECONDS = 0.003
 DTYPES = {
@@ -32,8 +40,6 @@ DTYPES = {
     "f32": torch.float32,
     "f64": torch.float64,
 }
-
-Result = dict[str, Any]
 
 
 def shape_of(point: Point, length: int) -> tuple[int, ...]:
@@ -53,7 +59,7 @@ def make_values(point: Point, length: int) -> Tensor:
 def make_index(point: Point) -> Tensor:
     if point.elements:
         return inputs.uniform(point.places, *shape_of(point, point.entries))
-    if point.distribution == "unique":
+    if point.distribution in ("unique", "distinct"):
         index = inputs.permutation(point.places)[: point.entries]
     elif point.distribution == "all-to-one":
         index = inputs.uniform(point.places, 1).repeat(point.entries)
@@ -109,64 +115,94 @@ def set_up_scatter(point: Point) -> tuple[entrant.Call, Expected, list[Call]]:
     return call, expected, torch_scatters(point, start, index, updates)
 
 
+def allowance(point: Point) -> int:
+    is_wide = point.dtype in ("f64", "i64") or (point.op == "mean" and point.dtype == "i32")
+    accumulator = 8 if is_wide else 4
+    if point.elements:
+        return scratch_allowance(point.entries * point.width, accumulator)
+    return scratch_allowance(point.entries, point.width * accumulator)
+
+
 def run_point(point: Point, shrink: int) -> Result:
     entries, places = (max(count // shrink, 1) for count in (point.entries, point.places))
     point = replace(point, entries=entries, places=places)
     torch.manual_seed(1)
-    try:
-        call, expected, theirs = (set_up_gather if point.op == "gather" else set_up_scatter)(point)
-        result = entrant.measure(call, expected, BATCH_SECONDS)
-        return result | {"torch": round(min(microseconds(way, BATCH_SECONDS) for way in theirs), 2)}
-    except Exception as error:
-        return {"error": f"{type(error).__name__}: {error}"}
+    call, expected, theirs = (set_up_gather if point.op == "gather" else set_up_scatter)(point)
+    result = entrant.measure(call, expected, BATCH_SECONDS)
+    if "error" not in result:
+        result["torch"] = round(min(microseconds(way, BATCH_SECONDS) for way in theirs), 2)
+        result["over_torch"] = round(result["us"] / result["torch"], 3)
+        result["over_allowance"] = round(result["scratch"] / allowance(point), 3)
+    return result
 
 
-def add_skew(result: Result, twin: Result | None) -> None:
-    """strew's time over the best time, strew's or PyTorch's, with a uniform index."""
-    if twin and "error" not in result and "error" not in twin:
-        result["skew"] = round(result["us"] / min(twin["us"], twin["torch"]), 2)
+def compare_with_twins(point: Point, results: dict[str, Result]) -> None:
+    result = results[str(point)]
+    uniform = results.get(str(point.uniform_twin()), {})
+    small = results.get(str(point.small_table_twin()), {})
+    if "us" in result and "us" in uniform:
+        result["over_uniform"] = round(result["us"] / min(uniform["us"], uniform["torch"]), 3)
+    if "us" in result and "us" in small:
+        result["over_small_table"] = round(result["us"] / small["us"], 3)
 
 
 def format_result(name: str, result: Result) -> str:
     if "error" in result:
         return f"FAILED {name}: {result['error']}"
-    skew = f"{result['skew']:.2f}" if "skew" in result else ""
     times = f"{result['us']:8.1f} {result['torch']:9.1f} {result['torch'] / result['us']:6.2f}"
-    return f"{times} {skew:>5} {result['strategy']:8} {name}"
+    return f"{times} {result['strategy']:8} {name}"
+
+
+def print_worst(results: dict[str, Result], key: str, limit: float, title: str) -> None:
+    """Every point beyond the limit, and at least the three worst."""
+    ranked = sorted(((r[key], name) for name, r in results.items() if key in r), reverse=True)
+    beyond = sum(ratio > limit for ratio, _ in ranked)
+    print(f"\n{title}: {beyond} of {len(ranked)} points above {limit}")
+    for ratio, name in ranked[: max(beyond, 3)]:
+        print(f"{ratio:6.2f} {format_result(name, results[name])}")
 
 
 def print_summary(results: dict[str, Result]) -> None:
-    timed = {name: result for name, result in results.items() if "error" not in result}
-    if timed:
-        mean = statistics.geometric_mean(r["torch"] / r["us"] for r in timed.values())
-        print(
-            f"\nGeometric mean of {len(timed)} points: {mean:.2f} times as fast as eager PyTorch."
-        )
-    for title, names in {
-        "over 10% slower than PyTorch": [n for n, r in timed.items() if r["us"] > 1.1 * r["torch"]],
-        "where skew costs over 1.5 times": [n for n, r in timed.items() if r.get("skew", 0) > 1.5],
-        "failed": [name for name in results if name not in timed],
-    }.items():
-        print(f"{len(names)} {title}", *(format_result(n, results[n]) for n in names), sep="\n")
+    print_worst(results, "over_torch", 1.1, "Time over eager PyTorch's")
+    print_worst(results, "over_uniform", 1.5, "Time with skew over the best uniform time")
+    print_worst(results, "over_small_table", 2, "Time in place over that in 1% of the table")
+    print_worst(results, "over_allowance", 1, "Scratch over its allowance")
+    failed = [format_result(name, result) for name, result in results.items() if "error" in result]
+    print(f"\n{len(failed)} of {len(results)} points failed.", *failed, sep="\n")
+    if gains := [r["torch"] / r["us"] for r in results.values() if "us" in r]:
+        print(f"Geometric mean: {statistics.geometric_mean(gains):.2f} times as fast as PyTorch.")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("only", nargs="?", default="", metavar="REGEX", help="just these points")
     parser.add_argument("--seed", type=int, default=1, help="of the twenty drawn points")
     parser.add_argument("--json", type=Path, help="save the results")
     parser.add_argument("--shrink", type=int, default=1, metavar="N", help="divide the sizes by N")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no point after this")
     args = parser.parse_args()
+    deadline = time.monotonic() + args.seconds
     chosen = [point for point in points(args.seed) if re.search(args.only, str(point))]
     if not chosen:
         parser.error(f"no point matches {args.only}")
 
+    worker = Worker()
     results: dict[str, Result] = {}
-    record = {"version": 1, **describe_machine(), "shrink": args.shrink, "points": results}
-    print(f"{'strew us':>8} {'torch us':>9} {'gain':>6} {'skew':>5} strategy point")
+    record = {
+        "version": 1,
+        **worker.run(describe_machine),
+        "shrink": args.shrink,
+        "points": results,
+    }
+    print(f"{'strew us':>8} {'torch us':>9} {'gain':>6} strategy point")
     for point in chosen:
-        result = results[str(point)] = run_point(point, args.shrink)
-        add_skew(result, results.get(str(point.uniform_twin())))
+        if time.monotonic() > deadline:
+            print(f"Out of time after {len(results)} of {len(chosen)} points.")
+            break
+        result = results[str(point)] = worker.run(run_point, point, args.shrink)
+        compare_with_twins(point, results)
         print(format_result(str(point), result), flush=True)
         if args.json:
             args.json.write_text(json.dumps(record, indent=1) + "\n")

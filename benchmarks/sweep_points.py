@@ -15,7 +15,7 @@ class Point:
     places: int
     width: int  # the extent of the other axis
     dtype: str = "f32"
-    distribution: str = "uniform"  # "unique" is promised to strew, and no other is
+    distribution: str = "uniform"  # only "unique" is promised; "distinct" is the same without that
     index: str = "i64"
     axis: int = 0
     elements: bool = False  # an index value for each element, not for each slice
@@ -32,6 +32,11 @@ class Point:
     def uniform_twin(self) -> "Point | None":
         is_skewed = self.distribution in ("zipf", "sorted", "sorted-zipf", "all-to-one")
         return replace(self, distribution="uniform") if is_skewed else None
+
+    def small_table_twin(self) -> "Point | None":
+        """The same updates in place, in a hundredth of the table if they still fit there."""
+        fits = self.in_place and self.places >= 100 * self.entries
+        return replace(self, places=self.places // 100) if fits else None
 
 
 def widths() -> Iterator[Point]:
@@ -80,8 +85,14 @@ def reductions() -> Iterator[Point]:
         for op in ("prod", "min", "mean", "assign"):
             yield Point(op, entries, entries // 8, width)
         yield Point("assign", entries, 2 * entries, width, distribution="unique", in_place=True)
+        yield Point("assign", entries, 2 * entries, width, distribution="distinct", in_place=True)
     yield Point("max", 16 * M, M, 1, "i32")
     yield Point("assign", K, M, 128, "f16", in_place=True)
+
+
+def large_tables() -> Iterator[Point]:
+    for op, dtype in (("assign", "f32"), ("max", "f32"), ("mean", "f32"), ("sum", "bf16")):
+        yield Point(op, 50 * K, 10 * M, 16, dtype, in_place=True)
 
 
 def layouts() -> Iterator[Point]:
@@ -117,8 +128,9 @@ def draw(generator: random.Random) -> Point:
 
 
 def points(seed: int) -> list[Point]:
-    """Each skewed point comes after its uniform twin."""
+    """Each point comes after its twins."""
     generator = random.Random(seed)
-    chosen = [*widths(), *sizes(), *skews(), *types(), *reductions(), *layouts()]
+    chosen = [*widths(), *sizes(), *skews(), *types(), *reductions(), *large_tables(), *layouts()]
     chosen += [draw(generator) for _ in range(20)]
-    return list(dict.fromkeys(p for point in chosen for p in (point.uniform_twin(), point) if p))
+    families = [(point.uniform_twin(), point.small_table_twin(), point) for point in chosen]
+    return list(dict.fromkeys(point for family in families for point in family if point))

@@ -45,4 +45,5 @@ def copy_bytes_per_microsecond() -> float:
 
 def describe_machine() -> dict[str, Any]:
     name = torch.cuda.get_device_name() if DEVICE == "cuda" else "CPU"
-    return {"device": name, "torch": torch.__version__}
+    terabytes = copy_bytes_per_microsecond() / 1e6
+    return {"device": name, "torch": str(torch.__version__), "copy_tb_s": round(terabytes, 4)}

@@ -1,4 +1,4 @@
-"""The yardstick: sixteen scatter and gather jobs, each with its inputs and least traffic.
+"""The yardstick: sixteen scatter and gather jobs, and some from graph networks.
 
 `floor_bytes` counts every input byte that must be read once (distinct rows only) and every output
 byte once.
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.inputs import DEVICE, permutation, uniform, values, zipf
+from benchmarks.targets import scratch_allowance
 
 f32, bf16, f16 = torch.float32, torch.bfloat16, torch.float16
 
@@ -21,6 +22,15 @@ class Job:
     kind: str  # the name of a function in peers.py and in entrant.py, which take `args`
     args: dict[str, Any]
     floor_bytes: int
+
+    @property
+    def scratch_allowance(self) -> int:
+        """Every job's accumulators have 32 bits."""
+        floats = next(iter(self.args.values()))
+        index = self.args["index" if "index" in self.args else "targets"]
+        is_elements = floats.shape == index.shape
+        entries = index.numel() if is_elements else len(index)
+        return scratch_allowance(entries, 4 if is_elements else 4 * floats.shape[-1])
 
 
 def gather_rows(rows: int, width: int, count: int, dtype: torch.dtype) -> Job:
@@ -67,6 +77,25 @@ def gather_reduce(rows: int, width: int, bags: int, per_bag: int, dtype: torch.d
     return Job("gather_reduce", dict(table=table, index=index, offsets=offsets), floor)
 
 
+def message_pass(nodes: int, width: int, targets: Tensor) -> Job:
+    features, sources = values(nodes, width), uniform(nodes, len(targets))
+    weights = values(len(targets))
+    floor = targets.nbytes + sources.nbytes + weights.nbytes + 2 * features.nbytes
+    args = dict(features=features, sources=sources, targets=targets, weights=weights)
+    return Job("message_pass", args, floor)
+
+
+def softmax(groups: int, width: int, count: int) -> Job:
+    src, index = values(count, width), uniform(groups, count)
+    return Job("softmax", dict(src=src, index=index, rows=groups), index.nbytes + 2 * src.nbytes)
+
+
+def max_with_arg(groups: int, width: int, count: int) -> Job:
+    src, index = values(count, width).squeeze(1), uniform(groups, count)
+    floor = index.nbytes + src.nbytes + groups * width * (src.element_size() + index.element_size())
+    return Job("max_with_arg", dict(src=src, index=index, rows=groups), floor)
+
+
 def top_k_tokens(tokens: int, k: int) -> Tensor:
     return permutation(tokens * k) // k
 
@@ -102,22 +131,13 @@ def jobs(shrink: int = 1) -> dict[str, Callable[[], Job]]:
     }
 
 
-# The most that strew's time may be over the floor, on an H100.
-TARGETS = {
-    "lookup_f32x128": 1.12,
-    "lookup_bf16x4096": 1.15,
-    "lookup_f32x3": 1.95,
-    "permute_last_axis": 1.12,
-    "bag_sum_f16x128": 1.22,
-    "kv_write_nd": 1.10,
-    "elements_sum_last": 1.12,
-    "elements_sum_first": 1.30,
-    "graph_sum_f32x64": 1.50,
-    "graph_sum_bf16x128": 1.50,
-    "graph_max_f32x64": 1.50,
-    "graph_mean_zipf": 1.65,
-    "sorted_sum_zipf": 1.25,
-    "embedding_grad": 1.70,
-    "moe_combine": 1.35,
-    "histogram_256": 1.10,
-}
+def graph_jobs(shrink: int = 1) -> dict[str, Callable[[], Job]]:
+    """These are held against their peers alone, and count in no mean."""
+    M = max((1 << 20) // shrink, 2)
+    return {
+        "message_uniform": lambda: message_pass(M, 64, uniform(M, 16 * M)),
+        "message_zipf": lambda: message_pass(M, 64, zipf(M, 16 * M)),
+        "softmax_f32x8": lambda: softmax(M, 8, 8 * M),
+        "argmax_f32": lambda: max_with_arg(M, 1, 8 * M),
+        "argmax_f32x8": lambda: max_with_arg(M, 8, 8 * M),
+    }

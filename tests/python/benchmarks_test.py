@@ -7,32 +7,52 @@ from benchmarks import report
 from tests.python.frameworks_test import load
 
 
-def row(strew, **peers):
-    peers = {name.replace("_", "+"): {"us": us} for name, us in peers.items()}
-    return {"floor": 100, "target": 1.5, "strew": {"default": strew}, "peers": peers}
+def timed(us, scratch=0):
+    return {"us": us, "strategy": "vector", "scratch": scratch}
+
+
+def row(peers, **strew):
+    peers = {name: {"us": us} for name, us in peers.items()}
+    return {"floor": 100, "scratch_allowance": 4 << 20, "strew": strew, "peers": peers}
 
 
 RESULTS = {
     "device": "a <GPU>",
     "copy_tb_s": 3,
     "jobs": {
-        "fast": row({"us": 100, "strategy": "vector"}, torch=900, jax=800, cusparse_csr=50),
-        "slow": row({"us": 400, "strategy": "grouped"}, torch=200),
-        "wrong": row({"error": "WRONG RESULT"}, torch=200),
+        "graph_sum_f32x64": row(
+            {"torch": 900, "jax": 800, "cusparse+csr": 50, "torch.deterministic": 700},
+            default=timed(100, scratch=5 << 20),
+            groups=timed(125),
+            deterministic=timed(105),
+        ),
+        "histogram_256": row({"torch": 200}, default=timed(400), deterministic=timed(500)),
+        "lookup_f32x3": row({"torch": 200}, default={"error": "WRONG RESULT"}),
+        "softmax_f32x8": row({"pyg": 3000, "inductor": 1000}, default=timed(1000)),
     },
 }
 
 
 class ReportTest(unittest.TestCase):
     def test_the_best_peer_does_the_whole_job(self):
-        line = report.format_row("fast", RESULTS["jobs"]["fast"])
-        self.assertIn("| 100 | 800 jax | 100 | 1.00 | 1.50 | 8.00x |  | 50 |", line)
+        line = report.format_row("graph_sum_f32x64", RESULTS["jobs"]["graph_sum_f32x64"])
+        self.assertIn("| 100 | 800 jax | 100 | 1.00 | 1.50 | 8.00x | 125 | 50 | 105 | 700 |", line)
 
-    def test_the_summary_counts_losses_and_names_failures(self):
+    def test_means_count_losses_but_no_graph_job(self):
         summary = report.format_summary(RESULTS)
-        self.assertIn("2.00 times the floor; 1 of 2 on target", summary)
-        self.assertIn("2.00 times as fast as the best peer, on 2 jobs", summary)
-        self.assertIn("wrong, strew default: WRONG RESULT", summary)
+        self.assertIn("2 of the 16 jobs: 2.00 times the floor", summary)
+        self.assertIn("2 of the 16 jobs: 2.00 times as fast as the best peer", summary)
+
+    def test_the_summary_names_misses_and_failures(self):
+        summary = report.format_summary(RESULTS)
+        self.assertIn("3 met, 4 missed, 2 not measured", summary)
+        self.assertIn(
+            "groups over floor 1.25 MISSES 1.12; cusparse+csr over groups 0.40 MISSES 1.00; "
+            "deterministic over default 1.05; MiB of scratch 5.00 MISSES 4.00",
+            summary,
+        )
+        self.assertIn("softmax_f32x8: pyg over default 3.00\n", summary)
+        self.assertIn("lookup_f32x3, strew default: WRONG RESULT", summary)
 
     def test_bars_are_in_proportion_to_the_times(self):
         chart = ElementTree.fromstring(report.draw_chart(RESULTS))
