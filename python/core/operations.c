@@ -4,10 +4,13 @@
 
 #include "python/core/invocation.h"
 
+/* The poll reports an earlier call's bad index, in which case this call does not run. */
 static PyObject *execute(struct invocation *invocation) {
     struct site *site = &invocation->site;
     PyThreadState *thread = stream_enter(site->stream);
-    strew_status status = strew_run(site->stream->handle, &invocation->call);
+    strew_status status = strew_stream_poll(site->stream->handle);
+    if (status == STREW_OK)
+        status = strew_run(site->stream->handle, &invocation->call);
     bool ran = stream_leave(site->stream, thread, status, site->must_wait);
     return ran ? invocation_result(invocation) : NULL;
 }

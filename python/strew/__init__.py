@@ -1,7 +1,8 @@
 """Scatter and gather on the tensors of PyTorch, CuPy, NumPy, JAX and any other DLPack library.
 
 Tensors are never copied, and a result is of the caller's kind. GPU calls are queued on the caller's
-current stream, and `check` reports their bad indices. CPU calls raise IndexError at once.
+current stream, and a later call or `check` raises IndexError for a bad index. CPU calls raise it
+at once.
 """
 
 from collections.abc import Callable
