@@ -34,7 +34,7 @@ def _torch_library(torch: Any) -> Library:
 
     def reading(tensor: Any, name: str) -> None:
         if tensor.requires_grad and torch.is_grad_enabled():
-            raise ValueError(f"{name} requires a gradient, which strew does not record; detach it")
+            raise ValueError(f"{name} requires a gradient, so use strew.torch or detach it")
         if tensor.is_conj() or tensor.is_neg():
             raise ValueError(f"{name} is a lazy view; call resolve_conj() and resolve_neg() on it")
 

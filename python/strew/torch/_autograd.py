@@ -1,0 +1,253 @@
+"""Calls as operators of PyTorch, with their gradients.
+
+PyTorch's dispatcher takes longer than a small kernel, so a call goes through it only when something
+is tracing. Otherwise it runs directly, or in an autograd.Function if it needs a gradient.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from strew._groups import find_groups
+from strew.torch._call import (
+    REQUEST_SCHEMA,
+    SCHEMA,
+    SOFTMAXES,
+    Call,
+    Request,
+    compute,
+    compute_gradients,
+    compute_in_place,
+    compute_with_arg,
+)
+
+Gradients = tuple[Tensor | None, Tensor | None]  # of src and of weights
+
+_PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
+_SRC, _WEIGHTS = Call._fields.index("src"), Call._fields.index("weights")
+
+
+def run(call: Call) -> Tensor:
+    if _is_traced(call.src):
+        return torch.ops.strew.run.default(*call)
+    return _Run.apply(*call) if _needs_gradient(call) else compute(call)
+
+
+def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
+    """A min or a max without weights. Each cell's whole gradient goes to its winner."""
+    if _is_traced(call.src):
+        out, arg = torch.ops.strew.run_with_arg.default(*call)
+    else:
+        out, arg = _RunWithArg.apply(*call) if _needs_gradient(call) else compute_with_arg(call)
+    return out, arg
+
+
+def run_to_winners(call: Call) -> Tensor:
+    """The first result of run_with_arg, without finding the winners if nothing needs them."""
+    return run_with_arg(call)[0] if _needs_gradient(call) else run(call)
+
+
+def run_into(call: Call, out: Tensor) -> Tensor:
+    """Adds a sum to `out`, or multiplies it by a product."""
+    is_recorded = _needs_gradient(call) or (out.requires_grad and torch.is_grad_enabled())
+    if not is_recorded and not _is_traced(call.src):
+        return compute_in_place(call._replace(fill=None), out)
+    return out.add_(run(call)) if call.reduce == "sum" else out.mul_(run(call))
+
+
+def _is_traced(tensor: Tensor) -> bool:
+    return bool(
+        torch.compiler.is_compiling()
+        or type(tensor) not in _PLAIN_TENSORS
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+        or tensor.is_meta
+    )
+
+
+def _needs_gradient(call: Call) -> bool:
+    return bool(
+        (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
+        and torch.is_grad_enabled()
+    )
+
+
+def _by_position(gradients: Gradients) -> tuple[Tensor | None, ...]:
+    result: list[Tensor | None] = [None] * len(Call._fields)
+    result[_SRC], result[_WEIGHTS] = gradients
+    return tuple(result)
+
+
+def _save_call(ctx: Any, call: Call, other: Tensor | None) -> None:
+    """Tensors go through save_for_backward, which frees them early and notices writes to them."""
+    ctx.save_for_backward(
+        other, call.src, call.index, call.offsets, call.source_index, call.weights
+    )
+    ctx.call = call._replace(src=None, index=None, offsets=None, source_index=None, weights=None)
+
+
+def _saved_call(ctx: Any) -> tuple[Call, Tensor | None]:
+    other, src, index, offsets, source_index, weights = ctx.saved_tensors
+    call = ctx.call._replace(
+        src=src, index=index, offsets=offsets, source_index=source_index, weights=weights
+    )
+    return call, other
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    """Keeps only what backward.h says that the backward call reads."""
+    call = Call(*inputs)
+    ctx.src_shape = call.src.shape
+    reads_out = call.operation in SOFTMAXES or call.reduce in ("min", "max")
+    reads_src = (
+        call.operation == "logsumexp"
+        or call.reduce in ("prod", "min", "max")
+        or (call.weights is not None and call.weights.requires_grad)
+    )
+    _save_call(ctx, call if reads_src else call._replace(src=None), output if reads_out else None)
+
+
+def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    call, out = _saved_call(ctx)
+    wanted = ctx.needs_input_grad
+    request = Request(grad, out, ctx.src_shape, wanted[_SRC], wanted[_WEIGHTS])
+    return _by_position(_run_backward(request, call))
+
+
+def _run_backward(request: Request, call: Call) -> Gradients:
+    if _is_traced(request.grad):
+        found = torch.ops.strew.backward.default(*request, *call)
+        return found[0] if request.wants_src else None, found[-1] if request.wants_weights else None
+    if not torch.is_grad_enabled():
+        return compute_gradients(request, call)
+    grad_src, grad_weights = _Backward.apply(
+        request, call, request.grad, call.src, call.weights, request.out
+    )
+    return grad_src, grad_weights
+
+
+def _save_arg(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    call = Call(*inputs)
+    ctx.axis, ctx.rows, ctx.entries = call.axis, call.src.shape[call.axis], call.entry_count()
+    ctx.save_for_backward(output[1], call.source_index)
+    ctx.set_materialize_grads(False)
+
+
+def _differentiate_arg(ctx: Any, grad: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+    if grad is None:
+        return _by_position((None, None))
+    rows, source_index = ctx.saved_tensors
+    nowhere = ctx.entries
+    if source_index is not None:
+        rows = run(Call("gather", source_index, 0, rows, padding=nowhere, fill=-1))
+        nowhere = -1
+    call = Call("scatter_elements", grad, ctx.axis, rows, ctx.rows, padding=nowhere)
+    return _by_position((run(call), None))
+
+
+class _Run(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        call = Call(*inputs)
+        out = compute(call)
+        _save(ctx, inputs, out)
+        ctx.groups = None if call.groups is None else find_groups(call.groups)
+        ctx.builds = ctx.groups and ctx.groups._builds
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        if ctx.groups and ctx.groups._builds != ctx.builds:
+            raise RuntimeError("the Groups were rebuilt between the forward and the backward pass")
+        return _differentiate(ctx, grad)
+
+
+class _RunWithArg(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
+        output = compute_with_arg(Call(*inputs))
+        _save_arg(ctx, inputs, output)
+        return output
+
+    backward = staticmethod(_differentiate_arg)
+
+
+class _Backward(torch.autograd.Function):  # type: ignore[misc]
+    """The backward call, for create_graph=True.
+
+    Gathers, sums and means are linear in `src` and in `weights`, so their higher derivatives are
+    the same calls on other operands.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, request: Request, call: Call, *_tracked: Tensor | None) -> Gradients:
+        _save_call(ctx, call, request.grad)
+        ctx.src_shape = request.src_shape
+        ctx.groups = None if call.groups is None else find_groups(call.groups)  # keeps them alive
+        ctx.set_materialize_grads(False)
+        return compute_gradients(request, call)
+
+    @staticmethod
+    def backward(ctx: Any, like_src: Tensor | None, like_weights: Tensor | None) -> tuple[Any, ...]:
+        call, grad = _saved_call(ctx)
+        if call.operation in SOFTMAXES or call.reduce not in ("sum", "mean"):
+            name = call.operation if call.operation in SOFTMAXES else call.reduce
+            raise NotImplementedError(f"strew has no second derivative of {name}")
+        _, _, _, wants_src, wants_weights, _ = ctx.needs_input_grad
+        grad_grad = grad_src = grad_weights = None
+        if like_src is not None:
+            varied = call._replace(src=like_src)
+            grad_grad = run(varied)
+            if wants_weights:
+                grad_weights = _run_backward(
+                    Request(grad, None, ctx.src_shape, False, True), varied
+                )[1]
+        if like_weights is not None:
+            varied = call._replace(weights=like_weights)
+            grad_grad = run(varied) if grad_grad is None else grad_grad + run(varied)
+            if wants_src:
+                grad_src = _run_backward(Request(grad, None, ctx.src_shape, True, False), varied)[0]
+        return None, None, grad_grad, grad_src, grad_weights, None
+
+
+def _fake_run(*values: Any) -> Tensor:
+    call = Call(*values)
+    return call.src.new_empty(call.result_shape())
+
+
+def _fake_run_with_arg(*values: Any) -> tuple[Tensor, Tensor]:
+    out = _fake_run(*values)
+    return out, torch.empty_like(out, dtype=torch.int64)
+
+
+def _split(values: tuple[Any, ...]) -> tuple[Request, Call]:
+    return Request(*values[: len(Request._fields)]), Call(*values[len(Request._fields) :])
+
+
+def _real_backward(*values: Any) -> list[Tensor]:
+    return [found for found in compute_gradients(*_split(values)) if found is not None]
+
+
+def _fake_backward(*values: Any) -> list[Tensor]:
+    request, call = _split(values)
+    return [found for found in request.empty_gradients(call.weights) if found is not None]
+
+
+def _define(name: str, schema: str, real: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    operator = torch.library.custom_op(f"strew::{name}", real, mutates_args=(), schema=schema)
+    operator.register_fake(fake)
+    return operator
+
+
+_define(
+    "run", f"({SCHEMA}) -> Tensor", lambda *values: compute(Call(*values)), _fake_run
+).register_autograd(_differentiate, setup_context=_save)
+_define(
+    "run_with_arg",
+    f"({SCHEMA}) -> (Tensor, Tensor)",
+    lambda *values: compute_with_arg(Call(*values)),
+    _fake_run_with_arg,
+).register_autograd(_differentiate_arg, setup_context=_save_arg)
+_define("backward", f"({REQUEST_SCHEMA}, {SCHEMA}) -> Tensor[]", _real_backward, _fake_backward)

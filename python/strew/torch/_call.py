@@ -1,0 +1,135 @@
+"""A call of strew as flat values, which PyTorch's dispatcher can carry, and how to run one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from strew import _core
+from strew._groups import find_groups
+
+GATHERS = {"gather", "gather_elements"}
+SOFTMAXES = {"softmax", "log_softmax", "logsumexp"}
+
+
+class Call(NamedTuple):
+    """Only `src` and `weights` have gradients. Outside gathers, the entries lie along `axis`."""
+
+    operation: str
+    src: Tensor  # a gather's data, else the updates
+    axis: int  # not negative
+    index: Tensor | None = None  # type: ignore[assignment]  # it hides tuple.index
+    size: int = 0  # the number of destinations
+    reduce: str = "sum"
+    offsets: Tensor | None = None
+    groups: int | None = None  # their key
+    source_index: Tensor | None = None
+    weights: Tensor | None = None
+    padding: int | None = None
+    source_padding: int | None = None
+    fill: float | None = None
+    sorted: bool = False
+
+    def result_shape(self) -> tuple[int, ...]:
+        shape = self.src.shape
+        if self.operation in ("softmax", "log_softmax"):
+            return tuple(shape)
+        if self.index is None or self.operation not in GATHERS:
+            return (*shape[: self.axis], self.size, *shape[self.axis + 1 :])
+        if self.operation == "gather":
+            return (*shape[: self.axis], *self.index.shape, *shape[self.axis + 1 :])
+        return tuple(self.index.shape)
+
+    def entry_count(self) -> Any:
+        if self.source_index is None:
+            return self.src.shape[self.axis]
+        return self.source_index.numel()
+
+
+SCHEMA = (
+    "str operation, Tensor? src, int axis, Tensor? index, SymInt size, str reduce, "
+    "Tensor? offsets, SymInt? groups, Tensor? source_index, Tensor? weights, SymInt? padding, "
+    "SymInt? source_padding, float? fill, bool sorted"
+)
+
+
+def _keywords(call: Call, src: Tensor | tuple[int, ...]) -> dict[str, Any]:
+    keywords = {
+        "index": call.index if call.groups is None else find_groups(call.groups),
+        "axis": call.axis,
+        "no_negative": call.index is not None,
+        "padding": call.padding,
+        "fill": call.fill,
+        "sorted": call.sorted,
+    }
+    if call.operation in SOFTMAXES:
+        keywords["updates"] = src
+        keywords["destinations"] = None if call.index is None else call.size
+        return keywords
+    keywords["deterministic"] = torch.are_deterministic_algorithms_enabled()
+    if call.operation in GATHERS:
+        keywords["data"] = src
+        return keywords
+    keywords.update(updates=src, reduce=call.reduce, offsets=call.offsets, weights=call.weights)
+    if call.source_index is not None:
+        keywords.update(
+            source_index=call.source_index,
+            source_padding=call.source_padding,
+            source_no_negative=True,
+        )
+    return keywords
+
+
+def compute(call: Call) -> Tensor:
+    keywords = _keywords(call, call.src)
+    if "reduce" in keywords:
+        keywords["shape"] = call.result_shape()
+    return getattr(_core, call.operation)(**keywords)
+
+
+def compute_in_place(call: Call, out: Tensor) -> Tensor:
+    return getattr(_core, call.operation)(data=out, out=out, **_keywords(call, call.src))
+
+
+def compute_with_arg(call: Call) -> tuple[Tensor, Tensor]:
+    """A min or a max, and its winners. An empty group's winner is the number of entries."""
+    shape = call.result_shape()
+    arg = call.src.new_empty(shape, dtype=torch.int64)
+    out = getattr(_core, call.operation)(shape=shape, arg=arg, **_keywords(call, call.src))
+    return out, arg.remainder_(call.entry_count() + 1)
+
+
+class Request(NamedTuple):
+    """Which gradients to compute. `out` and the call's `src` are None if they are not read."""
+
+    grad: Tensor
+    out: Tensor | None
+    src_shape: Sequence[int]
+    wants_src: bool
+    wants_weights: bool
+
+    def empty_gradients(self, weights: Tensor | None) -> tuple[Tensor | None, Tensor | None]:
+        return (
+            self.grad.new_empty(self.src_shape) if self.wants_src else None,
+            weights.new_empty(weights.shape)
+            if weights is not None and self.wants_weights
+            else None,
+        )
+
+
+REQUEST_SCHEMA = "Tensor grad, Tensor? out, SymInt[] src_shape, bool wants_src, bool wants_weights"
+
+
+def compute_gradients(request: Request, call: Call) -> tuple[Tensor | None, Tensor | None]:
+    grad_src, grad_weights = request.empty_gradients(call.weights)
+    keywords = _keywords(call, tuple(request.src_shape) if call.src is None else call.src)
+    keywords["grad_data" if call.operation in GATHERS else "grad_updates"] = grad_src
+    _core.backward(
+        getattr(_core, call.operation),
+        out=request.out,
+        grad_out=request.grad,
+        grad_weights=grad_weights,
+        **keywords,
+    )
+    return grad_src, grad_weights

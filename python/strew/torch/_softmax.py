@@ -1,0 +1,59 @@
+"""torch_scatter's softmax functions. Their `eps` is accepted and not needed."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from strew.torch._autograd import run
+from strew.torch._call import Call
+from strew.torch._scatter import Index, scatter_call
+from strew.torch._shapes import with_size
+
+
+def _run_as(operation: str, call: Call) -> Tensor:
+    """Runs a softmax operation over the groups of a scatter."""
+    if call.index is None or call.operation == "scatter":
+        return run(call._replace(operation=operation))
+
+    # These operations take slices only, so each line along the axis gets groups of its own.
+    across = with_size(call.src.shape, call.axis, 1)
+    lines = math.prod(across)
+    line = torch.arange(lines, device=call.src.device).view(across)
+    index = call.index.long() * lines + line
+    flat = Call(
+        operation, call.src.flatten(), 0, index.flatten(), call.size * lines, fill=call.fill
+    )
+    if operation != "logsumexp":
+        return run(flat).view(call.src.shape)
+    others = across[: call.axis] + across[call.axis + 1 :]
+    return run(flat).view(call.size, *others).movedim(0, call.axis).contiguous()
+
+
+def scatter_softmax(
+    src: Tensor, index: Index, dim: int = -1, dim_size: int | None = None
+) -> Tensor:
+    """Softmax over the entries along `dim` that share an index value."""
+    return _run_as("softmax", scatter_call(src, index, dim, None, dim_size, "sum"))
+
+
+def scatter_log_softmax(
+    src: Tensor, index: Index, dim: int = -1, eps: float = 1e-12, dim_size: int | None = None
+) -> Tensor:
+    return _run_as("log_softmax", scatter_call(src, index, dim, None, dim_size, "sum"))
+
+
+def scatter_logsumexp(
+    src: Tensor,
+    index: Index,
+    dim: int = -1,
+    out: Tensor | None = None,
+    dim_size: int | None = None,
+    eps: float = 1e-12,
+) -> Tensor:
+    """An empty group gives 0. The values in `out` take part, and it is returned."""
+    call = scatter_call(src, index, dim, out, dim_size, "sum")
+    if out is None:
+        return _run_as("logsumexp", call)
+    totals = _run_as("logsumexp", call._replace(fill=-math.inf))
+    return out.copy_(torch.logaddexp(out.clone(), totals))  # its gradient reads the old values
