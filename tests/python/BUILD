@@ -14,6 +14,24 @@ load("//bazel:rules.bzl", "strew_python_test")
     ]
 ]
 
+# These skip unless their libraries are installed, which ./dev test-frameworks sees to.
+[
+    strew_python_test(
+        name = name,
+        src = name + ".py",
+        data = [
+            "frameworks_test.py",
+            "//python:package",
+        ],
+        tags = ["no-asan"],
+    )
+    for name in [
+        "onnx_test",
+        "torch_test",
+        "tracing_test",
+    ]
+]
+
 strew_python_test(
     name = "benchmarks_test",
     src = "benchmarks_test.py",

@@ -19,6 +19,8 @@ def load(name):
     try:
         return importlib.import_module(name)
     except ImportError:
+        if os.environ.get("STREW_TEST_REQUIRE_FRAMEWORKS") == "1":
+            raise
         skip(f"{name} is not installed")
 
 
@@ -96,6 +98,12 @@ class TorchOnGpu(TorchOnCpu):
         graph.replay()
         self.assertEqual(found[:, 0].tolist(), [103, 0, 103])
 
+    def test_a_later_call_raises_for_a_bad_index(self):
+        strew.gather(self.data, self.index + 2)
+        self.torch.cuda.synchronize()
+        self.assertRaisesRegex(IndexError, r"index\[0\] = 4", strew.gather, self.data, self.index)
+        strew.check()
+
     def test_devices_cannot_be_mixed(self):
         for index in (self.index.cpu(), self.index.cpu().numpy()):
             self.assertRaisesRegex(ValueError, "index is on cpu", strew.gather, self.data, index)
@@ -120,6 +128,11 @@ class JaxTest(unittest.TestCase):
         found = strew.scatter(data, jnp.array([2, 2]), jnp.array([10.0, 20]), reduce="sum")
         self.assertIsInstance(found, type(data))
         self.assertEqual(found.tolist(), [1, 2, 33])
+
+    def test_a_result_of_another_type(self):
+        jnp = load("jax.numpy")
+        found = strew.gather(jnp.array([1.0, 257]), jnp.array([1]), dtype=jnp.bfloat16)
+        self.assertEqual((found.dtype, found.tolist()), (jnp.bfloat16, [256]))
 
     def test_its_arrays_are_never_written(self):
         jnp = load("jax.numpy")
