@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static const char separators[] = " \t,;\"";
 
@@ -18,6 +19,7 @@ struct reader {
     const char *path;
     size_t line;
     bool seen_header;
+    bool target_first;
     struct edge *edges;
     size_t count;
     size_t capacity;
@@ -50,6 +52,32 @@ static bool is_header(const char *text) {
     return *text == '\0';
 }
 
+static bool starts_with_any(const char *text, const char *const *words) {
+    while (*words && strncasecmp(text, *words, strlen(*words)) != 0)
+        words++;
+    return *words != NULL;
+}
+
+static void read_header(struct reader *reader, const char *names) {
+    static const char *const sources[] = {"source", "src", "from", NULL};
+    static const char *const targets[] = {"target", "dst", "dest", "to", NULL};
+    const char *second = names + strcspn(names, separators);
+    second += strspn(second, separators);
+    reader->seen_header = true;
+    reader->target_first = starts_with_any(names, targets) && starts_with_any(second, sources);
+    warnx("%s:%zu: taking \"%.60s\" to name the %s", reader->path, reader->line, names,
+          reader->target_first ? "target, then the source" : "source, then the target");
+}
+
+/* A spreadsheet's failed cell is no comment: its edge must not vanish in silence. */
+static void drop_comment(char *line) {
+    static const char *const failures[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                           "#NAME?", "#NUM!",   "#NULL!",  NULL};
+    char *mark = line + strcspn(line, "#%");
+    if (!starts_with_any(mark, failures))
+        *mark = '\0';
+}
+
 static void add_edge(struct reader *reader, struct edge edge) {
     if (reader->count == reader->capacity) {
         reader->capacity = 2 * reader->capacity + 1024;
@@ -62,21 +90,19 @@ static void add_edge(struct reader *reader, struct edge edge) {
 
 static void read_line(struct reader *reader, char *line) {
     reader->line++;
-    line[strcspn(line, "#%")] = '\0';
+    drop_comment(line);
     const char *rest = line + strspn(line, separators);
     if (*rest == '\0')
         return;
     if (reader->count == 0 && !reader->seen_header && is_header(rest)) {
-        warnx("%s:%zu: taking \"%.60s\" to name the source, then the target", reader->path,
-              reader->line, line);
-        reader->seen_header = true;
+        read_header(reader, rest);
         return;
     }
     struct edge edge;
     if (!take_id(&rest, &edge.source) || !take_id(&rest, &edge.target) || *rest != '\0')
         errx(1, "%s:%zu: expected two integer ids, not \"%.60s\"; # starts a comment", reader->path,
              reader->line, line);
-    add_edge(reader, edge);
+    add_edge(reader, reader->target_first ? (struct edge){edge.target, edge.source} : edge);
 }
 
 /* Lines end with LF, CRLF or CR. */

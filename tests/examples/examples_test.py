@@ -80,6 +80,8 @@ class ExamplesTest(ProgramTest):
             "# comment\n% comment\n\n" + EDGES.replace("\n", " # why\n"),
             EDGES + '"10","20",\n',
             EDGES.replace("10", "1.0e+01"),
+            "ToNode,FromNode\n20,10\n30,10\n30,20\n10,7000000000\n",
+            "topic,user\n" + EDGES,
         ]:
             with self.subTest(text):
                 self.assertEqual(self.pagerank(text).stdout, expected)
@@ -90,6 +92,7 @@ class ExamplesTest(ProgramTest):
             ("1 2\r\n\r\n3\r\n", '-:3: expected two integer ids, not "3"'),
             ("1 2 0.5\n", "-:1: expected two"),
             ("NaN 2\n1 2\n", "-:1: expected two"),
+            ("1,2\n#DIV/0!,2\n", '-:2: expected two integer ids, not "#DIV/0!,2"'),
             ("1.5 2\n", "-:1: expected two"),
             ("1 2\na b\n", "-:2: expected two"),
             ("1 99999999999999999999\n", "-:1: expected two"),
