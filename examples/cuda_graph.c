@@ -58,11 +58,9 @@ static strew_stream *join(cudaStream_t cuda_stream) {
 }
 
 static void average(strew_stream *stream, struct batch *device) {
-    int64_t by_edge[] = {EDGES, WIDTH};
-    int64_t by_node[] = {NODES, WIDTH};
-    strew_tensor means = {.data = device->means, .dtype = STREW_F32, .rank = 2, .shape = by_node};
-    strew_tensor index = {.data = device->targets, .dtype = STREW_I32, .rank = 1, .shape = by_edge};
-    strew_tensor rows = {.data = device->messages, .dtype = STREW_F32, .rank = 2, .shape = by_edge};
+    strew_tensor means = STREW_TENSOR(device->means, STREW_F32, NODES, WIDTH);
+    strew_tensor index = STREW_TENSOR(device->targets, STREW_I32, EDGES);
+    strew_tensor rows = STREW_TENSOR(device->messages, STREW_F32, EDGES, WIDTH);
     check(strew_scatter(stream, &means, NULL, &index, &rows,
                         &STREW_OPTIONS(.reduce = STREW_MEAN, .deterministic = true)));
 }

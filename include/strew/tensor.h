@@ -53,6 +53,14 @@ typedef struct strew_tensor {
     uint32_t reserved[3]; /* must be zero */
 } strew_tensor;
 
+/* For C: STREW_TENSOR(address, STREW_F32, rows, columns) is packed, and of rank 1 or more. Its
+ * shape lasts until the end of the enclosing block. */
+#define STREW_TENSOR(address, type, ...)                                                           \
+    ((strew_tensor){.data = (address),                                                             \
+                    .dtype = (type),                                                               \
+                    .rank = (int32_t)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)),         \
+                    .shape = (int64_t[]){__VA_ARGS__}})
+
 typedef enum strew_scalar_kind {
     STREW_SCALAR_NONE = 0, /* not given: the field's default applies */
     STREW_SCALAR_INT = 1,

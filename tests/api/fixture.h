@@ -17,11 +17,7 @@ void expect_failure(strew_status status, strew_status expected, const char *word
 #define LIST(...) ((int64_t[]){__VA_ARGS__})
 
 /* Packed, with the extents given. */
-#define TENSOR(address, type, ...)                                                                 \
-    ((strew_tensor){.data = (address),                                                             \
-                    .dtype = STREW_##type,                                                         \
-                    .rank = sizeof(LIST(__VA_ARGS__)) / sizeof(int64_t),                           \
-                    .shape = LIST(__VA_ARGS__)})
+#define TENSOR(address, type, ...) STREW_TENSOR(address, STREW_##type, __VA_ARGS__)
 
 extern strew_runtime *runtime;
 extern strew_stream *stream;

@@ -19,11 +19,4 @@ void fixture_close(void);
 void *device_new(size_t bytes);
 void *device_copy(const void *host, size_t bytes);
 
-/* TENSOR(address, F32, rows, columns) is packed, and its shape lasts as long as the block. */
-#define TENSOR(address, type, ...)                                                                 \
-    ((strew_tensor){.data = (address),                                                             \
-                    .dtype = STREW_##type,                                                         \
-                    .rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t),                    \
-                    .shape = (int64_t[]){__VA_ARGS__}})
-
 #endif

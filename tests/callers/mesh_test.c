@@ -57,9 +57,10 @@ static void expect_bits(const strew_tensor *tensor, const void *expected, size_t
 Test(mesh, the_matrix_is_reassembled_through_one_sort_to_the_bits_of_a_serial_loop) {
     static double local[TRIANGLES * 9], expected[UNKNOWNS * DIAGONALS];
     open_mesh();
-    strew_tensor map = TENSOR(device_copy(slots, sizeof slots), I32, TRIANGLES, 3, 3);
-    strew_tensor elements = TENSOR(device_new(sizeof local), F64, TRIANGLES, 3, 3);
-    strew_tensor matrix = TENSOR(device_new(sizeof expected), F64, UNKNOWNS * DIAGONALS);
+    strew_tensor map = STREW_TENSOR(device_copy(slots, sizeof slots), STREW_I32, TRIANGLES, 3, 3);
+    strew_tensor elements = STREW_TENSOR(device_new(sizeof local), STREW_F64, TRIANGLES, 3, 3);
+    strew_tensor matrix =
+        STREW_TENSOR(device_new(sizeof expected), STREW_F64, UNKNOWNS * DIAGONALS);
     strew_groups *pattern = NULL;
     REQUIRE_OK(strew_groups_create(rig.stream, &map, matrix.shape[0],
                                    &(strew_index_rules){.padding = strew_int(-1)}, &pattern));
@@ -90,9 +91,10 @@ Test(mesh, loads_are_added_in_place_through_fortran_numbering_to_the_bits_of_a_s
     struct rng rng = {2};
     randomize(&rng, local, sizeof local);
     randomize(&rng, expected, sizeof expected);
-    strew_tensor map = TENSOR(device_copy(unknowns, sizeof unknowns), I32, TRIANGLES, 3);
-    strew_tensor elements = TENSOR(device_copy(local, sizeof local), F64, TRIANGLES, 3);
-    strew_tensor load = TENSOR(device_copy(expected, sizeof expected), F64, UNKNOWNS);
+    strew_tensor map =
+        STREW_TENSOR(device_copy(unknowns, sizeof unknowns), STREW_I32, TRIANGLES, 3);
+    strew_tensor elements = STREW_TENSOR(device_copy(local, sizeof local), STREW_F64, TRIANGLES, 3);
+    strew_tensor load = STREW_TENSOR(device_copy(expected, sizeof expected), STREW_F64, UNKNOWNS);
 
     REQUIRE_OK(strew_scatter(rig.stream, &load, &load, &map, &elements,
                              &STREW_OPTIONS(.reduce = STREW_SUM, .deterministic = true,

@@ -88,15 +88,16 @@ Test(onnx, nodes_follow_changing_shapes_with_a_handful_of_kernels) {
     fixture_open();
     struct node gather = {STREW_GATHER, STREW_OPTIONS(.axis = -2)};
     struct node scatter_nd = {STREW_SCATTER_ND, STREW_OPTIONS(.reduce = STREW_SUM)};
-    strew_tensor data = TENSOR(table, F32, VOCABULARY, WIDTH);
+    strew_tensor data = STREW_TENSOR(table, STREW_F32, VOCABULARY, WIDTH);
     struct rng rng = {3};
     for (int run = 0; run < RUNS; run++) {
         int64_t batch = run % (MAX_BATCH + 1);
         int64_t length = rng_between(&rng, 1, MAX_LENGTH);
         draw_inputs(&rng);
-        strew_tensor embedded = TENSOR(rows, F32, batch, length, WIDTH);
-        expect_output(&gather, &data, &TENSOR(ids, I64, batch, length), NULL, embedded);
-        expect_output(&scatter_nd, &data, &TENSOR(ids, I64, batch, length, 1), &embedded, data);
+        strew_tensor embedded = STREW_TENSOR(rows, STREW_F32, batch, length, WIDTH);
+        expect_output(&gather, &data, &STREW_TENSOR(ids, STREW_I64, batch, length), NULL, embedded);
+        expect_output(&scatter_nd, &data, &STREW_TENSOR(ids, STREW_I64, batch, length, 1),
+                      &embedded, data);
     }
     cr_expect_leq(rig_counter(&rig, "kernels_loaded"), 8);
     fixture_close();
@@ -107,8 +108,8 @@ Test(onnx, a_run_with_a_bad_input_fails_and_the_next_one_works) {
     struct node gather = {STREW_GATHER, STREW_OPTIONS(.axis = 0)};
     struct node misfit = {STREW_GATHER, STREW_OPTIONS(.axis = 2)};
     draw_inputs(&(struct rng){4});
-    strew_tensor data = on_device(&TENSOR(table, F32, VOCABULARY, WIDTH));
-    strew_tensor index = on_device(&TENSOR(((int64_t[]){1, VOCABULARY, 2}), I64, 3));
+    strew_tensor data = on_device(&STREW_TENSOR(table, STREW_F32, VOCABULARY, WIDTH));
+    strew_tensor index = on_device(&STREW_TENSOR(((int64_t[]){1, VOCABULARY, 2}), STREW_I64, 3));
     struct value output;
 
     cr_expect_eq(node_compute(&misfit, &data, &index, NULL, &output), STREW_ERROR_ARGUMENT);
@@ -117,7 +118,7 @@ Test(onnx, a_run_with_a_bad_input_fails_and_the_next_one_works) {
     cr_expect_eq(strew_stream_sync(rig.stream), STREW_ERROR_INDEX);
     cr_expect(strstr(strew_last_error(), "index[1] = 50"), "%s", strew_last_error());
 
-    expect_output(&gather, &TENSOR(table, F32, VOCABULARY, WIDTH), &TENSOR(ids, I64, 3), NULL,
-                  TENSOR(NULL, F32, 3, WIDTH));
+    expect_output(&gather, &STREW_TENSOR(table, STREW_F32, VOCABULARY, WIDTH),
+                  &STREW_TENSOR(ids, STREW_I64, 3), NULL, STREW_TENSOR(NULL, STREW_F32, 3, WIDTH));
     fixture_close();
 }

@@ -66,9 +66,9 @@ static void release(void *user, void *memory, size_t bytes, void *cuda_stream) {
  * those two axes side by side, and the index stands still along all axes but the tokens'. */
 static void plan_cache_write(struct server *server) {
     enum { ROW = HEADS * HEAD };
-    strew_tensor cache = TENSOR(NULL, BF16, 2, PAGES, PAGE, HEADS, HEAD);
-    strew_tensor slots = TENSOR(NULL, I64, 2, MAX_TOKENS, HEADS, HEAD);
-    strew_tensor kv = TENSOR(NULL, BF16, 2, MAX_TOKENS, HEADS, HEAD);
+    strew_tensor cache = STREW_TENSOR(NULL, STREW_BF16, 2, PAGES, PAGE, HEADS, HEAD);
+    strew_tensor slots = STREW_TENSOR(NULL, STREW_I64, 2, MAX_TOKENS, HEADS, HEAD);
+    strew_tensor kv = STREW_TENSOR(NULL, STREW_BF16, 2, MAX_TOKENS, HEADS, HEAD);
     cache.strides = (int64_t[]){SLOTS * ROW, PAGE * ROW, HEAD, PAGE * HEAD, 1};
     slots.strides = (int64_t[]){0, 1, 0, 0};
     kv.strides = (int64_t[]){ROW, 3 * ROW, HEAD, 1};
@@ -87,14 +87,15 @@ static strew_status write_cache(const struct server *server, int64_t batch) {
 /* hidden[t] = the sum over k of gates[t][k] * expert_out[rows[t][k]] */
 static strew_status combine_experts(const struct server *server, int64_t batch) {
     struct inputs *in = server->in;
-    strew_tensor tokens = TENSOR(in->tokens, I32, batch, TOP_K);
+    strew_tensor tokens = STREW_TENSOR(in->tokens, STREW_I32, batch, TOP_K);
     tokens.strides = (int64_t[]){1, 0};
-    return strew_scatter(server->stream, &TENSOR(server->out->hidden, BF16, batch, HIDDEN), NULL,
-                         &tokens, &TENSOR(in->expert_out, BF16, EXPERT_ROWS, HIDDEN),
-                         &STREW_OPTIONS(.reduce = STREW_SUM, .sorted = true,
-                                        .source_index = &TENSOR(in->rows, I32, batch, TOP_K),
-                                        .source.padding = strew_int(PADDING),
-                                        .weights = &TENSOR(in->gates, F32, batch, TOP_K)));
+    return strew_scatter(
+        server->stream, &STREW_TENSOR(server->out->hidden, STREW_BF16, batch, HIDDEN), NULL,
+        &tokens, &STREW_TENSOR(in->expert_out, STREW_BF16, EXPERT_ROWS, HIDDEN),
+        &STREW_OPTIONS(.reduce = STREW_SUM, .sorted = true,
+                       .source_index = &STREW_TENSOR(in->rows, STREW_I32, batch, TOP_K),
+                       .source.padding = strew_int(PADDING),
+                       .weights = &STREW_TENSOR(in->gates, STREW_F32, batch, TOP_K)));
 }
 
 static CUgraphExec capture_step(struct server *server, int64_t batch) {
