@@ -23,20 +23,25 @@ cc_library(
 
 cuda_headers = repository_rule(implementation = _cuda_headers, local = True)
 
-# For the example that uses the CUDA Runtime API. The library does not.
 def _cuda_runtime(ctx):
+    """For the example that uses the CUDA Runtime API, which is skipped without a whole toolkit."""
     root = _cuda_root(ctx)
     archives = [root.get_child(folder, "libcudart_static.a") for folder in ["lib64", "lib"]]
     archives = [archive for archive in archives if archive.exists]
-    if not archives:
-        fail("found no libcudart_static.a in %s: install the CUDA runtime's development files" % root)
-    ctx.symlink(archives[0], "libcudart_static.a")
+    found = bool(archives) and root.get_child("include", "crt").exists
+    if found:
+        ctx.symlink(archives[0], "libcudart_static.a")
     ctx.symlink(root.get_child("include"), "include")
     ctx.file("BUILD", """
 package(default_visibility = ["//visibility:public"])
 
+constraint_setting(name = "toolkit_found")
+
+constraint_value(name = "missing", constraint_setting = ":toolkit_found")
+
 cc_library(
     name = "headers",
+    target_compatible_with = %r,
     hdrs = glob([
         "include/*_types.h",
         "include/crt/host_*.h",
@@ -51,7 +56,7 @@ cc_library(
     linkopts = ["-ldl", "-lrt", "-pthread"],
     deps = [":headers"],
 )
-""")
+""" % ([] if found else [":missing"]))
 
 cuda_runtime = repository_rule(implementation = _cuda_runtime, local = True)
 

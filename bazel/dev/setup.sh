@@ -108,8 +108,7 @@ bazel() { "${bazel_command[@]}" "$@"; }
 
 # install_cuda VERSION: CUDA's headers and NVRTC. Prints the library's path.
 install_cuda() {
-    conda_install "cuda-$1" "cuda-version=$1" cuda-nvrtc-dev cuda-driver-dev cuda-cudart-dev \
-        cuda-crt ||
+    conda_install "cuda-$1" "cuda-version=$1" cuda-nvrtc-dev cuda-driver-dev cuda-cudart-dev ||
         die "cannot install CUDA $1: put micromamba or conda on PATH, or a toolkit in CUDA_HOME"
     echo "$tools/cuda-$1/lib/libnvrtc.so.${1%%.*}"
 }

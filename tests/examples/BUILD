@@ -4,11 +4,19 @@ strew_python_test(
     name = "examples_test",
     src = "examples_test.py",
     data = [
-        ":cuda_graph_on_host",
-        "//examples:cuda_graph",
         "//examples:largest_magnitude",
         "//examples:pagerank",
         "//examples:quickstart",
+        "//tests/cli:program",
+    ],
+)
+
+strew_python_test(
+    name = "cuda_graph_test",
+    src = "cuda_graph_test.py",
+    data = [
+        ":cuda_graph_on_host",
+        "//examples:cuda_graph",
         "//tests/cli:program",
         "//tests/host_driver:libhost_driver.so",
     ],

@@ -1,9 +1,6 @@
-import os
-from unittest import mock
-
 import numpy as np
 
-from tests.cli.program import ROOT, ProgramTest
+from tests.cli.program import ProgramTest
 
 # Node 30 has no links of its own.
 EDGES = "10 20\n10 30\n20 30\n7000000000 10\n"
@@ -43,20 +40,6 @@ class ExamplesTest(ProgramTest):
         self.require_gpu()
         done = self.execute("examples/largest_magnitude", "cuda:0")
         self.assertEqual(done.stdout, b"cuda:0: -8 2 6\n")
-
-    def check_replays(self, program):
-        lines = self.execute(program).stdout.decode().splitlines()
-        self.assertEqual(lines[1:3], ["replay 1: ok", "replay 2: ok"])
-        self.assertRegex(lines[3], r"^replay 3: .*index\[812\] = 5000")
-
-    def test_cuda_graph_on_the_host_driver(self):
-        driver = str(ROOT / "tests/host_driver/libhost_driver.so")
-        with mock.patch.dict(os.environ, STREW_CUDA_LIBRARY=driver, STREW_NVRTC_LIBRARY=driver):
-            self.check_replays("tests/examples/cuda_graph_on_host")
-
-    def test_cuda_graph_on_the_gpu(self):
-        self.require_gpu()
-        self.check_replays("examples/cuda_graph")
 
     def test_ranks_on_the_cpu(self):
         self.check_ranks("cpu")
