@@ -21,6 +21,8 @@ class Library(NamedTuple):
     def export(self, tensor: Any, stream: int | None) -> object:
         if stream is not None and tensor.__dlpack_device__()[0] == DLPACK_CPU:
             stream = None  # so that the error is the one about devices
+        if getattr(tensor, "requires_grad", False):
+            tensor = tensor.detach()  # PyTorch refuses it even where no gradient is recorded
         try:
             return tensor.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:  # from before DLPack had versions

@@ -61,6 +61,12 @@ class TorchOnCpu(unittest.TestCase):
         with self.torch.no_grad():
             self.assertTrue(strew.gather(table, self.index).equal(self.data[self.index]))
 
+    def test_a_parameter_can_be_an_operand_of_another_library(self):
+        updates = self.torch.nn.Parameter(self.data[0].cpu())
+        index, data = self.index.cpu(), self.data[1].cpu().numpy()
+        with self.torch.no_grad():
+            self.assertEqual(strew.scatter(data, index, updates).tolist(), [1, 4, 2])
+
     def test_autograd_notices_a_write_to_what_it_saved(self):
         loss = (self.data.clone().requires_grad_() * self.data).sum()
         strew.scatter(self.data, self.index, self.data[:3].clone(), out=self.data)

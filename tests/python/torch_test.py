@@ -11,6 +11,7 @@ from tests.python.frameworks_test import load, load_torch_with_gpu
 
 with contextlib.suppress(ImportError):
     import torch
+    from torch.autograd import forward_ad
     from torch.nn import functional
     from torch.testing import assert_close
 
@@ -268,6 +269,21 @@ class OnCpu(unittest.TestCase):
             out = function(src, self.places(12))
             (grad,) = torch.autograd.grad(out, src, torch.ones_like(out), create_graph=True)
             self.assertRaisesRegex(NotImplementedError, "second derivative", grad.sum().backward)
+
+    def test_a_tangent_is_never_dropped_in_silence(self):
+        src, index = self.values(12).detach(), self.places(12)
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(src, src)
+            for function in [st.scatter_sum, st.scatter_max]:
+                self.assertRaisesRegex(NotImplementedError, "forward mode", function, dual, index)
+            assert_close(
+                st.scatter_sum(src, index, dim_size=SIZE), torch_scatter(src, index, 0, "sum")
+            )
+
+    def test_vmap(self):
+        src, index = self.values(3, 12), self.places(12)
+        found = torch.vmap(lambda row: st.scatter_mean(row, index, dim_size=SIZE))(src)
+        self.check(found, torch_scatter(src, index, 1, "mean"), src)
 
     def test_a_sum_does_not_keep_its_input(self):
         src = self.values(12) * 2

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from strew._groups import find_groups
 from strew.torch._call import (
@@ -32,7 +33,7 @@ _SRC, _WEIGHTS = Call._fields.index("src"), Call._fields.index("weights")
 def run(call: Call) -> Tensor:
     if _is_traced(call.src):
         return torch.ops.strew.run.default(*call)
-    return _Run.apply(*call) if _needs_gradient(call) else compute(call)
+    return _record(call, call.src, call.weights) if _needs_gradient(call) else compute(call)
 
 
 def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
@@ -40,7 +41,8 @@ def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
     if _is_traced(call.src):
         out, arg = torch.ops.strew.run_with_arg.default(*call)
     else:
-        out, arg = _RunWithArg.apply(*call) if _needs_gradient(call) else compute_with_arg(call)
+        is_recorded = _needs_gradient(call)
+        out, arg = _record_with_arg(call, call.src) if is_recorded else compute_with_arg(call)
     return out, arg
 
 
@@ -63,42 +65,40 @@ def _is_traced(tensor: Tensor) -> bool:
         or type(tensor) not in _PLAIN_TENSORS
         or torch._C._len_torch_dispatch_stack()
         or torch._C._is_tracing()
+        or torch._C._are_functorch_transforms_active()
         or tensor.is_meta
     )
 
 
 def _needs_gradient(call: Call) -> bool:
+    """In forward mode, autograd must see the call so that it can refuse an operand's tangent."""
     return bool(
-        (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
-        and torch.is_grad_enabled()
+        (
+            (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
+            and torch.is_grad_enabled()
+        )
+        or forward_ad._current_level >= 0
     )
 
 
-def _by_position(gradients: Gradients) -> tuple[Tensor | None, ...]:
-    result: list[Tensor | None] = [None] * len(Call._fields)
-    result[_SRC], result[_WEIGHTS] = gradients
-    return tuple(result)
-
-
-def _save_call(ctx: Any, call: Call, other: Tensor | None) -> None:
+def _save_call(ctx: Any, call: Call, keeps_src: bool, other: Tensor | None) -> None:
     """Tensors go through save_for_backward, which frees them early and notices writes to them."""
-    ctx.save_for_backward(
-        other, call.src, call.index, call.offsets, call.source_index, call.weights
-    )
-    ctx.call = call._replace(src=None, index=None, offsets=None, source_index=None, weights=None)
+    operation, src, axis, index, size, reduce, offsets, groups, source_index, weights = call[:10]
+    ctx.save_for_backward(other, src if keeps_src else None, index, offsets, source_index, weights)
+    ctx.settings = operation, axis, size, reduce, groups, call[10:]
 
 
 def _saved_call(ctx: Any) -> tuple[Call, Tensor | None]:
     other, src, index, offsets, source_index, weights = ctx.saved_tensors
-    call = ctx.call._replace(
-        src=src, index=index, offsets=offsets, source_index=source_index, weights=weights
+    operation, axis, size, reduce, groups, rest = ctx.settings
+    call = Call(
+        operation, src, axis, index, size, reduce, offsets, groups, source_index, weights, *rest
     )
     return call, other
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def _save(ctx: Any, call: Call, out: Tensor) -> None:
     """Keeps only what backward.h says that the backward call reads."""
-    call = Call(*inputs)
     ctx.src_shape = call.src.shape
     reads_out = call.operation in SOFTMAXES or call.reduce in ("min", "max")
     reads_src = (
@@ -106,14 +106,12 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         or call.reduce in ("prod", "min", "max")
         or (call.weights is not None and call.weights.requires_grad)
     )
-    _save_call(ctx, call if reads_src else call._replace(src=None), output if reads_out else None)
+    _save_call(ctx, call, reads_src, out if reads_out else None)
 
 
-def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+def _differentiate(ctx: Any, grad: Tensor, wants_src: bool, wants_weights: bool) -> Gradients:
     call, out = _saved_call(ctx)
-    wanted = ctx.needs_input_grad
-    request = Request(grad, out, ctx.src_shape, wanted[_SRC], wanted[_WEIGHTS])
-    return _by_position(_run_backward(request, call))
+    return _run_backward(Request(grad, out, ctx.src_shape, wants_src, wants_weights), call)
 
 
 def _run_backward(request: Request, call: Call) -> Gradients:
@@ -128,50 +126,55 @@ def _run_backward(request: Request, call: Call) -> Gradients:
     return grad_src, grad_weights
 
 
-def _save_arg(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    call = Call(*inputs)
+def _save_arg(ctx: Any, call: Call, output: tuple[Tensor, Tensor]) -> None:
     ctx.axis, ctx.rows, ctx.entries = call.axis, call.src.shape[call.axis], call.entry_count()
     ctx.save_for_backward(output[1], call.source_index)
     ctx.set_materialize_grads(False)
 
 
-def _differentiate_arg(ctx: Any, grad: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+def _differentiate_arg(ctx: Any, grad: Tensor | None) -> Tensor | None:
     if grad is None:
-        return _by_position((None, None))
+        return None
     rows, source_index = ctx.saved_tensors
     nowhere = ctx.entries
     if source_index is not None:
         rows = run(Call("gather", source_index, 0, rows, padding=nowhere, fill=-1))
         nowhere = -1
-    call = Call("scatter_elements", grad, ctx.axis, rows, ctx.rows, padding=nowhere)
-    return _by_position((run(call), None))
+    return run(Call("scatter_elements", grad, ctx.axis, rows, ctx.rows, padding=nowhere))
 
 
 class _Run(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> Tensor:
-        call = Call(*inputs)
+    def forward(ctx: Any, call: Call, _src: Tensor, _weights: Tensor | None) -> Tensor:
         out = compute(call)
-        _save(ctx, inputs, out)
-        ctx.groups = None if call.groups is None else find_groups(call.groups)
-        ctx.builds = ctx.groups and ctx.groups._builds
+        _save(ctx, call, out)
+        ctx.groups = groups = None if call.groups is None else find_groups(call.groups)
+        if groups:
+            ctx.builds = groups._builds
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         if ctx.groups and ctx.groups._builds != ctx.builds:
             raise RuntimeError("the Groups were rebuilt between the forward and the backward pass")
-        return _differentiate(ctx, grad)
+        return None, *_differentiate(ctx, grad, *ctx.needs_input_grad[1:])
 
 
 class _RunWithArg(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
-        output = compute_with_arg(Call(*inputs))
-        _save_arg(ctx, inputs, output)
+    def forward(ctx: Any, call: Call, _src: Tensor) -> tuple[Tensor, Tensor]:
+        output = compute_with_arg(call)
+        _save_arg(ctx, call, output)
         return output
 
-    backward = staticmethod(_differentiate_arg)
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None, _: None) -> tuple[None, Tensor | None]:
+        return None, _differentiate_arg(ctx, grad)
+
+
+# Function.apply spends microseconds on torch.func, whose calls do not come this way.
+_record = super(torch.autograd.Function, _Run).apply
+_record_with_arg = super(torch.autograd.Function, _RunWithArg).apply
 
 
 class _Backward(torch.autograd.Function):  # type: ignore[misc]
@@ -183,7 +186,7 @@ class _Backward(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, request: Request, call: Call, *_tracked: Tensor | None) -> Gradients:
-        _save_call(ctx, call, request.grad)
+        _save_call(ctx, call, True, request.grad)
         ctx.src_shape = request.src_shape
         ctx.groups = None if call.groups is None else find_groups(call.groups)  # keeps them alive
         ctx.set_materialize_grads(False)
@@ -210,6 +213,17 @@ class _Backward(torch.autograd.Function):  # type: ignore[misc]
             if wants_src:
                 grad_src = _run_backward(Request(grad, None, ctx.src_shape, True, False), varied)[0]
         return None, None, grad_grad, grad_src, grad_weights, None
+
+
+def _by_position(grad_src: Tensor | None, grad_weights: Tensor | None = None) -> tuple[Any, ...]:
+    result: list[Tensor | None] = [None] * len(Call._fields)
+    result[_SRC], result[_WEIGHTS] = grad_src, grad_weights
+    return tuple(result)
+
+
+def _differentiate_operator(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
+    wanted = ctx.needs_input_grad
+    return _by_position(*_differentiate(ctx, grad, wanted[_SRC], wanted[_WEIGHTS]))
 
 
 def _fake_run(*values: Any) -> Tensor:
@@ -243,11 +257,17 @@ def _define(name: str, schema: str, real: Callable[..., Any], fake: Callable[...
 
 _define(
     "run", f"({SCHEMA}) -> Tensor", lambda *values: compute(Call(*values)), _fake_run
-).register_autograd(_differentiate, setup_context=_save)
+).register_autograd(
+    _differentiate_operator,
+    setup_context=lambda ctx, inputs, output: _save(ctx, Call(*inputs), output),
+)
 _define(
     "run_with_arg",
     f"({SCHEMA}) -> (Tensor, Tensor)",
     lambda *values: compute_with_arg(Call(*values)),
     _fake_run_with_arg,
-).register_autograd(_differentiate_arg, setup_context=_save_arg)
+).register_autograd(
+    lambda ctx, grad, _: _by_position(_differentiate_arg(ctx, grad)),
+    setup_context=lambda ctx, inputs, output: _save_arg(ctx, Call(*inputs), output),
+)
 _define("backward", f"({REQUEST_SCHEMA}, {SCHEMA}) -> Tensor[]", _real_backward, _fake_backward)

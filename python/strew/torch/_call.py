@@ -31,15 +31,15 @@ class Call(NamedTuple):
     fill: float | None = None
     sorted: bool = False
 
-    def result_shape(self) -> tuple[int, ...]:
-        shape = self.src.shape
-        if self.operation in ("softmax", "log_softmax"):
-            return tuple(shape)
-        if self.index is None or self.operation not in GATHERS:
-            return (*shape[: self.axis], self.size, *shape[self.axis + 1 :])
-        if self.operation == "gather":
-            return (*shape[: self.axis], *self.index.shape, *shape[self.axis + 1 :])
-        return tuple(self.index.shape)
+    def result_shape(self) -> list[int]:
+        shape = [*self.src.shape]  # slicing a torch.Size is slow
+        if self.index is not None and self.operation in GATHERS:
+            if self.operation == "gather_elements":
+                return [*self.index.shape]
+            shape[self.axis : self.axis + 1] = self.index.shape
+        elif self.operation not in ("softmax", "log_softmax"):
+            shape[self.axis] = self.size
+        return shape
 
     def entry_count(self) -> Any:
         if self.source_index is None:
@@ -55,29 +55,30 @@ SCHEMA = (
 
 
 def _keywords(call: Call, src: Tensor | tuple[int, ...]) -> dict[str, Any]:
-    keywords = {
-        "index": call.index if call.groups is None else find_groups(call.groups),
-        "axis": call.axis,
-        "no_negative": call.index is not None,
-        "padding": call.padding,
-        "fill": call.fill,
-        "sorted": call.sorted,
-    }
-    if call.operation in SOFTMAXES:
-        keywords["updates"] = src
-        keywords["destinations"] = None if call.index is None else call.size
-        return keywords
-    keywords["deterministic"] = torch.are_deterministic_algorithms_enabled()
-    if call.operation in GATHERS:
-        keywords["data"] = src
-        return keywords
-    keywords.update(updates=src, reduce=call.reduce, offsets=call.offsets, weights=call.weights)
-    if call.source_index is not None:
-        keywords.update(
-            source_index=call.source_index,
-            source_padding=call.source_padding,
-            source_no_negative=True,
-        )
+    """Defaults are left out, because each keyword adds to the time of a small call."""
+    operation, _, axis, index, size, reduce, offsets, groups, source_index, weights = call[:10]
+    keywords: dict[str, Any]
+    if operation in GATHERS:
+        keywords = {"data": src, "axis": axis}
+    elif operation in SOFTMAXES:
+        keywords = {"updates": src, "axis": axis, "destinations": None if index is None else size}
+    else:
+        keywords = {"updates": src, "axis": axis, "reduce": reduce}
+    if index is not None:
+        keywords["index"], keywords["no_negative"] = index, True
+    elif groups is not None:
+        keywords["index"] = find_groups(groups)
+    else:
+        keywords["offsets"] = offsets
+    if source_index is not None:
+        keywords["source_index"], keywords["source_no_negative"] = source_index, True
+        keywords["source_padding"] = call.source_padding
+    if weights is not None:
+        keywords["weights"] = weights
+    if call.padding is not None or call.fill is not None or call.sorted:
+        keywords.update(padding=call.padding, fill=call.fill, sorted=call.sorted)
+    if torch.are_deterministic_algorithms_enabled() and operation not in SOFTMAXES:
+        keywords["deterministic"] = True
     return keywords
 
 

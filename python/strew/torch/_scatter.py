@@ -35,11 +35,12 @@ def scatter_call(
     size = count_destinations(index, dim, out, dim_size)
     if isinstance(index, Groups):
         call = Call("scatter", src, dim, None, size, reduce, groups=index._key)
+    elif index.shape == (src.shape[dim],):
+        call = Call("scatter", src, dim, index, size, reduce)
     else:
         index = broadcast(index, src.shape, dim)
-        call = Call(
-            "scatter" if index.dim() == 1 else "scatter_elements", src, dim, index, size, reduce
-        )
+        operation = "scatter" if index.dim() == 1 else "scatter_elements"
+        call = Call(operation, src, dim, index, size, reduce)
     if out is not None:
         check_out(out, call.result_shape())
     return call

@@ -1,5 +1,7 @@
 """torch_scatter's rules for broadcasting an index and for sizing a result."""
 
+from collections.abc import Sequence
+
 from torch import Tensor
 
 from strew._groups import Groups
@@ -40,8 +42,8 @@ def count_destinations(
     return max(int(index.max()) + 1, 0) if index.numel() > 0 else 0
 
 
-def check_out(out: Tensor, shape: tuple[int, ...]) -> None:
-    if out.shape != shape:
+def check_out(out: Tensor, shape: Sequence[int]) -> None:
+    if out.shape != tuple(shape):
         raise ValueError(f"out has shape {list(out.shape)}; it must be {list(shape)}")
 
 
