@@ -2,7 +2,10 @@ load("//bazel:rules.bzl", "strew_binary")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["cuda_graph.c"])
+exports_files([
+    "cuda_graph.c",
+    "sharded_embedding.py",
+])
 
 strew_binary(
     name = "cuda_graph",

@@ -32,12 +32,29 @@ load("//bazel:rules.bzl", "strew_python_test")
     ]
 ]
 
+[
+    strew_python_test(
+        name = name,
+        src = name + ".py",
+        data = [
+            "frameworks_test.py",
+            "//benchmarks:sources",
+            "//python:package",
+        ],
+        tags = ["no-asan"],
+    )
+    for name in [
+        "benchmarks_test",
+        "training_test",
+    ]
+]
+
 strew_python_test(
-    name = "benchmarks_test",
-    src = "benchmarks_test.py",
+    name = "sharding_test",
+    src = "sharding_test.py",
     data = [
         "frameworks_test.py",
-        "//benchmarks:sources",
+        "//examples:sharded_embedding.py",
         "//python:package",
     ],
     tags = ["no-asan"],
