@@ -64,7 +64,7 @@ static bool needs_spelling(const struct checked_call *call, enum operand operand
 }
 
 const char *operand_word(enum operand operand) {
-    return operand == OPERAND_SOURCE ? "source-index" : operand_name(operand);
+    return operand == OPERAND_SOURCE ? "source-index" : tensor_name(operand);
 }
 
 static void append_operands(struct text *text, const struct checked_call *call) {

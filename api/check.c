@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/backward.h"
 #include "api/check_fused.h"
 #include "api/handles.h"
 #include "api/overlap.h"
+#include "api/softmax.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 
@@ -16,15 +18,17 @@ strew_status call_fail(strew_op op, strew_status status) {
     return name ? FAIL(status, "%s: %s", name, strew_last_error()) : status;
 }
 
-const char *operand_name(enum operand operand) {
-    static const char *const names[VIEW_COUNT] = {
-        [OPERAND_OUT] = "out",         [OPERAND_DATA] = "data",
-        [OPERAND_INDEX] = "index",     [OPERAND_UPDATES] = "updates",
-        [OPERAND_OFFSETS] = "offsets", [OPERAND_SOURCE] = "source_index",
-        [OPERAND_WEIGHTS] = "weights", [OPERAND_ARG] = "arg",
-        [OPERAND_ARRIVALS] = "count",
+const char *tensor_name(int tensor) {
+    static const char *const names[TENSOR_COUNT] = {
+        [OPERAND_OUT] = "out",           [OPERAND_DATA] = "data",
+        [OPERAND_INDEX] = "index",       [OPERAND_UPDATES] = "updates",
+        [OPERAND_OFFSETS] = "offsets",   [OPERAND_SOURCE] = "source_index",
+        [OPERAND_WEIGHTS] = "weights",   [OPERAND_ARG] = "arg",
+        [OPERAND_ARRIVALS] = "count",    [GRAD_OUT] = "grad_out",
+        [GRAD_DATA] = "grad_data",       [GRAD_UPDATES] = "grad_updates",
+        [GRAD_WEIGHTS] = "grad_weights",
     };
-    return names[operand];
+    return names[tensor];
 }
 
 strew_status struct_size_check(const char *type, const size_t *given, size_t known) {
@@ -36,6 +40,14 @@ strew_status struct_size_check(const char *type, const size_t *given, size_t kno
             return FAIL(STREW_ERROR_UNSUPPORTED,
                         "%s sets a field that strew " STREW_VERSION " does not know; upgrade it",
                         type);
+    return STREW_OK;
+}
+
+strew_status options_copy(const strew_options *given, strew_options *options) {
+    if (given)
+        TRY(struct_size_check("strew_options", &given->size, sizeof *given));
+    *options = given ? *given : STREW_OPTIONS();
+    options->size = sizeof *options;
     return STREW_OK;
 }
 
@@ -53,10 +65,8 @@ static strew_status check_reducer(struct checked_call *call) {
 }
 
 static strew_status check_options(const strew_options *given, struct checked_call *call) {
-    if (!given)
-        return STREW_OK;
-    TRY(struct_size_check("strew_options", &given->size, sizeof *given));
-    const strew_options *options = memcpy(&call->options, given, sizeof *given);
+    const strew_options *options = &call->options;
+    TRY(options_copy(given, &call->options));
     if (!strew_reduce_name(options->reduce))
         return REFUSE("reduce is %d, which is not a strew_reduce", (int)options->reduce);
     if (call->direction == DIRECTION_GATHER && (options->reduce || options->exclude_self))
@@ -68,6 +78,10 @@ static strew_status check_options(const strew_options *given, struct checked_cal
     if (options->axis_count < 0 || (call->form != FORM_ELEMENTS && options->axis_count > 1))
         return REFUSE("axis_count is %d; it must be 1, or more in the element forms",
                       options->axis_count);
+    if (options->destinations)
+        return REFUSE(
+            "destinations is for softmax; here the table's shape says how many there are");
+    call->has_groups = options->groups != NULL;
     TRY(check_reducer(call));
     TRY(check_fused_options(call));
     return check_rules(&options->index);
@@ -128,7 +142,9 @@ static strew_status find_axes(struct checked_call *call) {
 
 /* All that the gathered shape depends on: the operation, options, table and index. */
 static strew_status check_addressing(const strew_call *given, struct checked_call *call) {
-    if (given->op < STREW_GATHER || given->op > STREW_SCATTER_ND)
+    if (op_is_softmax(given->op))
+        return REFUSE("it is neither a gather nor a scatter");
+    if (!strew_op_name(given->op))
         return REFUSE("op is %d, which is not a strew_op", (int)given->op);
     bool is_gather = given->op < STREW_SCATTER;
     *call = (struct checked_call){
@@ -202,8 +218,8 @@ static void crop_to_corner(struct view *updates, const struct shape *corner) {
 
 static strew_status check_gathered(const strew_call *given, struct checked_call *call) {
     struct view *gathered = &call->views[call->gathered];
-    struct shape shape;
-    TRY(find_gathered_shape(call, &shape));
+    TRY(find_gathered_shape(call, &call->gathered_shape));
+    struct shape shape = call->gathered_shape;
     if (call->direction == DIRECTION_SCATTER)
         TRY(view_check("updates", given->updates, gathered));
     else if (given->updates)
@@ -235,7 +251,7 @@ static strew_status check_scatter(const strew_call *given, struct checked_call *
     return STREW_OK;
 }
 
-strew_status call_check(const strew_call *call, struct checked_call *checked) {
+strew_status call_check_plain(const strew_call *call, struct checked_call *checked) {
     TRY(check_addressing(call, checked));
     TRY(check_gathered(call, checked));
     if (checked->direction == DIRECTION_SCATTER)
@@ -243,6 +259,11 @@ strew_status call_check(const strew_call *call, struct checked_call *checked) {
     if (view_overlaps_itself(&checked->views[OPERAND_OUT]))
         return REFUSE("out overlaps itself: its strides give two elements one address");
     return STREW_OK;
+}
+
+strew_status call_check(const strew_call *call, struct checked_call *checked) {
+    TRY((op_is_softmax(call->op) ? softmax_check : call_check_plain)(call, checked));
+    return checked->options.gradients ? backward_check(call, checked) : STREW_OK;
 }
 
 strew_status call_check_groups(const strew_tensor *index, int64_t destinations,

@@ -14,6 +14,9 @@ enum form { FORM_SLICES, FORM_ELEMENTS, FORM_ND };
 /* The operands that have memory. */
 enum { VIEW_COUNT = OPERAND_POSITION };
 
+/* A backward call's tensors are numbered on from those. */
+enum { GRAD_OUT = VIEW_COUNT, GRAD_DATA, GRAD_UPDATES, GRAD_WEIGHTS, TENSOR_COUNT };
+
 struct checked_call {
     strew_op op;
     enum form form;
@@ -21,19 +24,38 @@ struct checked_call {
     strew_options options; /* with the defaults filled in */
     strew_reducer reducer; /* a copy of what the options point to */
     bool in_place;
-    /* By enum operand. Updates are cropped to the corner that is used. With groups or offsets, the
-     * index has their shape and type, and no memory. */
-    struct view views[VIEW_COUNT];
-    enum operand table;    /* what the index addresses */
-    enum operand gathered; /* what has a point for every entry */
-    int first_axis;        /* of the table's axes that the index addresses */
+    bool has_groups;
+    bool accumulates; /* a backward call adds to its gradients */
+    /* Updates are cropped to the corner that is used. With groups or offsets, the index has their
+     * shape and type, and no memory. A softmax's table is `data`, which has only a shape. */
+    struct view views[TENSOR_COUNT];
+    struct shape gathered_shape; /* with a source, no tensor has it */
+    enum operand table;          /* what the index addresses */
+    enum operand gathered;       /* what has a point for every entry */
+    int first_axis;              /* of the table's axes that the index addresses */
     int axis_count;
 };
 
 /* As the public API has it. */
-const char *operand_name(enum operand operand);
+const char *tensor_name(int tensor);
+
+static inline bool call_has(const struct checked_call *call, int tensor) {
+    return call->views[tensor].dtype != STREW_DTYPE_NONE;
+}
+
+static inline bool op_is_softmax(strew_op op) {
+    return op >= STREW_SOFTMAX && op <= STREW_LOGSUMEXP;
+}
+
+/* Whether it takes a sequence of different problems. */
+static inline bool call_is_composite(const struct checked_call *call) {
+    return op_is_softmax(call->op) || call_has(call, GRAD_OUT);
+}
 
 strew_status call_check(const strew_call *call, struct checked_call *checked);
+
+/* The part of that for one of the six operations, forward. */
+strew_status call_check_plain(const strew_call *call, struct checked_call *checked);
 
 /* Building groups, as a scatter into an axis of `destinations` places that moves nothing. */
 strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
@@ -42,6 +64,9 @@ strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
 /* Refuses a struct of the caller's that is too short, or that sets fields newer than this library.
  */
 strew_status struct_size_check(const char *type, const size_t *given, size_t known);
+
+/* In this library's size. NULL gives the defaults. */
+strew_status options_copy(const strew_options *given, strew_options *options);
 
 /* Whether a scatter's `data` may stand for `out`. Their layouts must match as well. */
 static inline bool call_shares_address(const strew_call *call) {

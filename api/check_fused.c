@@ -15,6 +15,22 @@ strew_status check_integers(const char *name, const strew_tensor *tensor, struct
     return STREW_OK;
 }
 
+strew_status check_computable(const struct view *view) {
+    if (dtype_kind_of(view->dtype) != KIND_FLOAT)
+        return REFUSE("%s has type %s; it must be f16, bf16, f32 or f64", view->name,
+                      strew_dtype_name(view->dtype));
+    return STREW_OK;
+}
+
+strew_status check_shape(const char *name, const strew_tensor *tensor, const struct shape *shape,
+                         struct view *view) {
+    TRY(view_check(name, tensor, view));
+    if (!shape_equal(&view->shape, shape))
+        return REFUSE("%s has shape %s; it must be %s", name, shape_format(&view->shape).chars,
+                      shape_format(shape).chars);
+    return STREW_OK;
+}
+
 strew_status check_rules(const strew_index_rules *rules) {
     if (!strew_bounds_name(rules->bounds))
         return REFUSE("bounds is %d, which is not a strew_bounds", (int)rules->bounds);
@@ -123,16 +139,19 @@ static strew_status check_weights(struct checked_call *call) {
     return STREW_OK;
 }
 
-static strew_status check_tally(const char *name, const strew_tensor *tensor,
-                                const struct shape *shape, struct view *view) {
-    TRY(view_check(name, tensor, view));
-    if (view->dtype != STREW_I64)
-        return REFUSE("%s has type %s; it must be i64", name, strew_dtype_name(view->dtype));
-    if (!shape_equal(&view->shape, shape))
-        return REFUSE("%s has shape %s; it must be %s", name, shape_format(&view->shape).chars,
-                      shape_format(shape).chars);
+strew_status check_output(const char *name, const strew_tensor *tensor, const struct shape *shape,
+                          struct view *view) {
+    TRY(check_shape(name, tensor, shape, view));
     if (view_overlaps_itself(view))
         return REFUSE("%s overlaps itself: its strides give two elements one address", name);
+    return STREW_OK;
+}
+
+static strew_status check_tally(const char *name, const strew_tensor *tensor,
+                                const struct shape *shape, struct view *view) {
+    TRY(check_output(name, tensor, shape, view));
+    if (view->dtype != STREW_I64)
+        return REFUSE("%s has type %s; it must be i64", name, strew_dtype_name(view->dtype));
     return STREW_OK;
 }
 

@@ -5,6 +5,11 @@
 #include "api/check.h"
 
 strew_status check_integers(const char *name, const strew_tensor *tensor, struct view *view);
+strew_status check_computable(const struct view *view);
+strew_status check_shape(const char *name, const strew_tensor *tensor, const struct shape *shape,
+                         struct view *view);
+strew_status check_output(const char *name, const strew_tensor *tensor, const struct shape *shape,
+                          struct view *view);
 strew_status check_rules(const strew_index_rules *rules);
 
 /* Refuses the optional operands that the operation does not take. */

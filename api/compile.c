@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "api/handles.h"
-#include "api/lower.h"
+#include "api/sequence.h"
 #include "api/variant.h"
 #include "runtime/error.h"
 
@@ -23,13 +23,13 @@ struct survey {
 
 static strew_status add_checked(struct catalog *catalog, struct checked_call *call,
                                 catalog_add_fn *add) {
-    struct problem problems[MAX_PROBLEMS];
-    int count = 0;
+    struct sequence sequence;
     call->options.deterministic |= catalog->settings->deterministic;
-    TRY(call_lower(call, problems, &count));
-    for (int i = 0; i < count; i++)
-        TRY(add(catalog, &problems[i]));
-    return STREW_OK;
+    strew_status status = sequence_make(call, &sequence);
+    for (int i = 0; i < sequence.count && status == STREW_OK; i++)
+        status = add(catalog, &sequence.stages[i].problem);
+    free(sequence.stages);
+    return status;
 }
 
 /* Sorting the index, then scattering with groups that have a description and no memory. */

@@ -6,15 +6,11 @@
 #include "api/plan.h"
 #include "runtime/error.h"
 
-static size_t padded(size_t bytes) {
-    return (bytes + 255) / 256 * 256;
-}
-
 static strew_status allocate_arrays(strew_groups *groups) {
-    int64_t capacity = groups->build->problems[0].entry.size;
+    int64_t capacity = shape_size(&groups->build->call.views[OPERAND_INDEX].shape);
     strew_dtype dtype = problem_groups_dtype(capacity, groups->destinations);
-    size_t offsets_bytes = padded((size_t)groups->offset_count * strew_dtype_size(dtype));
-    size_t order_bytes = padded((size_t)capacity * strew_dtype_size(dtype));
+    size_t offsets_bytes = workspace_padded((size_t)groups->offset_count * strew_dtype_size(dtype));
+    size_t order_bytes = workspace_padded((size_t)capacity * strew_dtype_size(dtype));
     size_t bytes = offsets_bytes + 2 * order_bytes + groups->build->workspace_size;
     TRY(strew_alloc(groups->build->runtime, bytes, &groups->memory));
 

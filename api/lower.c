@@ -2,98 +2,45 @@
 
 #include <string.h>
 
+#include "api/axes.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 
-enum { NO_AXIS = -1 };
-
-static int64_t size_of_axes(const struct shape *shape, int first, int end) {
-    int64_t size = 1;
-    for (int axis = first; axis < end; axis++)
-        size *= shape->extent[axis];
-    return size;
+/* A count has one axis in the slices form, and otherwise the table's first ones. */
+static int64_t count_stride(const struct checked_call *call, struct link link) {
+    const struct view *count = &call->views[OPERAND_ARRIVALS];
+    if (call->form != FORM_SLICES)
+        return link_stride(call, link, count, LIKE_TABLE);
+    return link.table == call->first_axis ? count->stride[0] : 0;
 }
 
-static void move_along_table(const struct checked_call *call, int axis, struct dim *dim) {
-    const struct view *views = call->views;
-    dim->extent = views[call->table].shape.extent[axis];
-    dim->stride[OPERAND_DATA] = views[OPERAND_DATA].stride[axis];
-    dim->stride[call->table] = views[call->table].stride[axis];
-    dim->stride[OPERAND_ARG] = views[OPERAND_ARG].stride[axis];
-    if (call->form != FORM_SLICES || axis == call->first_axis)
-        dim->stride[OPERAND_ARRIVALS] =
-            views[OPERAND_ARRIVALS].stride[call->form == FORM_SLICES ? 0 : axis];
-}
-
-static void move_along_index(const struct checked_call *call, int axis, struct dim *dim) {
-    const struct view *views = call->views;
-    const struct shape *index = &views[OPERAND_INDEX].shape;
-    dim->extent = index->extent[axis];
-    dim->stride[OPERAND_INDEX] = views[OPERAND_INDEX].stride[axis];
-    dim->stride[OPERAND_SOURCE] = views[OPERAND_SOURCE].stride[axis];
-    dim->stride[OPERAND_WEIGHTS] = views[OPERAND_WEIGHTS].stride[axis];
-    dim->stride[OPERAND_POSITION] = size_of_axes(index, axis + 1, index->rank);
-    if (call->options.arg)
-        dim->stride[OPERAND_ORDINAL] =
-            call->form == FORM_ELEMENTS
-                ? axis == call->first_axis
-                : size_of_axes(index, axis + 1, index->rank - (call->form == FORM_ND));
-}
-
-/* The dimension that runs along these axes of the table, the index and the gathered tensor. */
-static struct dim dim_along(const struct checked_call *call, int table_axis, int index_axis,
-                            int gathered_axis) {
-    struct dim dim = {0};
-    if (table_axis != NO_AXIS)
-        move_along_table(call, table_axis, &dim);
-    if (index_axis != NO_AXIS)
-        move_along_index(call, index_axis, &dim);
-    if (gathered_axis != NO_AXIS)
-        dim.stride[call->gathered] = call->views[call->gathered].stride[gathered_axis];
+static struct dim dim_along(const struct checked_call *call, struct link link) {
+    enum layout layouts[VIEW_COUNT] = {
+        [OPERAND_OUT] = call->direction == DIRECTION_GATHER ? LIKE_GATHERED : LIKE_TABLE,
+        [OPERAND_DATA] = LIKE_TABLE,
+        [OPERAND_INDEX] = LIKE_INDEX,
+        [OPERAND_UPDATES] = call_has(call, OPERAND_SOURCE) ? LIKE_SOURCED : LIKE_GATHERED,
+        [OPERAND_SOURCE] = LIKE_INDEX,
+        [OPERAND_WEIGHTS] = LIKE_WEIGHTS,
+        [OPERAND_ARG] = LIKE_TABLE,
+    };
+    struct dim dim = {.extent = link_extent(call, link)};
+    for (int operand = 0; operand < VIEW_COUNT; operand++)
+        dim.stride[operand] = link_stride(call, link, &call->views[operand], layouts[operand]);
+    dim.stride[OPERAND_OFFSETS] = 0;
+    dim.stride[OPERAND_ARRIVALS] = count_stride(call, link);
+    dim.stride[OPERAND_POSITION] = link_position(call, link);
+    dim.stride[OPERAND_ORDINAL] = call_has(call, OPERAND_ARG) ? link_ordinal(call, link) : 0;
     return dim;
 }
 
-/* Where the index is broadcast, a shared dimension is a slice, and finds the row kernels. */
-static void add_shared(struct problem *problem, struct dim dim) {
-    bool is_broadcast = dim.stride[OPERAND_INDEX] == 0;
-    if (is_broadcast)
-        dim.stride[OPERAND_POSITION] = 0;
-    dim_set_add(is_broadcast ? &problem->slice : &problem->batch, dim);
-}
-
-static void add_slices_form(const struct checked_call *call, struct problem *problem) {
-    int axis = call->first_axis;
-    int index_rank = call->views[OPERAND_INDEX].shape.rank;
-    for (int i = 0; i < axis; i++)
-        dim_set_add(&problem->slice, dim_along(call, i, NO_AXIS, i));
-    bool has_source = call->options.source_index != NULL;
-    for (int i = 0; i < index_rank; i++)
-        dim_set_add(&problem->entry, dim_along(call, NO_AXIS, i, has_source ? NO_AXIS : axis + i));
-    for (int i = 0; axis + 1 + i < call->views[call->table].shape.rank; i++) {
-        struct dim dim =
-            dim_along(call, axis + 1 + i, NO_AXIS, axis + (has_source ? 1 : index_rank) + i);
-        dim.stride[OPERAND_WEIGHTS] = call->views[OPERAND_WEIGHTS].stride[index_rank + i];
-        dim_set_add(&problem->slice, dim);
-    }
-}
-
-static void add_elements_form(const struct checked_call *call, struct problem *problem) {
-    int axis = call->first_axis;
-    dim_set_add(&problem->entry, dim_along(call, NO_AXIS, axis, axis));
-    for (int i = 0; i < call->views[OPERAND_INDEX].shape.rank; i++)
-        if (i != axis)
-            add_shared(problem, dim_along(call, i < axis ? i : i + call->axis_count - 1, i, i));
-}
-
-static void add_nd_form(const struct checked_call *call, struct problem *problem) {
-    int last = call->views[OPERAND_INDEX].shape.rank - 1;
-    int first_slice_axis = call->first_axis + call->axis_count;
-    for (int i = 0; i < call->first_axis; i++)
-        add_shared(problem, dim_along(call, i, i, i));
-    for (int i = call->first_axis; i < last; i++)
-        dim_set_add(&problem->entry, dim_along(call, NO_AXIS, i, i));
-    for (int i = first_slice_axis; i < call->views[call->table].shape.rank; i++)
-        dim_set_add(&problem->slice, dim_along(call, i, NO_AXIS, last + i - first_slice_axis));
+static struct dim_set *set_for(const struct checked_call *call, struct link link,
+                               struct problem *problem) {
+    if (link.gathered == NO_AXIS)
+        return &problem->place;
+    if (link.table == NO_AXIS)
+        return &problem->entry;
+    return link_is_slice(call, link) ? &problem->slice : &problem->batch;
 }
 
 static void merge_sets(struct problem *problem) {
@@ -110,20 +57,15 @@ static void merge_sets(struct problem *problem) {
 }
 
 static void lower_dims(const struct checked_call *call, struct problem *problem) {
-    for (int i = 0; i < call->axis_count; i++)
-        dim_set_add(&problem->place, dim_along(call, call->first_axis + i, NO_AXIS, NO_AXIS));
-    if (call->form == FORM_SLICES)
-        add_slices_form(call, problem);
-    else if (call->form == FORM_ELEMENTS)
-        add_elements_form(call, problem);
-    else
-        add_nd_form(call, problem);
+    struct link links[MAX_LINKS];
+    for (int i = 0, count = call_links(call, links); i < count; i++)
+        dim_set_add(set_for(call, links[i], problem), dim_along(call, links[i]));
     merge_sets(problem);
 
     struct components *components = &problem->components;
     if (call->form != FORM_ND) {
-        *components =
-            (struct components){.count = !call->options.offsets, .extent = {problem->place.size}};
+        *components = (struct components){.count = !call_has(call, OPERAND_OFFSETS),
+                                          .extent = {problem->place.size}};
         return;
     }
     const struct view *index = &call->views[OPERAND_INDEX];
@@ -163,7 +105,7 @@ static void lower_arithmetic(strew_dtype dtype, strew_reduce reduce, bool determ
                              (wraps || reduce == STREW_MEAN || reduce == STREW_CUSTOM);
 }
 
-static strew_status lower_fill(strew_scalar fill, strew_dtype dtype, struct problem *problem) {
+strew_status lower_fill(strew_scalar fill, strew_dtype dtype, struct problem *problem) {
     size_t size = strew_dtype_size(dtype);
     strew_status status = strew_scalar_store(fill, dtype, problem->fill);
     if (status != STREW_OK)
@@ -200,8 +142,8 @@ static struct fused lower_fused(const struct checked_call *call) {
         .offsets_dtype = views[OPERAND_OFFSETS].dtype,
         .source_dtype = views[OPERAND_SOURCE].dtype,
         .weights_dtype = views[OPERAND_WEIGHTS].dtype,
-        .has_arg = call->options.arg != NULL,
-        .has_arrivals = call->options.count != NULL,
+        .has_arg = call_has(call, OPERAND_ARG),
+        .has_arrivals = call_has(call, OPERAND_ARRIVALS),
         .offsets_stride = views[OPERAND_OFFSETS].stride[0],
     };
     if (fused.source_dtype) {
@@ -217,7 +159,7 @@ static strew_status lower_options(const struct checked_call *call, struct proble
     const strew_options *options = &call->options;
     strew_dtype dtype = call->views[OPERAND_OUT].dtype;
     strew_dtype index_dtype = call->views[OPERAND_INDEX].dtype;
-    bool has_data = call->views[OPERAND_DATA].dtype != STREW_DTYPE_NONE;
+    bool has_data = call_has(call, OPERAND_DATA);
     *problem = (struct problem){
         .direction = call->direction,
         .start = call->in_place ? START_IN_PLACE
@@ -227,7 +169,7 @@ static strew_status lower_options(const struct checked_call *call, struct proble
         .exclude_self = options->exclude_self || !has_data,
         .unique = options->unique,
         .sorted = options->sorted,
-        .has_groups = options->groups != NULL,
+        .has_groups = call->has_groups,
         .alignment = common_alignment(call),
         .rules = lower_rules(&options->index, index_dtype),
         .fused = lower_fused(call),
@@ -238,8 +180,7 @@ static strew_status lower_options(const struct checked_call *call, struct proble
     return lower_fill(options->fill, dtype, problem);
 }
 
-/* Copies or fills all of out: a scatter of no entries into one place. */
-static strew_status lower_start(const struct checked_call *call, struct problem *problem) {
+strew_status call_lower_start(const struct checked_call *call, struct problem *problem) {
     TRY(lower_options(call, problem));
     problem->fused = (struct fused){.has_arg = problem->fused.has_arg,
                                     .has_arrivals = problem->fused.has_arrivals};
@@ -247,7 +188,7 @@ static strew_status lower_start(const struct checked_call *call, struct problem 
     problem->has_groups = false;
     problem->index_dtype = STREW_I64;
     for (int axis = 0; axis < call->views[OPERAND_OUT].shape.rank; axis++)
-        dim_set_add(&problem->slice, dim_along(call, axis, NO_AXIS, NO_AXIS));
+        dim_set_add(&problem->slice, dim_along(call, (struct link){axis, NO_AXIS, NO_AXIS}));
     dim_set_add(&problem->entry, (struct dim){0});
     merge_sets(problem);
     return STREW_OK;
@@ -261,34 +202,30 @@ static void start_in_place(struct problem *problem) {
             dim->stride[OPERAND_DATA] = dim->stride[OPERAND_OUT];
 }
 
+strew_status call_lower_main(const struct checked_call *call, struct problem *problem) {
+    TRY(lower_options(call, problem));
+    lower_dims(call, problem);
+    return problem->reduce == STREW_CUSTOM ? lower_reducer(&call->reducer, problem) : STREW_OK;
+}
+
 strew_status call_lower(const struct checked_call *call, struct problem problems[MAX_PROBLEMS],
                         int *count) {
     struct problem main;
-    TRY(lower_options(call, &main));
-    if (main.reduce == STREW_CUSTOM)
-        TRY(lower_reducer(&call->reducer, &main));
-    lower_dims(call, &main);
+    TRY(call_lower_main(call, &main));
     bool has_work = call->direction == DIRECTION_GROUP ||
                     (main.batch.size && main.entry.size && main.slice.size);
 
     *count = 0;
     const struct view *out = &call->views[OPERAND_OUT];
-    bool writes_every_cell = !call->in_place || call->options.arg || call->options.count;
+    bool writes_every_cell = !call->in_place || main.fused.has_arg || main.fused.has_arrivals;
     if (call->direction == DIRECTION_SCATTER && writes_every_cell && !view_is_empty(out)) {
         int64_t covered = main.batch.size * main.place.size * main.slice.size;
         if (!has_work || covered < shape_size(&out->shape)) {
-            TRY(lower_start(call, &problems[(*count)++]));
+            TRY(call_lower_start(call, &problems[(*count)++]));
             start_in_place(&main);
         }
     }
     if (has_work)
         problems[(*count)++] = main;
     return STREW_OK;
-}
-
-int call_leading_index_axis(const struct checked_call *call) {
-    int rank = call->views[OPERAND_INDEX].shape.rank;
-    if (call->form == FORM_SLICES)
-        return rank > 0 ? 0 : NO_AXIS;
-    return call->form == FORM_ELEMENTS || call->first_axis < rank - 1 ? call->first_axis : NO_AXIS;
 }

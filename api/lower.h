@@ -1,4 +1,4 @@
-/* From a checked call to the problems that carry it out. */
+/* From a checked gather or scatter to the problems that carry it out. */
 #ifndef STREW_API_LOWER_H
 #define STREW_API_LOWER_H
 
@@ -10,7 +10,11 @@ enum { MAX_PROBLEMS = 2 };
 strew_status call_lower(const struct checked_call *call, struct problem problems[MAX_PROBLEMS],
                         int *count);
 
-/* The axis of the index that a shorter run cuts, or -1. In the gathered tensor it is first_axis. */
-int call_leading_index_axis(const struct checked_call *call);
+/* The two that it picks from. The first copies or fills all of out: a scatter of no entries into
+ * one place. The second moves the entries, and may have empty sets. */
+strew_status call_lower_start(const struct checked_call *call, struct problem *problem);
+strew_status call_lower_main(const struct checked_call *call, struct problem *problem);
+
+strew_status lower_fill(strew_scalar fill, strew_dtype dtype, struct problem *problem);
 
 #endif

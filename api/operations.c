@@ -24,6 +24,13 @@ strew_buffers call_buffers(const strew_call *call) {
         buffers.workspace = call->options->workspace;
         buffers.workspace_size = call->options->workspace_size;
     }
+    const strew_gradients *gradients = call->options ? call->options->gradients : NULL;
+    if (gradients) {
+        buffers.grad_out = address_of(gradients->out);
+        buffers.grad_data = address_of(gradients->data);
+        buffers.grad_updates = address_of(gradients->updates);
+        buffers.grad_weights = address_of(gradients->weights);
+    }
     return buffers;
 }
 
@@ -70,4 +77,33 @@ strew_status strew_scatter_nd(strew_stream *stream, const strew_tensor *out,
                               const strew_tensor *data, const strew_tensor *index,
                               const strew_tensor *updates, const strew_options *options) {
     return strew_run(stream, &(strew_call){STREW_SCATTER_ND, out, data, index, updates, options});
+}
+
+strew_status strew_softmax(strew_stream *stream, const strew_tensor *out, const strew_tensor *index,
+                           const strew_tensor *updates, const strew_options *options) {
+    return strew_run(stream, &(strew_call){STREW_SOFTMAX, out, NULL, index, updates, options});
+}
+
+strew_status strew_log_softmax(strew_stream *stream, const strew_tensor *out,
+                               const strew_tensor *index, const strew_tensor *updates,
+                               const strew_options *options) {
+    return strew_run(stream, &(strew_call){STREW_LOG_SOFTMAX, out, NULL, index, updates, options});
+}
+
+strew_status strew_logsumexp(strew_stream *stream, const strew_tensor *out,
+                             const strew_tensor *index, const strew_tensor *updates,
+                             const strew_options *options) {
+    return strew_run(stream, &(strew_call){STREW_LOGSUMEXP, out, NULL, index, updates, options});
+}
+
+strew_status strew_backward(strew_stream *stream, const strew_call *forward,
+                            const strew_gradients *gradients) {
+    REQUIRE(forward);
+    REQUIRE(gradients);
+    strew_options options;
+    TRY(call_fail(forward->op, options_copy(forward->options, &options)));
+    options.gradients = gradients;
+    strew_call call = *forward;
+    call.options = &options;
+    return strew_run(stream, &call);
 }

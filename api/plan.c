@@ -8,54 +8,63 @@
 #include "runtime/error.h"
 #include "runtime/jit/manifest.h"
 
-static strew_status create_steps(strew_plan *plan, int count, const struct settings *settings) {
+static strew_status keep_reducer_source(strew_plan *plan) {
+    if (!plan->call.reducer.source)
+        return STREW_OK;
+    plan->call.reducer.source = plan->reducer_source = strdup(plan->call.reducer.source);
+    return plan->reducer_source ? STREW_OK : FAIL_NO_MEMORY();
+}
+
+/* Leaves the steps what remains of scratch_limit after `taken` bytes. */
+static strew_status limit_scratch(int64_t limit, size_t taken, struct settings *settings) {
+    if (limit > 0 && taken >= (size_t)limit)
+        return FAIL(STREW_ERROR_MEMORY,
+                    "this call needs over %zu bytes of scratch memory, but scratch_limit is %lld; "
+                    "raise the limit, or split the call",
+                    taken, (long long)limit);
+    settings->scratch_limit = limit ? limit - (int64_t)taken : 0;
+    return STREW_OK;
+}
+
+static strew_status create_steps(strew_plan *plan, const struct settings *given) {
     struct device *device = plan->runtime->device;
-    for (; plan->step_count < count; plan->step_count++) {
-        struct step **step = &plan->steps[plan->step_count];
-        TRY(device->backend->step_create(device, &plan->problems[plan->step_count], settings,
-                                         step));
-        /* Steps run one after the other, so they share the workspace. */
-        if ((*step)->workspace_size > plan->workspace_size)
-            plan->workspace_size = (*step)->workspace_size;
-        if ((*step)->alignment > plan->alignment)
-            plan->alignment = (*step)->alignment;
+    struct sequence *sequence = &plan->sequence;
+    struct settings settings = *given;
+    if (call_is_composite(&plan->call)) {
+        plan->checks_addresses = settings.check_pointers && device->backend->check_address;
+        settings.check_pointers = false;
+    }
+    /* Steps run one after the other, so they share what follows the arrays that last. */
+    size_t lasting = plan->workspace_size = sequence->temporary_size;
+    for (struct stage *stage = sequence->stages; stage < sequence->stages + sequence->count;
+         stage++) {
+        TRY(limit_scratch(given->scratch_limit, lasting, &settings));
+        TRY(device->backend->step_create(device, &stage->problem, &settings, &stage->step));
+        stage->workspace_offset = lasting;
+        if (lasting + stage->step->workspace_size > plan->workspace_size)
+            plan->workspace_size = lasting + stage->step->workspace_size;
+        if (stage->step->alignment > plan->alignment)
+            plan->alignment = stage->step->alignment;
+        if (stage->problem.direction == DIRECTION_GROUP)
+            lasting += workspace_padded(stage->step->workspace_size);
     }
     return STREW_OK;
 }
 
-static strew_status keep_reducer_source(strew_plan *plan, int count) {
-    if (!plan->call.reducer.source)
-        return STREW_OK;
-    plan->reducer_source = strdup(plan->call.reducer.source);
-    if (!plan->reducer_source)
-        return FAIL_NO_MEMORY();
-    for (struct problem *problem = plan->problems; problem < plan->problems + count; problem++)
-        if (problem->custom.source)
-            problem->custom.source = plan->reducer_source;
-    return STREW_OK;
+static strew_status plan_build(strew_plan *plan, const struct settings *settings) {
+    plan->call.options.deterministic |= settings->deterministic;
+    TRY(keep_reducer_source(plan));
+    TRY(sequence_make(&plan->call, &plan->sequence));
+    return create_steps(plan, settings);
 }
 
 strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
                          const struct settings *settings, strew_plan **plan) {
-    struct checked_call planned = *call;
-    planned.options.deterministic |= settings->deterministic;
-
-    struct problem problems[MAX_PROBLEMS];
-    int count = 0;
-    TRY(call_lower(&planned, problems, &count));
-    strew_plan *made = malloc(sizeof *made + count * sizeof *problems);
+    strew_plan *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made = (strew_plan){
-        .runtime = runtime_retain(runtime),
-        .call = planned,
-        .alignment = 1,
-    };
-    memcpy(made->problems, problems, count * sizeof *problems);
-
-    strew_status status = keep_reducer_source(made, count);
-    if (status == STREW_OK)
-        status = create_steps(made, count, settings);
+    *made = (strew_plan){.runtime = runtime_retain(runtime), .call = *call, .alignment = 1};
+    strew_status status = plan_build(made, settings);
     if (status != STREW_OK) {
         strew_plan_destroy(made);
         return status;
@@ -125,8 +134,9 @@ strew_status plan_create_for_groups(strew_runtime *runtime, const strew_tensor *
 void strew_plan_destroy(strew_plan *plan) {
     if (!plan)
         return;
-    for (int i = 0; i < plan->step_count; i++)
-        plan->runtime->device->backend->step_destroy(plan->steps[i]);
+    for (int i = 0; i < plan->sequence.count && plan->sequence.stages[i].step; i++)
+        plan->runtime->device->backend->step_destroy(plan->sequence.stages[i].step);
+    free(plan->sequence.stages);
     strew_runtime_destroy(plan->runtime);
     free(plan->reducer_source);
     free(plan);
@@ -141,7 +151,8 @@ size_t strew_plan_alignment(const strew_plan *plan) {
 }
 
 const char *strew_plan_strategy(const strew_plan *plan) {
-    return plan && plan->step_count ? plan->steps[plan->step_count - 1]->strategy : "none";
+    int count = plan ? plan->sequence.count : 0;
+    return count ? plan->sequence.stages[count - 1].step->strategy : "none";
 }
 
 static void explain_dims(const char *name, const struct dim_set *set, struct text *text) {
@@ -151,8 +162,9 @@ static void explain_dims(const char *name, const struct dim_set *set, struct tex
     text_append(text, "]");
 }
 
-static strew_status explain_step(const struct step *step, const struct problem *problem,
-                                 unsigned flags, struct text *text) {
+static strew_status explain_stage(const struct stage *stage, unsigned flags, struct text *text) {
+    const struct problem *problem = &stage->problem;
+    const struct step *step = stage->step;
     text_append(text, "problem:");
     explain_dims("batch", &problem->batch, text);
     explain_dims("entry", &problem->entry, text);
@@ -168,10 +180,12 @@ strew_status strew_plan_explain(const strew_plan *plan, unsigned flags, char **t
     *text = NULL;
     REQUIRE(plan);
     struct text lines = {0};
-    if (plan->step_count == 0)
+    if (plan->sequence.count == 0)
         text_append(&lines, "There is nothing to do: no element moves.\n");
-    for (int i = 0; i < plan->step_count; i++) {
-        strew_status status = explain_step(plan->steps[i], &plan->problems[i], flags, &lines);
+    if (plan->sequence.temporary_size > 0)
+        text_append(&lines, "temporary arrays: %zu bytes\n", plan->sequence.temporary_size);
+    for (int i = 0; i < plan->sequence.count; i++) {
+        strew_status status = explain_stage(&plan->sequence.stages[i], flags, &lines);
         if (status != STREW_OK) {
             free(lines.chars);
             return status;

@@ -2,8 +2,7 @@
 #ifndef STREW_API_PLAN_H
 #define STREW_API_PLAN_H
 
-#include "api/check.h"
-#include "api/lower.h"
+#include "api/sequence.h"
 #include "runtime/backend.h"
 #include "strew/plan.h"
 
@@ -13,9 +12,8 @@ struct strew_plan {
     char *reducer_source;     /* the copy that the problems point to */
     size_t workspace_size;
     size_t alignment;
-    int step_count;
-    struct step *steps[MAX_PROBLEMS];
-    struct problem problems[];
+    bool checks_addresses; /* ahead of the first stage, so that a refused call writes nothing */
+    struct sequence sequence;
 };
 
 strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,

@@ -2,69 +2,79 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/axes.h"
 #include "api/handles.h"
 #include "api/overlap.h"
 #include "api/plan.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 
-static strew_status check_address(const strew_plan *plan, int operand, const struct view *view,
-                                  const void *address) {
+/* One run. A shorter one has views and a last problem of its own. */
+struct run {
+    const strew_plan *plan;
+    const struct view *views;
+    const struct problem *last;
+    const strew_buffers *given;
+    const void *bases[BASE_COUNT];
+};
+
+static strew_status check_address(const struct run *run, int tensor) {
+    const strew_plan *plan = run->plan;
+    const struct view *view = &run->views[tensor];
+    const void *address = run->bases[tensor];
     size_t alignment = dtype_alignment(view->dtype);
-    if (operand_is_packed(operand) && plan->alignment > alignment)
-        alignment = plan->alignment;
+    if (plan->sequence.packed >> tensor & 1 && plan->alignment > alignment)
+        alignment = plan->alignment < view->alignment ? plan->alignment : view->alignment;
     if (!address)
         return REFUSE("%s has elements and its address is NULL", view->name);
     if ((uintptr_t)address & (alignment - 1))
         return REFUSE("%s at %p must be aligned to %zu bytes; plan with the alignment it has",
                       view->name, address, alignment);
-    return STREW_OK;
+    struct device *device = plan->runtime->device;
+    return plan->checks_addresses ? device->backend->check_address(device, view->name, address)
+                                  : STREW_OK;
 }
 
-static strew_status check_addresses(const strew_plan *plan, const struct view views[VIEW_COUNT],
-                                    const strew_buffers *given) {
-    static const enum operand outputs[] = {OPERAND_OUT, OPERAND_ARG, OPERAND_ARRIVALS};
-    const void *addresses[VIEW_COUNT] = {
-        [OPERAND_OUT] = given->out,         [OPERAND_DATA] = given->data,
-        [OPERAND_INDEX] = given->index,     [OPERAND_UPDATES] = given->updates,
-        [OPERAND_OFFSETS] = given->offsets, [OPERAND_SOURCE] = given->source_index,
-        [OPERAND_WEIGHTS] = given->weights, [OPERAND_ARG] = given->arg,
-        [OPERAND_ARRIVALS] = given->count,
-    };
-    if (plan->call.in_place && given->data && given->data != given->out)
-        return REFUSE("the plan is in place, so data must be NULL or out");
-
-    for (int operand = 0; operand < VIEW_COUNT; operand++) {
-        const struct view *view = &views[operand];
-        if (view->dtype == STREW_DTYPE_NONE && addresses[operand])
-            return REFUSE("the plan was made without %s, so it must be NULL",
-                          operand_name(operand));
-        if (view_is_empty(view) || (operand == OPERAND_DATA && plan->call.in_place))
-            continue;
-        TRY(check_address(plan, operand, view, addresses[operand]));
-        for (const enum operand *output = outputs;
-             output < outputs + sizeof outputs / sizeof *outputs; output++)
-            if ((int)*output != operand && addresses[*output] &&
-                views_overlap(&views[*output], addresses[*output], view, addresses[operand]))
-                return REFUSE(
-                    "%s overlaps %s; only out and a scatter's data, in place, may share memory",
-                    views[*output].name, view->name);
+static strew_status check_apart_from_outputs(const struct run *run, int tensor) {
+    for (unsigned rest = run->plan->sequence.writes & ~(1U << tensor); rest; rest &= rest - 1) {
+        int output = __builtin_ctz(rest);
+        if (run->bases[output] && views_overlap(&run->views[output], run->bases[output],
+                                                &run->views[tensor], run->bases[tensor]))
+            return REFUSE(
+                "%s overlaps %s; only out and a scatter's data, in place, may share memory",
+                run->views[output].name, run->views[tensor].name);
     }
     return STREW_OK;
 }
 
-static strew_status check_groups(const strew_plan *plan, const struct view views[VIEW_COUNT],
+static strew_status check_addresses(const struct run *run) {
+    const strew_buffers *given = run->given;
+    if (run->plan->call.in_place && given->data && given->data != given->out)
+        return REFUSE("the plan is in place, so data must be NULL or out");
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        const struct view *view = &run->views[tensor];
+        if (view->dtype == STREW_DTYPE_NONE && run->bases[tensor])
+            return REFUSE("the plan was made without %s, so it must be NULL", tensor_name(tensor));
+        if (view_is_empty(view) || !(run->plan->sequence.uses >> tensor & 1))
+            continue;
+        TRY(check_address(run, tensor));
+        TRY(check_apart_from_outputs(run, tensor));
+    }
+    return STREW_OK;
+}
+
+static strew_status check_groups(const strew_plan *plan, const struct view *views,
                                  const strew_groups *groups) {
     const struct view *index = &views[OPERAND_INDEX];
     if (plan->call.direction == DIRECTION_GROUP)
         return STREW_OK;
-    if (!plan->call.options.groups != !groups)
+    if (plan->call.has_groups != (groups != NULL))
         return REFUSE("the plan was made %s groups", groups ? "without" : "with");
     if (!groups)
         return STREW_OK;
     if (groups->build->runtime != plan->runtime)
         return REFUSE("the groups belong to another runtime");
-    int64_t destinations = views[OPERAND_OUT].shape.extent[plan->call.first_axis];
+    int64_t destinations = views[plan->call.table].shape.extent[plan->call.first_axis];
     if (groups->destinations != destinations || groups->order.dtype != index->dtype ||
         !shape_equal(&groups->index_shape, &index->shape))
         return REFUSE("the groups sort an index %s into %" PRId64 " destinations, and this run "
@@ -82,54 +92,103 @@ static strew_status check_workspace(const strew_plan *plan, const strew_buffers 
                       plan->workspace_size);
     if ((uintptr_t)given->workspace % 16)
         return REFUSE("the workspace at %p must be aligned to 16 bytes", given->workspace);
-    return STREW_OK;
+    struct device *device = plan->runtime->device;
+    return plan->checks_addresses && plan->workspace_size > 0
+               ? device->backend->check_address(device, "workspace", given->workspace)
+               : STREW_OK;
 }
 
-/* `last` stands in for the last step's problem. */
-static strew_status run_steps(const strew_plan *plan, struct queue *queue,
-                              const struct problem *last, struct buffers *buffers) {
-    const void *data = buffers->data;
+static void *address_at(const struct run *run, struct location at) {
+    return run->bases[at.base] ? (char *)run->bases[at.base] + at.offset : NULL;
+}
+
+static void *in_workspace(const struct run *run, size_t offset) {
+    return address_at(run, (struct location){IN_WORKSPACE, offset});
+}
+
+static strew_status run_stages(const struct run *run, struct queue *queue) {
+    const struct sequence *sequence = &run->plan->sequence;
+    struct groups groups = run->given->groups ? run->given->groups->arrays : (struct groups){0};
     queue->call++;
-    for (int i = 0; i < plan->step_count; i++) {
-        const struct problem *problem = i + 1 == plan->step_count ? last : &plan->problems[i];
-        bool in_place = problem->direction == DIRECTION_SCATTER && problem->start == START_IN_PLACE;
-        buffers->data = in_place ? buffers->out : data;
-        TRY(queue->device->backend->step_run(plan->steps[i], queue, problem, buffers));
+    for (int i = 0; i < sequence->count; i++) {
+        const struct stage *stage = &sequence->stages[i];
+        const struct location *at = stage->operands;
+        void *workspace = in_workspace(run, stage->workspace_offset);
+        if (sequence->has_own_groups && stage->problem.direction == DIRECTION_GROUP)
+            groups = (struct groups){in_workspace(run, sequence->group_offsets),
+                                     in_workspace(run, sequence->group_order),
+                                     in_workspace(run, sequence->group_places), workspace};
+        struct buffers buffers = {
+            .out = address_at(run, at[OPERAND_OUT]),
+            .data = address_at(run, at[OPERAND_DATA]),
+            .index = address_at(run, at[OPERAND_INDEX]),
+            .updates = address_at(run, at[OPERAND_UPDATES]),
+            .offsets = address_at(run, at[OPERAND_OFFSETS]),
+            .source = address_at(run, at[OPERAND_SOURCE]),
+            .weights = address_at(run, at[OPERAND_WEIGHTS]),
+            .arg = address_at(run, at[OPERAND_ARG]),
+            .arrivals = address_at(run, at[OPERAND_ARRIVALS]),
+            .groups = groups,
+            .workspace = workspace,
+        };
+        bool is_shorter = run->last && i + 1 == sequence->count;
+        TRY(queue->device->backend->step_run(stage->step, queue,
+                                             is_shorter ? run->last : &stage->problem, &buffers));
     }
     return STREW_OK;
 }
 
+static strew_status run_on_hosts_scratch(struct run *run, struct queue *queue) {
+    const struct hooks *hooks = &run->plan->runtime->hooks;
+    size_t size = run->plan->workspace_size;
+    void *scratch = hooks->acquire(hooks->allocator_user, size, queue->native);
+    if (!scratch)
+        return FAIL(STREW_ERROR_MEMORY, "the host's allocator has no %zu bytes of scratch", size);
+    run->bases[IN_WORKSPACE] = scratch;
+    strew_status status = (uintptr_t)scratch % 16
+                              ? REFUSE("the host's allocator must align scratch to 16 bytes")
+                              : run_stages(run, queue);
+    if (hooks->release)
+        hooks->release(hooks->allocator_user, scratch, size, queue->native);
+    return status;
+}
+
 static strew_status run_checked(const strew_plan *plan, strew_stream *stream,
-                                const struct view views[VIEW_COUNT], const struct problem *last,
+                                const struct view *views, const struct problem *last,
                                 const strew_buffers *given) {
+    struct run run = {plan, views, last, given,
+                      .bases = {
+                          [OPERAND_OUT] = given->out,
+                          [OPERAND_DATA] = given->data,
+                          [OPERAND_INDEX] = given->index,
+                          [OPERAND_UPDATES] = given->updates,
+                          [OPERAND_OFFSETS] = given->offsets,
+                          [OPERAND_SOURCE] = given->source_index,
+                          [OPERAND_WEIGHTS] = given->weights,
+                          [OPERAND_ARG] = given->arg,
+                          [OPERAND_ARRIVALS] = given->count,
+                          [GRAD_OUT] = given->grad_out,
+                          [GRAD_DATA] = given->grad_data,
+                          [GRAD_UPDATES] = given->grad_updates,
+                          [GRAD_WEIGHTS] = given->grad_weights,
+                          [IN_WORKSPACE] = given->workspace,
+                      }};
     if (stream->runtime != plan->runtime)
         return REFUSE("the stream belongs to another runtime");
-    TRY(check_addresses(plan, views, given));
+    TRY(check_addresses(&run));
     TRY(check_groups(plan, views, given->groups));
     TRY(check_workspace(plan, given));
 
-    struct buffers buffers = {given->out,     given->data,
-                              given->index,   given->updates,
-                              given->offsets, given->source_index,
-                              given->weights, given->arg,
-                              given->count,   .workspace = given->workspace};
-    if (given->groups)
-        buffers.groups = given->groups->arrays;
-    const struct hooks *hooks = &plan->runtime->hooks;
-    if (buffers.workspace || plan->workspace_size == 0 || !hooks->acquire)
-        return run_steps(plan, stream->queue, last, &buffers);
-
-    void *native = stream->queue->native;
-    buffers.workspace = hooks->acquire(hooks->allocator_user, plan->workspace_size, native);
-    if (!buffers.workspace)
-        return FAIL(STREW_ERROR_MEMORY, "the host's allocator has no %zu bytes of scratch",
-                    plan->workspace_size);
-    strew_status status = (uintptr_t)buffers.workspace % 16
-                              ? REFUSE("the host's allocator must align scratch to 16 bytes")
-                              : run_steps(plan, stream->queue, last, &buffers);
-    if (hooks->release)
-        hooks->release(hooks->allocator_user, buffers.workspace, plan->workspace_size, native);
-    return status;
+    struct queue *queue = stream->queue;
+    if (!given->workspace && plan->workspace_size > 0 && plan->runtime->hooks.acquire)
+        return run_on_hosts_scratch(&run, queue);
+    /* Without arrays that last from stage to stage, each step finds its own scratch. */
+    if (!given->workspace && plan->sequence.temporary_size > 0) {
+        void *scratch = NULL;
+        TRY(queue->device->backend->queue_scratch(queue, plan->workspace_size, &scratch));
+        run.bases[IN_WORKSPACE] = scratch;
+    }
+    return run_stages(&run, queue);
 }
 
 /* The leading axis is the outermost part of the first entry dimension, unless its extent was 1. */
@@ -147,6 +206,9 @@ static void shorten_entries(struct dim_set *entry, int64_t planned, int64_t leng
 static strew_status run_shorter(const strew_plan *plan, strew_stream *stream,
                                 const strew_buffers *given, int64_t length) {
     const struct checked_call *call = &plan->call;
+    if (call_is_composite(call))
+        return FAIL(STREW_ERROR_UNSUPPORTED,
+                    "softmax and backward plans cannot run shorter; pad the index instead");
     int axis = call_leading_index_axis(call);
     if (axis < 0)
         return REFUSE("the index has no axis of entries to shorten");
@@ -154,16 +216,16 @@ static strew_status run_shorter(const strew_plan *plan, strew_stream *stream,
     if (length > planned)
         return REFUSE("length %" PRId64 " is more than the %" PRId64 " planned", length, planned);
 
-    struct view views[VIEW_COUNT];
+    struct view views[TENSOR_COUNT];
     memcpy(views, call->views, sizeof views);
     view_crop(&views[OPERAND_INDEX], axis, length);
     view_crop(&views[OPERAND_SOURCE], axis, length);
     view_crop(&views[OPERAND_WEIGHTS], axis, length);
     if (call->direction != DIRECTION_GROUP && !call->options.source_index)
         view_crop(&views[call->gathered], call->first_axis, length);
-    if (plan->step_count == 0)
+    if (plan->sequence.count == 0)
         return run_checked(plan, stream, views, NULL, given);
-    struct problem last = plan->problems[plan->step_count - 1];
+    struct problem last = plan->sequence.stages[plan->sequence.count - 1].problem;
     shorten_entries(&last.entry, planned, length);
     return run_checked(plan, stream, views, &last, given);
 }
@@ -172,8 +234,7 @@ strew_status plan_run(const strew_plan *plan, strew_stream *stream, const strew_
                       int64_t length) {
     if (length != FULL_LENGTH)
         return run_shorter(plan, stream, given, length);
-    const struct problem *last = plan->step_count ? &plan->problems[plan->step_count - 1] : NULL;
-    return run_checked(plan, stream, plan->call.views, last, given);
+    return run_checked(plan, stream, plan->call.views, NULL, given);
 }
 
 static strew_status run_for_caller(const strew_plan *plan, strew_stream *stream,

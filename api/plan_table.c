@@ -12,7 +12,7 @@
  */
 struct key {
     size_t length;
-    uint64_t words[64 + STREW_MAX_RANK + VIEW_COUNT * 2 * STREW_MAX_RANK];
+    uint64_t words[64 + STREW_MAX_RANK + TENSOR_COUNT * 2 * STREW_MAX_RANK];
 };
 
 static void key_add(struct key *key, uint64_t word) {
@@ -75,12 +75,22 @@ static bool key_add_reducer(struct key *key, const strew_reducer *reducer) {
     return true;
 }
 
+static bool key_add_gradients(struct key *key, const strew_gradients *gradients) {
+    if (struct_size_check("strew_gradients", &gradients->size, sizeof *gradients) != STREW_OK)
+        return false;
+    key_add(key, gradients->accumulate);
+    return key_add_tensor(key, gradients->out) && key_add_tensor(key, gradients->data) &&
+           key_add_tensor(key, gradients->updates) && key_add_tensor(key, gradients->weights);
+}
+
 static bool key_add_options(struct key *key, const strew_options *options) {
     const strew_groups *groups = options->groups;
     key_add_pair(key, (uint32_t)options->axis, (uint32_t)options->axis_count);
     key_add_pair(key, (uint32_t)options->batch_dims, options->reduce);
     key_add(key, options->exclude_self | options->unique << 1 | options->sorted << 2 |
-                     options->deterministic << 3 | !groups << 4 | !options->reducer << 5);
+                     options->deterministic << 3 | !groups << 4 | !options->reducer << 5 |
+                     !options->gradients << 6);
+    key_add(key, (uint64_t)options->destinations);
     key_add_scalar(key, &options->fill);
     key_add_rules(key, &options->index);
     key_add_rules(key, &options->source);
@@ -89,7 +99,8 @@ static bool key_add_options(struct key *key, const strew_options *options) {
         key_add_pair(key, groups->order.dtype, (uint32_t)groups->index_shape.rank);
         key_add_array(key, groups->index_shape.extent, groups->index_shape.rank);
     }
-    if (options->reducer && !key_add_reducer(key, options->reducer))
+    if ((options->reducer && !key_add_reducer(key, options->reducer)) ||
+        (options->gradients && !key_add_gradients(key, options->gradients)))
         return false;
     return key_add_tensor(key, options->offsets) && key_add_tensor(key, options->source_index) &&
            key_add_tensor(key, options->weights) && key_add_tensor(key, options->arg) &&

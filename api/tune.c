@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "api/handles.h"
+#include "api/lower.h"
 #include "api/plan.h"
 #include "runtime/cuda/contest.h"
 #include "runtime/error.h"
@@ -90,6 +91,8 @@ static strew_status tune(strew_stream *stream, const char *line, unsigned flags,
                          struct rehearsal *rehearsal, struct text *report) {
     struct problem problems[MAX_PROBLEMS];
     int count = 0;
+    if (call_is_composite(&rehearsal->call))
+        return FAIL(STREW_ERROR_UNSUPPORTED, "softmax and backward calls cannot be tuned");
     TRY(call_lower(&rehearsal->call, problems, &count));
     if (count == 0 || !device_is_cuda(stream->runtime->device)) {
         text_append(report, "There is nothing to tune%s.\n", count ? " on the CPU" : "");

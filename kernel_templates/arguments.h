@@ -136,6 +136,31 @@ struct winners_argument {
     unsigned slots;
 };
 
+/* The resolve and map strategies. */
+
+struct resolve_argument {
+    void *places;
+    void *sources;
+    /* Of prepared groups. */
+    const void *order;
+    const void *sorted_places;
+    const void *kept;
+    unsigned long long entries;
+    unsigned long long destinations;
+};
+
+struct map_argument {
+    void *out;
+    const void *x, *y, *a, *b;
+    const void *places, *sources;
+    long long source_stride;
+    unsigned long long fill;
+    int factor;
+    int adds;
+};
+
+enum { MAP_LANES = 4 };
+
 /* The small strategy. */
 
 enum { SMALL_ENTRIES = 1024, SMALL_WARPS = 8 };

@@ -13,6 +13,7 @@ strew_library(
     ],
     deps = [
         "//include:headers",
+        "//kernel_templates:headers",
         "@strew_system//:inih",
     ],
     alwayslink = True,

@@ -37,12 +37,16 @@ struct backend {
     void (*device_destroy)(struct device *device);
     strew_status (*alloc)(struct device *device, size_t bytes, void **memory);
     void (*free)(struct device *device, void *memory);
+    /* Refuses memory that the device cannot reach. NULL if it reaches all. */
+    strew_status (*check_address)(struct device *device, const char *name, const void *address);
 
     /* `wrapped` points to the caller's CUstream, or is NULL for a stream of our own. */
     strew_status (*queue_create)(struct device *device, void *const *wrapped, struct queue **queue);
     void (*queue_destroy)(struct queue *queue);
     strew_status (*queue_sync)(struct queue *queue);
     strew_status (*queue_poll)(struct queue *queue);
+    /* The queue's own memory, for the steps of one call. */
+    strew_status (*queue_scratch)(struct queue *queue, size_t bytes, void **scratch);
     strew_status (*copy)(struct queue *queue, void *to, const void *from, size_t bytes);
 
     strew_status (*step_create)(struct device *device, const struct problem *problem,

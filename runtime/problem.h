@@ -14,6 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernel_templates/formulas.h"
 #include "strew/operations.h"
 #include "strew/reducer.h"
 #include "strew/tensor.h"
@@ -31,7 +32,8 @@ enum operand {
     /* The rest have no memory. */
     OPERAND_POSITION, /* row-major in the caller's index, which reports of bad values name */
     OPERAND_ORDINAL,  /* what `arg` calls an update */
-    OPERAND_COUNT
+    OPERAND_COUNT,
+    OPERAND_SECOND = OPERAND_ARG, /* where there is no arg: see DIRECTION_RESOLVE and struct map */
 };
 
 /* Those that kernels read and write in vectors, and that a plan's alignment is about. */
@@ -72,6 +74,13 @@ enum direction {
     DIRECTION_GATHER,
     DIRECTION_SCATTER,
     DIRECTION_GROUP, /* sorts the entries into `buffers.groups`; batch and slice have size 1 */
+    /* The next two serve softmax and backward calls. Their batch has size 1.
+     *
+     * Writes each entry's place to `out` and, with a source, that to `second`, which has out's
+     * type and strides. Both are -1 unless the entry arrives; groups leave such entries as they
+     * are. The slice has size 1. */
+    DIRECTION_RESOLVE,
+    DIRECTION_MAP,
 };
 
 /* What a scatter leaves in the cells that no update reaches. */
@@ -99,6 +108,22 @@ struct fused {
     int64_t source_extent; /* of the updates' axis that the source addresses */
     int64_t source_stride;
     struct index_rules source_rules;
+};
+
+/* A gather with arithmetic: out[e] = the sum over s of a formula of
+ *
+ *     x = updates[e, s], or updates[source[e], s]     a = data[p, s]
+ *     y = weights[e, s]                               b = second[p, s]
+ *
+ * An entry is here a single element of out, and most slices have size 1. The index and the source
+ * are what DIRECTION_RESOLVE wrote, and an entry of -1 gets `fill`. With no components, every entry
+ * has place 0. Neither the tables nor the updates are empty. */
+struct map {
+    enum formula formula;
+    enum factor factor;
+    bool adds; /* to what out holds */
+    strew_dtype float_dtype;
+    strew_dtype x, y, a, b; /* STREW_DTYPE_NONE where absent */
 };
 
 /* All zero unless the reduction is STREW_CUSTOM. A device refuses one that lacks its part. */
@@ -131,6 +156,7 @@ struct problem {
     struct components components; /* none with offsets */
     struct fused fused;
     struct custom custom;
+    struct map map;
     struct dim_set batch; /* the table and the index share it; sorted like the slice */
     struct dim_set entry; /* the index varies and picks the place; in the caller's order */
     struct dim_set slice; /* the index stands still; by falling stride of out or updates */
@@ -158,7 +184,10 @@ struct buffers {
     const void *offsets;
     const void *source;
     const void *weights;
-    int64_t *arg;
+    union {
+        int64_t *arg;
+        void *second;
+    };
     int64_t *arrivals;
     struct groups groups;
     void *workspace; /* aligned to 16 bytes; holds anything */
@@ -194,6 +223,11 @@ static inline bool problem_is_fused(const struct problem *problem) {
     const struct fused *fused = &problem->fused;
     return fused->input_dtype || fused->offsets_dtype || fused->source_dtype ||
            fused->weights_dtype || fused->has_arg || fused->has_arrivals;
+}
+
+/* Whether it leaves a back end no strategy to choose. */
+static inline bool problem_has_one_way(const struct problem *problem) {
+    return problem->direction == DIRECTION_RESOLVE || problem->direction == DIRECTION_MAP;
 }
 
 /* Of a gather's data or a scatter's updates. */

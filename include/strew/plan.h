@@ -20,7 +20,7 @@ STREW_API void strew_plan_destroy(strew_plan *plan);
 STREW_API size_t strew_plan_workspace_size(const strew_plan *plan);
 
 /* The bytes that the addresses of `out`, `data` and `updates` must be multiples of, beyond
- * what their types need. */
+ * what their types need. In a backward plan, so must those of the weights and the gradients. */
 STREW_API size_t strew_plan_alignment(const strew_plan *plan);
 
 /* The strategy's name, such as "grouped". */

@@ -69,7 +69,8 @@ static strew_status queue_report(struct queue *base) {
     return bad_index_report(&queue->bad_index);
 }
 
-strew_status cpu_queue_scratch(struct cpu_queue *queue, size_t bytes, void **scratch) {
+strew_status cpu_queue_scratch(struct queue *base, size_t bytes, void **scratch) {
+    struct cpu_queue *queue = (struct cpu_queue *)base;
     if (bytes > queue->scratch_size) {
         free(queue->scratch);
         queue->scratch_size = 0;
@@ -96,6 +97,7 @@ static const struct backend cpu_backend = {
     .queue_destroy = queue_destroy,
     .queue_sync = queue_report,
     .queue_poll = queue_report,
+    .queue_scratch = cpu_queue_scratch,
     .copy = memory_copy,
     .step_create = cpu_step_create,
     .step_destroy = cpu_step_destroy,

@@ -25,7 +25,7 @@ struct cpu_queue {
 int cpu_threads(const struct settings *settings);
 
 /* At least `bytes` of the queue's own memory, valid until the next call. */
-strew_status cpu_queue_scratch(struct cpu_queue *queue, size_t bytes, void **scratch);
+strew_status cpu_queue_scratch(struct queue *base, size_t bytes, void **scratch);
 
 /* The step functions of struct backend. */
 strew_status cpu_step_create(struct device *device, const struct problem *problem,

@@ -50,9 +50,7 @@ static void feed_drop_skipped(struct feed *feed, struct job *job, struct runs *r
         runs->arrivals[r] = kept - before;
     }
     feed->count = kept;
-    int64_t lowest = atomic_load(&job->bad_source);
-    while (bad < lowest && !atomic_compare_exchange_weak(&job->bad_source, &lowest, bad))
-        continue;
+    job_note_bad_source(job, bad);
 }
 
 void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs) {

@@ -72,8 +72,8 @@ void integers_load(strew_dtype dtype, const void *integers, struct series at, in
     }
 }
 
-static void integers_pick(strew_dtype dtype, const void *integers, const int64_t *offsets,
-                          int64_t count, int64_t *values) {
+void integers_pick(strew_dtype dtype, const void *integers, const int64_t *offsets, int64_t count,
+                   int64_t *values) {
     switch (dtype) {
 #define X(dtype, type)                                                                             \
     case dtype:                                                                                    \
@@ -120,8 +120,7 @@ struct bad_index source_describe(const struct problem *problem, const void *sour
     return bad;
 }
 
-/* A negative place means that the entry is left out. */
-static void places_resolve(struct job *job, const struct entries *entries, int64_t *places) {
+void places_resolve(struct job *job, const struct entries *entries, int64_t *places) {
     const struct problem *problem = job->problem;
     int64_t count = entries->count;
     int64_t values[CHUNK];

@@ -40,6 +40,9 @@ struct entries {
 /* The chunk must have room. A bad value only sets `met_bad_index`. */
 void chunk_add(struct chunk *chunk, struct job *job, const struct entries *entries);
 
+/* The same as places, of at most CHUNK entries. Those left out are PLACE_SKIPPED. */
+void places_resolve(struct job *job, const struct entries *entries, int64_t *places);
+
 /* Whether a sweep can read this index, and if so which values it may take. */
 bool index_can_sweep(const struct problem *problem, struct plain *plain);
 
@@ -49,6 +52,8 @@ bool index_find_bad(const struct problem *problem, const void *index, struct bad
 
 /* Widens integers to 64 bits. A u64 keeps its bits. */
 void integers_load(strew_dtype dtype, const void *integers, struct series at, int64_t count,
+                   int64_t *values);
+void integers_pick(strew_dtype dtype, const void *integers, const int64_t *offsets, int64_t count,
                    int64_t *values);
 
 /* Resolves the source's values at those offsets to places in the updates, PLACE_SKIPPED or

@@ -2,6 +2,12 @@
 
 #include "runtime/cpu/float_mode.h"
 
+void job_note_bad_source(struct job *job, int64_t entry) {
+    int64_t lowest = atomic_load(&job->bad_source);
+    while (entry < lowest && !atomic_compare_exchange_weak(&job->bad_source, &lowest, entry))
+        continue;
+}
+
 struct share {
     item_fn *item;
     void *context;

@@ -24,6 +24,8 @@ struct job {
     _Atomic int64_t bad_source; /* the lowest entry with one, or INT64_MAX */
 };
 
+void job_note_bad_source(struct job *job, int64_t entry);
+
 /* Items that run at the same time have different numbers in `worker`. */
 typedef void item_fn(void *context, int64_t item, int worker);
 

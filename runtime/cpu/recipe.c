@@ -89,7 +89,7 @@ void recipe_init(struct recipe *recipe, const struct problem *problem,
     const struct fused *fused = &problem->fused;
     if (fused->input_dtype)
         recipe->input_size = (int64_t)strew_dtype_size(fused->input_dtype);
-    if (problem->direction != DIRECTION_GROUP)
+    if (is_scatter || problem->direction == DIRECTION_GATHER)
         recipe->arithmetic = arithmetic_choose(problem, allowance->loops);
     recipe->reducer = recipe->arithmetic.reducer;
     bool has_tallies = fused->has_arg || fused->has_arrivals;

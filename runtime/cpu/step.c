@@ -101,7 +101,7 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
     if (step->workspace_size > 0) {
         void *workspace = buffers->workspace;
         if (!workspace)
-            TRY(cpu_queue_scratch((struct cpu_queue *)queue, step->workspace_size, &workspace));
+            TRY(cpu_queue_scratch(queue, step->workspace_size, &workspace));
         job.workspace = (char *)workspace + -(uintptr_t)workspace % CACHE_LINE;
     }
     uint64_t mode = float_mode_enter();

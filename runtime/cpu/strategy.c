@@ -145,6 +145,12 @@ strew_status strategy_choose(const struct problem *problem, const struct allowan
         choice_take(choice, problem, allowance, &strategy_start);
         return STREW_OK;
     }
+    if (problem_has_one_way(problem)) {
+        choice->reason = "there is one way";
+        choice_take(choice, problem, allowance,
+                    problem->direction == DIRECTION_MAP ? &strategy_map : &strategy_resolve);
+        return STREW_OK;
+    }
     if (forced)
         return choice_force(choice, problem, allowance, forced);
     if (choice_by_merit(choice, problem, allowance))

@@ -24,6 +24,9 @@ struct strategy {
 STRATEGIES(X)
 #undef X
 
+/* Each is the only one for its direction, and has no obstacle or merit. */
+extern const struct strategy strategy_resolve, strategy_map;
+
 struct choice {
     struct recipe recipe;
     const struct strategy *strategy;

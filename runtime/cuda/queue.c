@@ -188,3 +188,9 @@ strew_status cuda_queue_reserve(struct cuda_queue *queue, size_t bytes, void **s
     *scratch = queue->capture_scratch.memory;
     return STREW_OK;
 }
+
+strew_status cuda_queue_scratch(struct queue *queue, size_t bytes, void **scratch) {
+    struct context_scope scope;
+    TRY(context_enter(cuda_device_of(queue->device), &scope));
+    return context_leave(&scope, cuda_queue_reserve((struct cuda_queue *)queue, bytes, scratch));
+}

@@ -127,6 +127,12 @@ static strew_status check_pointer(const struct driver *driver, const char *name,
     return driver_check(driver, result, "pointer_get_attribute");
 }
 
+strew_status cuda_check_address(struct device *device, const char *name, const void *address) {
+    struct context_scope scope;
+    TRY(context_enter(cuda_device_of(device), &scope));
+    return context_leave(&scope, check_pointer(scope.driver, name, address));
+}
+
 static strew_status check_fused_pointers(const struct driver *driver, const struct problem *problem,
                                          const struct buffers *buffers) {
     const struct fused *fused = &problem->fused;

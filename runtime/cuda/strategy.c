@@ -98,6 +98,11 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
         entry_count(problem) * problem->slice.size > INT64_C(1) << 38)
         return FAIL(STREW_ERROR_UNSUPPORTED,
                     "a GPU call takes at most 2^35 index entries and 2^38 elements; split it");
+    if (problem_has_one_way(problem)) {
+        bool is_map = problem->direction == DIRECTION_MAP;
+        *ranking = (struct ranking){{{.strategy = is_map ? &map_strategy : &resolve_strategy}}, 1};
+        return STREW_OK;
+    }
     /* Building groups, and a plain copy or fill, have one strategy each. */
     bool is_forced =
         settings->strategy[0] && problem->direction != DIRECTION_GROUP && problem->entry.size > 0;
@@ -128,6 +133,8 @@ struct choice ranking_choice(const struct ranking *ranking, int place,
 }
 
 void ranking_explain(const struct ranking *ranking, struct text *text) {
+    if (!ranking->candidates[1].strategy)
+        return;
     text_append(text, "candidates:\n");
     for (int i = 0; i < STRATEGY_COUNT; i++) {
         const struct candidate *candidate = &ranking->candidates[i];

@@ -42,6 +42,10 @@ extern const struct strategy grouped_strategy;
 
 enum { STRATEGY_COUNT = 8 };
 
+/* Each is the only one for its direction, and so is never ranked, forced or tuned. */
+extern const struct strategy resolve_strategy;
+extern const struct strategy map_strategy;
+
 struct candidate {
     const struct strategy *strategy;
     const char *refusal;

@@ -141,7 +141,8 @@ static void remember(struct cuda_device *device, const struct class *class, stru
 
 struct choice tuning_find(struct cuda_device *device, const struct problem *problem,
                           const struct settings *settings, const struct ranking *ranking) {
-    if (!device->context || settings->strategy[0] || settings->block_threads)
+    if (!device->context || settings->strategy[0] || settings->block_threads ||
+        problem_has_one_way(problem))
         return (struct choice){0};
     struct class class;
     struct choice choice;

@@ -28,3 +28,12 @@ extern "C" struct host_kernel host_kernel;
 #define memcpy __builtin_memcpy
 
 using size_t = decltype(sizeof 0);
+
+extern "C" double exp(double), log(double);
+
+inline float exp(float value) {
+    return __builtin_expf(value);
+}
+inline float log(float value) {
+    return __builtin_logf(value);
+}
