@@ -97,9 +97,7 @@ strew_status softmax_check(const strew_call *call, struct checked_call *checked)
     return check_computable(&checked->views[OPERAND_OUT]);
 }
 
-static void compose_forward(struct composer *composer) {
-    strew_op op = composer->call->op;
-    struct array out = caller_array(composer, OPERAND_OUT);
+static void compose_result(struct composer *composer, strew_op op, struct array out) {
     struct array x = caller_array(composer, OPERAND_UPDATES);
     struct array maxima = new_table(composer, composer->real);
     struct array sums = new_table(composer, composer->real);
@@ -126,16 +124,18 @@ static void compose_backward(struct composer *composer) {
     struct array out = caller_array(composer, OPERAND_OUT);
     struct array g = caller_array(composer, GRAD_OUT);
     struct array gradient = caller_array(composer, GRAD_UPDATES);
-    if (op == STREW_LOGSUMEXP) {
-        struct array x = caller_array(composer, OPERAND_UPDATES);
+    struct array spare = adds ? (struct array){0} : gradient;
+    if (op == STREW_LOGSUMEXP) { /* exp(x - out) would be spoilt by the rounding of a large out */
+        struct array shares = take_rows(composer, composer->real, spare);
+        compose_result(composer, STREW_SOFTMAX, shares);
         map_entries(
             composer, gradient,
-            (struct mapping){FORMULA_LOGSUMEXP_SLOPE, .x = x, .a = g, .b = out, .adds = adds});
+            (struct mapping){FORMULA_PASS, .x = shares, .a = g, .factor = FACTOR_X, .adds = adds});
         return;
     }
     struct array terms = g;
     if (op == STREW_SOFTMAX) {
-        terms = take_rows(composer, composer->real, adds ? (struct array){0} : gradient);
+        terms = take_rows(composer, composer->real, spare);
         map_entries(composer, terms, (struct mapping){FORMULA_CONTRIBUTION, .x = out, .y = g});
     }
     struct array sums = new_table(composer, composer->real);
@@ -150,6 +150,9 @@ strew_status softmax_compose(const struct checked_call *call, struct sequence *s
     struct composer composer;
     composer_start(&composer, call, sequence);
     composer.scatter.options.deterministic = true;
-    (call_has(call, GRAD_OUT) ? compose_backward : compose_forward)(&composer);
+    if (call_has(call, GRAD_OUT))
+        compose_backward(&composer);
+    else
+        compose_result(&composer, call->op, caller_array(&composer, OPERAND_OUT));
     return composer.status;
 }

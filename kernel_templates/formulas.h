@@ -30,9 +30,7 @@
     X(LOGSUMEXP, b < 0 ? fill : a == infinity ? a : a + log(b))                                    \
     /* Their gradients: x is the result, y its gradient, and a the group's sum of c, or of y. */   \
     X(SOFTMAX_SLOPE, (y - a) * x)                                                                  \
-    X(LOG_SOFTMAX_SLOPE, y - exp(x) * a)                                                           \
-    /* Here x is the update, b the result, and a its gradient. */                                  \
-    X(LOGSUMEXP_SLOPE, b == -infinity ? 0 : a * exp(x - b))
+    X(LOG_SOFTMAX_SLOPE, y - exp(x) * a)
 
 #define FORMULA_NAME(name, expression) FORMULA_##name,
 enum formula { FORMULAS(FORMULA_NAME) FORMULA_COUNT };

@@ -27,7 +27,7 @@ struct strew_gradients {
  *     weights                  always
  *     updates                  for the weights' gradient; under prod, min, max and logsumexp
  *     data                     under prod, min and max, which therefore cannot have been in place
- *     out                      under min, max and the softmax operations
+ *     out                      under min, max, softmax and log-softmax
  *
  * Entries that the forward call skipped are skipped, and bad indices are reported again.
  * This is strew_run with options.gradients set, which is also how to plan it. */

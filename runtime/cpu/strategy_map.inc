@@ -145,7 +145,7 @@ static void TYPED(store_sums)(const struct job *job, const struct block *block,
     }
     if (count > 0)
         TYPED(store)
-        (job, (struct rows){job->buffers->out, offsets, totals, numbers, count, 1, 0}, totals);
+    (job, (struct rows){job->buffers->out, offsets, totals, numbers, count, 1, 0}, totals);
 }
 
 static void TYPED(part_map)(void *context, int64_t part, int worker) {
@@ -158,8 +158,8 @@ static void TYPED(part_map)(void *context, int64_t part, int worker) {
         in.y[i] = 1;
     if (!dtype_is_integer(problem->dtype))
         TYPED(converter)
-        (job, problem->dtype)
-            ->widen(&(struct rows){&in.fill, &(int64_t){0}, problem->fill, &(int64_t){0}, 1, 1, 0});
+    (job, problem->dtype)
+        ->widen(&(struct rows){&in.fill, &(int64_t){0}, problem->fill, &(int64_t){0}, 1, 1, 0});
 
     struct range units = range_part(mapping->units, mapping->parts, part);
     int64_t unit_rows = mapping->rows.size / mapping->units, column = 0;
@@ -174,9 +174,9 @@ static void TYPED(part_map)(void *context, int64_t part, int worker) {
             TYPED(store_sums)(job, &block, &sum, values);
         else
             TYPED(store)
-            (job,
-             (struct rows){job->buffers->out, block.offsets[OPERAND_OUT], values, block.starts,
-                           block.count, block.width, 0},
-             values);
+        (job,
+         (struct rows){job->buffers->out, block.offsets[OPERAND_OUT], values, block.starts,
+                       block.count, block.width, 0},
+         values);
     }
 }

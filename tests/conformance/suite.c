@@ -63,21 +63,11 @@ static bool run_case(const struct rig *rig, const struct profile *profile, struc
     return !outcome.failure[0];
 }
 
-static double variable_or(const char *name, double otherwise) {
-    const char *text = getenv(name);
-    if (!text || !*text)
-        return otherwise;
-    char *end = NULL;
-    double value = strtod(text, &end);
-    cr_assert(*end == '\0' && value > 0, "%s=%s is not a positive number", name, text);
-    return value;
-}
-
 static void run_all_cases(const struct rig *rig, const struct profile *profile, double scale) {
-    scale *= variable_or("STREW_TEST_SCALE", rig_switch_is_on("STREW_TEST_LONG") ? 16 : 1);
+    scale *= rig_test_scale();
     int families = (int)ceil(profile->families * sqrt(scale));
     int cases = (int)ceil((profile->cases ? profile->cases : DEFAULT_CASES) * sqrt(scale));
-    struct trial_id id = {.seed = (uint64_t)variable_or("STREW_TEST_SEED", 1)};
+    struct trial_id id = {.seed = (uint64_t)rig_number("STREW_TEST_SEED", 1)};
     struct tally tally = {0};
     /* One failure says enough about its family. */
     for (id.family = 0; id.family < families && tally.failures < MAX_FAILURES; id.family++)

@@ -19,6 +19,20 @@ bool rig_switch_is_on(const char *variable) {
     return value && strcmp(value, "1") == 0;
 }
 
+double rig_number(const char *variable, double otherwise) {
+    const char *text = getenv(variable);
+    if (!text || !*text)
+        return otherwise;
+    char *end = NULL;
+    double value = strtod(text, &end);
+    REQUIRE(*end == '\0' && value > 0, "%s=%s is not a positive number", variable, text);
+    return value;
+}
+
+double rig_test_scale(void) {
+    return rig_number("STREW_TEST_SCALE", rig_switch_is_on("STREW_TEST_LONG") ? 16 : 1);
+}
+
 void rig_use_empty_cache(struct rig *rig) {
     if (rig->owns_cache_dir)
         return;

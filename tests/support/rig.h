@@ -57,4 +57,10 @@ void rig_download(const struct rig *rig, void *host, const void *device, size_t 
 /* Whether an environment variable is 1. */
 bool rig_switch_is_on(const char *variable);
 
+/* An environment variable that holds a positive number, if it is set. */
+double rig_number(const char *variable, double otherwise);
+
+/* What the number of random cases is multiplied by. */
+double rig_test_scale(void);
+
 #endif
