@@ -272,13 +272,15 @@ class OnCpu(unittest.TestCase):
 
     def test_a_tangent_is_never_dropped_in_silence(self):
         src, index = self.values(12).detach(), self.places(12)
-        with forward_ad.dual_level():
-            dual = forward_ad.make_dual(src, src)
-            for function in [st.scatter_sum, st.scatter_max]:
-                self.assertRaisesRegex(NotImplementedError, "forward mode", function, dual, index)
-            assert_close(
-                st.scatter_sum(src, index, dim_size=SIZE), torch_scatter(src, index, 0, "sum")
-            )
+        for function in [
+            lambda src: st.scatter_sum(src, index),
+            lambda src: st.scatter_sum(src, index, out=src.new_zeros(SIZE)),
+            lambda src: st.scatter_max(src, index)[0],
+        ]:
+            with self.assertRaisesRegex(NotImplementedError, "forward mode"):
+                torch.func.jvp(function, (src,), (src,))
+            with forward_ad.dual_level(), self.assertRaisesRegex(NotImplementedError, "forward"):
+                function(forward_ad.make_dual(src, src))
 
     def test_vmap(self):
         src, index = self.values(3, 12), self.places(12)
@@ -329,6 +331,7 @@ class OnCpu(unittest.TestCase):
             (ValueError, "reduce is 'amax'", lambda: st.scatter(src, index, reduce="amax")),
             (IndexError, "dim 1 is outside", lambda: st.scatter(src, index, 1)),
             (ValueError, "out has shape", lambda: st.scatter(src, index, 0, out=table)),
+            (TypeError, "not Groups", lambda: st.scatter_std(src, strew.Groups(index, SIZE))),
             (ValueError, "indptr is empty", lambda: st.segment_csr(src, index[:0])),
             (ValueError, "1-D offsets", lambda: st.embedding_bag(index, table)),
             (ValueError, "mode is 'min'", lambda: st.embedding_bag(ids, table, mode="min")),

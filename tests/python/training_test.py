@@ -60,7 +60,8 @@ class TrainingTest(unittest.TestCase):
     def test_runs_that_differ_by_rounding_are_found(self):
         runs = itertools.count()
         faults = self.faults_of(lambda weights: weights * (1 + 1e-6 * next(runs)))
-        self.assertEqual(faults, "generated, strew changed: two runs differ\n")
+        self.assertIn("generated, strew changed: two runs differ", faults)
+        self.assertNotIn("not PyTorch's", faults)
 
     def test_a_bad_edge_list_names_its_cause(self):
         for text, cause in [

@@ -31,6 +31,7 @@ _SRC, _WEIGHTS = Call._fields.index("src"), Call._fields.index("weights")
 
 
 def run(call: Call) -> Tensor:
+    _refuse_forward_mode()
     if _is_traced(call.src):
         return torch.ops.strew.run.default(*call)
     return _record(call, call.src, call.weights) if _needs_gradient(call) else compute(call)
@@ -38,6 +39,7 @@ def run(call: Call) -> Tensor:
 
 def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
     """A min or a max without weights. Each cell's whole gradient goes to its winner."""
+    _refuse_forward_mode()
     if _is_traced(call.src):
         out, arg = torch.ops.strew.run_with_arg.default(*call)
     else:
@@ -53,6 +55,7 @@ def run_to_winners(call: Call) -> Tensor:
 
 def run_into(call: Call, out: Tensor) -> Tensor:
     """Adds a sum to `out`, or multiplies it by a product."""
+    _refuse_forward_mode()
     is_recorded = _needs_gradient(call) or (out.requires_grad and torch.is_grad_enabled())
     if not is_recorded and not _is_traced(call.src):
         return compute_in_place(call._replace(fill=None), out)
@@ -70,14 +73,16 @@ def _is_traced(tensor: Tensor) -> bool:
     )
 
 
+def _refuse_forward_mode() -> None:
+    """PyTorch would take the tangents of an operator that has no rule for them to be zero."""
+    if forward_ad._current_level >= 0:
+        raise NotImplementedError("strew has no derivatives in forward mode")
+
+
 def _needs_gradient(call: Call) -> bool:
-    """In forward mode, autograd must see the call so that it can refuse an operand's tangent."""
     return bool(
-        (
-            (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
-            and torch.is_grad_enabled()
-        )
-        or forward_ad._current_level >= 0
+        (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
+        and torch.is_grad_enabled()
     )
 
 

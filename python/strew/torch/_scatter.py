@@ -1,4 +1,4 @@
-"""torch_scatter's scatter functions. Each also takes strew.Groups in place of the index."""
+"""torch_scatter's scatter functions. All but scatter_std also take Groups for the index."""
 
 from typing import TypeAlias
 
@@ -138,6 +138,8 @@ def scatter_std(
     unbiased: bool = True,
 ) -> Tensor:
     """Each group's standard deviation. As in torch_scatter, 1e-6 is added to the divisor."""
+    if isinstance(index, Groups):
+        raise TypeError("scatter_std needs the index itself, not Groups")
     call = scatter_call(src, index, dim, out, dim_size, "mean")
     gather = call.operation.replace("scatter", "gather")
     deviations = src - run(Call(gather, run(call), call.axis, call.index))
