@@ -101,7 +101,8 @@ class PkgConfigTest(ConsumerTest):
     def test_the_readme_example(self):
         [source] = re.findall(r"^```c\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
         self.write("readme.c", source)
-        self.build_and_run("strew", "gcc", "-std=c99", "readme.c")
+        printed = self.build_and_run("strew", "gcc", "-std=c99", "readme.c")
+        self.assertIn(f"/* {printed.strip()} */", source, "a comment must give the output")
 
     def test_all_state_one_version(self):
         self.assertEqual(self.pkg_config("--modversion", "strew").strip(), version())
