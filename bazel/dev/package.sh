@@ -94,6 +94,11 @@ bundle_libraries() {
             print $3 }' | sort -u | xargs --no-run-if-empty cp -L -t "$bundle/test-lib"
 }
 
+# Each test holds a copy of the library, so together they are most of a bundle.
+compress_tests() {
+    tar --create --gzip --remove-files --file "$1/tests.tar.gz" --directory "$1" runfiles test-lib
+}
+
 # bundle_folder BUNDLE FOLDER: the folder's sources, and what Bazel builds from them.
 bundle_folder() {
     local bundle=$1 folder=$2 file
@@ -116,6 +121,7 @@ command_bundle() {
     mkdir -p "$bundle"
     bundle_tests "$bundle"
     bundle_libraries "$bundle"
+    compress_tests "$bundle"
     command_install "$bundle"
     for folder in examples python benchmarks; do bundle_folder "$bundle" $folder; done
     say "bundled $(du -sh "$bundle" | cut -f1): copy $bundle to the GPU machine, and run run-tests in it"

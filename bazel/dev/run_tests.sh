@@ -29,8 +29,12 @@ logs=$(realpath -m "${LOGS:-logs}")
 mkdir -p "$logs"
 export STREW_TEST_REQUIRE_GPU=${STREW_TEST_REQUIRE_GPU:-1}
 [[ $STREW_TEST_REQUIRE_GPU != 0 ]] || unset STREW_TEST_REQUIRE_GPU
-export TEST_SRCDIR=$PWD/runfiles RUNFILES_DIR=$PWD/runfiles TEST_WORKSPACE=strew
-export LD_LIBRARY_PATH=$PWD/test-lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+unpacked=$(mktemp -d) || exit
+trap 'rm -rf "$unpacked"' EXIT
+tar --extract --gzip --no-same-owner --file tests.tar.gz --directory "$unpacked" || exit
+export TEST_SRCDIR=$unpacked/runfiles RUNFILES_DIR=$unpacked/runfiles TEST_WORKSPACE=strew
+export LD_LIBRARY_PATH=$unpacked/test-lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 log_of() { echo "$logs/${1//[\/:]/_}.log"; }
 
@@ -40,7 +44,7 @@ run_suite() (
     log=$(log_of "$1")
     TEST_TMPDIR=$(mktemp -d)
     eval "export TEST_TMPDIR $3"
-    cd runfiles/strew && SECONDS=0
+    cd "$RUNFILES_DIR/strew" && SECONDS=0
     timeout -k 5 "$limit" "${wrapper[@]}" "./$2" "${@:4}" &>"$log" </dev/null ||
         verdict="failed with status $?"
     printf '\n%s\n' "$verdict" >>"$log"
