@@ -137,6 +137,7 @@ cc_library(
 python_headers = repository_rule(implementation = _python_headers, local = True)
 
 def strew_dependencies():
+    """Declares the repositories that strew's targets use. Each is looked for when first needed."""
     criterion(name = "strew_criterion")
     cuda_headers(name = "strew_cuda")
     cuda_runtime(name = "strew_cudart")

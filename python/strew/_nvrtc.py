@@ -21,4 +21,4 @@ def load() -> None:
         for path in (Path(folder, file).absolute() for folder in sys.path):
             if not _is_loaded(path.name):
                 with suppress(OSError):
-                    ctypes.CDLL(path)
+                    ctypes.CDLL(str(path))

@@ -69,7 +69,8 @@ def facts_of(entry):
     elif entry.tag == "structure_type" and entry.byte_size:
         yield f"{entry.name} has {entry.byte_size} bytes"
         for member in entry.children:
-            yield f"{entry.name}.{member.name} at {member.data_member_location}: {spell(member.type)}"
+            offset = member.data_member_location
+            yield f"{entry.name}.{member.name} at {offset}: {spell(member.type)}"
     elif entry.tag == "typedef" and entry.type.tag == "subroutine_type":
         yield f"{entry.name}: {spell(entry.type)}"
 

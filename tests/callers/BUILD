@@ -11,7 +11,10 @@ load("//bazel:rules.bzl", "strew_test")
             "onnx_test.c",
         ] + ([] if device == "cpu" else ["serving_test.c"]),
         data = ["//tests/host_driver:libhost_driver.so"] if device == "host" else [],
-        local_defines = ["DEVICE=RIG_" + device.upper()],
+        local_defines = [
+            "DEVICE=RIG_" + device.upper(),
+            "SIDE=%d" % (8 if device == "host" else 150),
+        ],
         deps = [
             "//tests/support:cuda",
             "//tests/support:reference",

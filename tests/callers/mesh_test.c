@@ -3,8 +3,8 @@
 
 #include "tests/callers/fixture.h"
 
+/* BUILD sets SIDE, the squares along an edge of the mesh. Each is cut into two triangles. */
 enum {
-    SIDE = DEVICE == RIG_HOST ? 8 : 150, /* squares, each cut into two triangles */
     TRIANGLES = 2 * SIDE * SIDE,
     UNKNOWNS = (SIDE - 1) * (SIDE - 1),
     DIAGONALS = 9, /* the matrix keeps a row of this many for each unknown */

@@ -52,11 +52,11 @@ static strew_tensor on_device(const strew_tensor *host) {
 static void expect_output(const struct node *node, const strew_tensor *data,
                           const strew_tensor *index, const strew_tensor *updates,
                           strew_tensor expected) {
-    strew_tensor inputs[3] = {on_device(data), on_device(index)};
-    if (updates)
-        inputs[2] = on_device(updates);
+    strew_tensor first = on_device(data);
+    strew_tensor second = on_device(index);
+    strew_tensor third = updates ? on_device(updates) : (strew_tensor){0};
     struct value output;
-    REQUIRE_OK(node_compute(node, &inputs[0], &inputs[1], updates ? &inputs[2] : NULL, &output));
+    REQUIRE_OK(node_compute(node, &first, &second, updates ? &third : NULL, &output));
     cr_assert_eq(output.tensor.rank, expected.rank);
     cr_assert_arr_eq(output.shape, expected.shape, (size_t)expected.rank * sizeof(int64_t));
 
