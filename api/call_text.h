@@ -2,17 +2,23 @@
 #ifndef STREW_API_CALL_TEXT_H
 #define STREW_API_CALL_TEXT_H
 
-#include "runtime/problem.h"
+#include "api/check.h"
 #include "runtime/text.h"
 #include "strew/call_text.h"
 
 #define WORD_IN_PLACE "in-place"
 #define WORD_GROUPS "groups"
+#define WORD_ACCUMULATE "accumulate"
 #define WORD_IDENTITY "identity"
 #define WORD_COMBINE "combine"
 
 /* As lines spell it: "source-index". */
-const char *operand_word(enum operand operand);
+const char *tensor_word(int tensor);
+
+/* Alone, such a word stands for a packed tensor of the usual type. */
+static inline bool word_may_stand_alone(int tensor) {
+    return tensor == OPERAND_ARG || tensor == OPERAND_ARRIVALS || tensor >= GRAD_OUT;
+}
 
 /* Appends " name=value" or " name" for each option that is not at its default. */
 strew_status options_append(struct text *text, const strew_options *options);

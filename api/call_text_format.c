@@ -44,37 +44,45 @@ static bool can_be_derived(const struct view *view, strew_dtype dtype) {
 }
 
 /* Whether the line must spell out an operand that the call has. */
-static bool needs_spelling(const struct checked_call *call, enum operand operand) {
-    const struct view *view = &call->views[operand];
+static bool needs_spelling(const struct checked_call *call, int tensor) {
+    const struct view *views = call->views, *view = &views[tensor];
     const strew_options *options = &call->options;
-    switch (operand) {
+    bool hides_table = op_hides_table(call->op);
+    switch (tensor) {
     case OPERAND_OUT:
-        return !call->in_place && !can_be_derived(view, call->views[OPERAND_DATA].dtype);
+        return !call->in_place &&
+               !can_be_derived(view, views[hides_table ? OPERAND_UPDATES : OPERAND_DATA].dtype);
     case OPERAND_INDEX:
         return !options->offsets;
     case OPERAND_UPDATES:
-        return options->offsets || options->source_index ||
-               !can_be_derived(view, call->views[OPERAND_OUT].dtype);
+        return options->offsets || options->source_index || hides_table ||
+               !shape_equal(&view->shape, &call->gathered_shape) ||
+               !can_be_derived(view, views[OPERAND_OUT].dtype);
     case OPERAND_ARG:
     case OPERAND_ARRIVALS:
         return !can_be_derived(view, STREW_I64);
     default:
-        return true;
+        return tensor < GRAD_OUT || !can_be_derived(view, views[gradient_operand(tensor)].dtype);
     }
 }
 
-const char *operand_word(enum operand operand) {
-    return operand == OPERAND_SOURCE ? "source-index" : tensor_name(operand);
+const char *tensor_word(int tensor) {
+    static const char *const hyphenated[TENSOR_COUNT] = {
+        [OPERAND_SOURCE] = "source-index", [GRAD_OUT] = "grad-out",
+        [GRAD_DATA] = "grad-data",         [GRAD_UPDATES] = "grad-updates",
+        [GRAD_WEIGHTS] = "grad-weights",
+    };
+    return hyphenated[tensor] ? hyphenated[tensor] : tensor_name(tensor);
 }
 
 static void append_operands(struct text *text, const struct checked_call *call) {
-    for (int operand = 0; operand < VIEW_COUNT; operand++) {
-        if (!call->views[operand].dtype)
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        if (!call_has(call, tensor))
             continue;
-        if (needs_spelling(call, operand))
-            append_operand(text, operand_word(operand), &call->views[operand]);
-        else if (operand == OPERAND_ARG || operand == OPERAND_ARRIVALS)
-            text_append(text, " %s", operand_word(operand));
+        if (needs_spelling(call, tensor))
+            append_operand(text, tensor_word(tensor), &call->views[tensor]);
+        else if (word_may_stand_alone(tensor))
+            text_append(text, " %s", tensor_word(tensor));
     }
 }
 
@@ -85,6 +93,7 @@ static strew_options usual_options(const struct checked_call *call) {
         options.axis = call->first_axis;
     if (options.axis_count == 1)
         options.axis_count = 0;
+    options.destinations = op_hides_table(call->op) && !options.offsets ? call_places(call) : 0;
     return options;
 }
 
@@ -104,12 +113,15 @@ strew_status strew_call_format(const strew_call *call, unsigned flags, char **te
     REQUIRE(call);
     struct checked_call checked;
     TRY(call_fail(call->op, call_check(call, &checked)));
-    bool can_group = call->op == STREW_SCATTER && !checked.options.offsets;
+    bool can_group = op_takes_groups(call->op) && !checked.options.offsets;
     if (flags & ~(unsigned)STREW_CALL_GROUPS || (flags && !can_group))
         return FAIL(STREW_ERROR_ARGUMENT,
                     "flags is %u; it must be 0, or STREW_CALL_GROUPS for a "
-                    "scatter without offsets",
+                    "scatter or softmax without offsets",
                     flags);
+
+    if (call_has(&checked, GRAD_UPDATES)) /* which has their whole shape, not their corner's */
+        TRY(view_check("updates", call->updates, &checked.views[OPERAND_UPDATES]));
 
     struct text line = {0};
     strew_options options = usual_options(&checked);
@@ -119,6 +131,8 @@ strew_status strew_call_format(const strew_call *call, unsigned flags, char **te
         line.failed = true;
     if (checked.in_place)
         text_append(&line, " " WORD_IN_PLACE);
+    if (checked.accumulates)
+        text_append(&line, " " WORD_ACCUMULATE);
     if (flags || options.groups)
         text_append(&line, " " WORD_GROUPS);
     if (options.reducer)

@@ -22,6 +22,7 @@ static const struct option {
     {"axis", TYPE_I32, offsetof(strew_options, axis)},
     {"axis-count", TYPE_I32, offsetof(strew_options, axis_count)},
     {"batch-dims", TYPE_I32, offsetof(strew_options, batch_dims)},
+    {"destinations", TYPE_I64, offsetof(strew_options, destinations)},
     {"reduce", TYPE_REDUCE, offsetof(strew_options, reduce)},
     {"exclude-self", TYPE_FLAG, offsetof(strew_options, exclude_self)},
     {"fill", TYPE_SCALAR, offsetof(strew_options, fill)},

@@ -9,12 +9,13 @@
 #include "api/check_fused.h"
 #include "api/handles.h"
 #include "runtime/error.h"
+#include "strew/backward.h"
 
 struct owned_tensor {
     strew_tensor tensor; /* its dtype is STREW_DTYPE_NONE until it is given or derived */
     int64_t shape[STREW_MAX_RANK];
     int64_t strides[STREW_MAX_RANK];
-    bool is_wanted; /* `arg` or `count` as a word alone */
+    bool is_wanted; /* given as a word alone */
 };
 
 /* One allocation that starts with the call, so that free() releases all of it. */
@@ -22,7 +23,8 @@ struct owned_call {
     strew_call call;
     strew_options options;
     strew_reducer reducer;
-    struct owned_tensor tensors[VIEW_COUNT];
+    strew_gradients gradients;
+    struct owned_tensor tensors[TENSOR_COUNT];
     bool in_place;
     bool groups;
     char line[]; /* cut into words, one of which may be the reducer's source */
@@ -89,14 +91,13 @@ static strew_status read_tensor(const char *text, struct owned_tensor *owned) {
     return read_layout(text + length, owned);
 }
 
-static strew_status read_operand(enum operand operand, const char *value,
-                                 struct owned_tensor *owned) {
-    owned->is_wanted = !value && (operand == OPERAND_ARG || operand == OPERAND_ARRIVALS);
+static strew_status read_operand(int tensor, const char *value, struct owned_tensor *owned) {
+    owned->is_wanted = !value && word_may_stand_alone(tensor);
     if (owned->is_wanted)
         return STREW_OK;
     value = value ? value : "";
     strew_status status = read_tensor(value, owned);
-    return status ? FAIL(status, "%s=%.200s: %s", operand_word(operand), value, strew_last_error())
+    return status ? FAIL(status, "%s=%.200s: %s", tensor_word(tensor), value, strew_last_error())
                   : STREW_OK;
 }
 
@@ -115,12 +116,13 @@ static strew_status read_reducer(const char *name, char *value, struct owned_cal
 static strew_status read_word(const char *name, char *value, struct owned_call *owned) {
     if (strcmp(name, WORD_IDENTITY) == 0 || strcmp(name, WORD_COMBINE) == 0)
         return read_reducer(name, value, owned);
-    for (int operand = 0; operand < VIEW_COUNT; operand++)
-        if (strcmp(name, operand_word(operand)) == 0)
-            return read_operand(operand, value, &owned->tensors[operand]);
-    bool *flag = strcmp(name, WORD_IN_PLACE) == 0 ? &owned->in_place
-                 : strcmp(name, WORD_GROUPS) == 0 ? &owned->groups
-                                                  : NULL;
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        if (strcmp(name, tensor_word(tensor)) == 0)
+            return read_operand(tensor, value, &owned->tensors[tensor]);
+    bool *flag = strcmp(name, WORD_IN_PLACE) == 0     ? &owned->in_place
+                 : strcmp(name, WORD_GROUPS) == 0     ? &owned->groups
+                 : strcmp(name, WORD_ACCUMULATE) == 0 ? &owned->gradients.accumulate
+                                                      : NULL;
     if (!flag)
         return strew_options_set(&owned->options, name, value);
     *flag = true;
@@ -146,7 +148,7 @@ static strew_status read_op(const char *word, strew_op *op) {
         if (strcmp(word, strew_op_name(*op)) == 0)
             return STREW_OK;
     return REFUSE("a problem starts with gather, gather-elements, gather-nd, scatter, "
-                  "scatter-elements or scatter-nd, not \"%.64s\"",
+                  "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp, not \"%.64s\"",
                   word ? word : "");
 }
 
@@ -169,19 +171,32 @@ static const strew_tensor *if_given(const struct owned_tensor *owned) {
     return owned->tensor.dtype ? &owned->tensor : NULL;
 }
 
+/* It borrows the model's shape. */
+static const strew_tensor *packed_like(const strew_tensor *model, struct owned_tensor *owned) {
+    owned->tensor =
+        (strew_tensor){.dtype = model->dtype, .rank = model->rank, .shape = model->shape};
+    return &owned->tensor;
+}
+
+static strew_status connect_softmax(struct owned_call *owned) {
+    strew_call *call = &owned->call;
+    if (!call->updates)
+        return REFUSE("give updates=TYPE[SHAPE]");
+    if (!call->out)
+        call->out = packed_like(call->updates, &owned->tensors[OPERAND_OUT]);
+    return STREW_OK;
+}
+
 static strew_status connect_scatter(struct owned_call *owned) {
     strew_call *call = &owned->call;
     if (!call->data && !call->out)
         return REFUSE("give data=TYPE[SHAPE], or out=TYPE[SHAPE] to reduce the updates alone");
     if (owned->in_place && call->data && call->out)
         return REFUSE(WORD_IN_PLACE " makes data and out one tensor; give just one of them");
-    if (owned->in_place) {
+    if (owned->in_place)
         call->out = call->data = call->data ? call->data : call->out;
-    } else if (!call->out) {
-        owned->tensors[OPERAND_OUT].tensor = (strew_tensor){
-            .dtype = call->data->dtype, .rank = call->data->rank, .shape = call->data->shape};
-        call->out = &owned->tensors[OPERAND_OUT].tensor;
-    }
+    else if (!call->out)
+        call->out = packed_like(call->data, &owned->tensors[OPERAND_OUT]);
     if (!call->updates && (owned->options.offsets || owned->options.source_index))
         return REFUSE(
             "give updates=TYPE[SHAPE], which follows from neither offsets nor source-index");
@@ -201,15 +216,15 @@ static strew_status connect_operands(struct owned_call *owned) {
     owned->options.weights = if_given(&tensors[OPERAND_WEIGHTS]);
     if (!call->index && (owned->groups || !owned->options.offsets))
         return REFUSE("give index=TYPE[SHAPE]");
-    if (owned->groups && call->op != STREW_SCATTER)
-        return REFUSE(WORD_GROUPS " are for the operation \"scatter\" only");
+    if (owned->groups && !op_takes_groups(call->op))
+        return REFUSE(WORD_GROUPS " are for the operation \"scatter\" and for softmax");
     if (!owned->options.reducer != (owned->options.reduce != STREW_CUSTOM))
         return REFUSE("reduce=custom goes with " WORD_IDENTITY "=X and " WORD_COMBINE
                       "=\"SOURCE\"");
-    if (call->op >= STREW_SCATTER)
-        return connect_scatter(owned);
-    if (owned->in_place)
+    if (owned->in_place && (call->op < STREW_SCATTER || op_is_softmax(call->op)))
         return REFUSE(WORD_IN_PLACE " is for scatters");
+    if (call->op >= STREW_SCATTER)
+        return (op_hides_table(call->op) ? connect_softmax : connect_scatter)(owned);
     return call->data ? STREW_OK : REFUSE("give data=TYPE[SHAPE]");
 }
 
@@ -235,6 +250,32 @@ static const strew_tensor *derive_tally(struct owned_tensor *owned, const struct
     return if_given(owned);
 }
 
+static bool is_named(const struct owned_tensor *owned) {
+    return owned->is_wanted || if_given(owned);
+}
+
+/* Any word of a backward call makes the line one. */
+static strew_status connect_gradients(struct owned_call *owned) {
+    strew_gradients *gradients = &owned->gradients;
+    const strew_tensor *operands[] = {owned->call.out, owned->call.data, owned->call.updates,
+                                      owned->options.weights};
+    const strew_tensor **fields[] = {&gradients->out, &gradients->data, &gradients->updates,
+                                     &gradients->weights};
+    bool is_backward = gradients->accumulate;
+    for (int i = 0; i < TENSOR_COUNT - GRAD_OUT; i++) {
+        struct owned_tensor *gradient = &owned->tensors[GRAD_OUT + i];
+        is_backward |= is_named(gradient);
+        if (is_named(gradient) && !operands[i])
+            return REFUSE("%s is given without %s", tensor_word(GRAD_OUT + i),
+                          tensor_word(gradient_operand(GRAD_OUT + i)));
+        bool is_derived = !if_given(gradient) && (gradient->is_wanted || i == 0);
+        *fields[i] = is_derived ? packed_like(operands[i], gradient) : if_given(gradient);
+    }
+    gradients->size = sizeof *gradients;
+    owned->options.gradients = is_backward ? gradients : NULL;
+    return STREW_OK;
+}
+
 /* The shapes of `arg` and `count` follow from a call that is known to be good without them. */
 static strew_status check_with_tallies(struct owned_call *owned) {
     struct checked_call checked;
@@ -251,6 +292,7 @@ static strew_status read_call(struct owned_call *owned, unsigned *flags) {
     TRY(read_words(owned->line, owned));
     TRY(call_fail(owned->call.op, connect_operands(owned)));
     TRY(derive_gathered(owned));
+    TRY(call_fail(owned->call.op, connect_gradients(owned)));
     TRY(call_fail(owned->call.op, check_with_tallies(owned)));
     if (owned->groups && !flags)
         return REFUSE(WORD_GROUPS " cannot be used here");

@@ -143,7 +143,7 @@ static strew_status find_axes(struct checked_call *call) {
 /* All that the gathered shape depends on: the operation, options, table and index. */
 static strew_status check_addressing(const strew_call *given, struct checked_call *call) {
     if (op_is_softmax(given->op))
-        return REFUSE("it is neither a gather nor a scatter");
+        return REFUSE("its out and its updates have the gathered shape themselves");
     if (!strew_op_name(given->op))
         return REFUSE("op is %d, which is not a strew_op", (int)given->op);
     bool is_gather = given->op < STREW_SCATTER;
@@ -290,7 +290,14 @@ strew_status strew_gathered_shape(const strew_call *call, int32_t *rank,
     REQUIRE(shape);
     struct checked_call checked;
     struct shape found;
-    TRY(call_fail(call->op, check_addressing(call, &checked)));
+    strew_call plain = *call;
+    strew_options options;
+    if (call->op == STREW_LOGSUMEXP) { /* whose operands are a scatter's */
+        TRY(call_fail(call->op, options_copy(call->options, &options)));
+        options.destinations = 0;
+        plain = (strew_call){STREW_SCATTER, call->out, NULL, call->index, NULL, &options};
+    }
+    TRY(call_fail(call->op, check_addressing(&plain, &checked)));
     TRY(call_fail(call->op, find_gathered_shape(&checked, &found)));
     *rank = found.rank;
     memcpy(shape, found.extent, found.rank * sizeof *shape);

@@ -39,12 +39,32 @@ struct checked_call {
 /* As the public API has it. */
 const char *tensor_name(int tensor);
 
+/* The operand that a gradient belongs to. */
+static inline enum operand gradient_operand(int gradient) {
+    return (const enum operand[]){OPERAND_OUT, OPERAND_DATA, OPERAND_UPDATES,
+                                  OPERAND_WEIGHTS}[gradient - GRAD_OUT];
+}
+
 static inline bool call_has(const struct checked_call *call, int tensor) {
     return call->views[tensor].dtype != STREW_DTYPE_NONE;
 }
 
 static inline bool op_is_softmax(strew_op op) {
     return op >= STREW_SOFTMAX && op <= STREW_LOGSUMEXP;
+}
+
+/* Whether no tensor has the shape of the table, as out has that of the updates. */
+static inline bool op_hides_table(strew_op op) {
+    return op == STREW_SOFTMAX || op == STREW_LOG_SOFTMAX;
+}
+
+static inline bool op_takes_groups(strew_op op) {
+    return op == STREW_SCATTER || op_is_softmax(op);
+}
+
+/* The extent of the first axis that the index addresses. */
+static inline int64_t call_places(const struct checked_call *call) {
+    return call->views[call->table].shape.extent[call->first_axis];
 }
 
 /* Whether it takes a sequence of different problems. */

@@ -37,7 +37,7 @@ static strew_status add_with_groups(struct catalog *catalog, const strew_call *c
                                     const struct checked_call *plain, catalog_add_fn *add) {
     strew_groups groups = {
         .index_shape = plain->views[OPERAND_INDEX].shape,
-        .destinations = plain->views[OPERAND_OUT].shape.extent[plain->first_axis],
+        .destinations = call_places(plain),
     };
     groups.order.dtype = problem_groups_dtype(shape_size(&groups.index_shape), groups.destinations);
     struct checked_call checked;

@@ -13,7 +13,7 @@ static strew_status check_options(const strew_call *call, strew_options *options
         options->weights || options->arg || options->count)
         return REFUSE(
             "it takes no data, reduce, exclude_self, source_index, weights, arg or count");
-    if (call->op != STREW_LOGSUMEXP && options->fill.kind)
+    if (op_hides_table(call->op) && options->fill.kind)
         return REFUSE("it takes no fill: a skipped entry gets 0");
     if (options->destinations < 0)
         return REFUSE("destinations is %" PRId64 ", which is negative", options->destinations);
@@ -74,7 +74,7 @@ strew_status softmax_check(const strew_call *call, struct checked_call *checked)
     strew_call scatter = {STREW_SCATTER, call->out, NULL, call->index, call->updates, &options};
     struct shape shape;
     strew_tensor table = {.dtype = STREW_F32, .shape = shape.extent};
-    if (call->op != STREW_LOGSUMEXP) {
+    if (op_hides_table(call->op)) {
         TRY(find_table(call, &options, &shape));
         table.rank = shape.rank;
         scatter.out = &table;
@@ -88,11 +88,11 @@ strew_status softmax_check(const strew_call *call, struct checked_call *checked)
     TRY(call_check_plain(&scatter, checked));
     checked->op = call->op;
     checked->options.destinations = destinations;
-    int64_t places = checked->views[OPERAND_OUT].shape.extent[checked->first_axis];
+    int64_t places = call_places(checked);
     if (destinations && destinations != places)
         return REFUSE("destinations is %" PRId64 ", and the other operands have %" PRId64,
                       destinations, places);
-    if (call->op != STREW_LOGSUMEXP)
+    if (op_hides_table(call->op))
         TRY(check_out(call, checked));
     return check_computable(&checked->views[OPERAND_OUT]);
 }

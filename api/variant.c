@@ -110,13 +110,15 @@ static void draw_strides(const struct view *original, const struct shape *shape,
 
 /* One for all packed operands, as far as their types allow. */
 static size_t draw_alignment(const struct checked_call *original, struct dice *dice) {
-    size_t table = dtype_alignment(original->views[original->table].dtype);
+    enum operand typed = op_hides_table(original->op) ? OPERAND_OUT : original->table;
+    size_t table = dtype_alignment(original->views[typed].dtype);
     size_t gathered = dtype_alignment(original->views[original->gathered].dtype);
     return 16U >> roll(dice, 5 - __builtin_ctzll(table | gathered));
 }
 
 /* That of a call without optional operands. It is left empty if the extents are too large. */
-static void derive_gathered(const struct checked_call *original, struct shape shapes[VIEW_COUNT]) {
+static void derive_gathered(const struct checked_call *original,
+                            struct shape shapes[TENSOR_COUNT]) {
     const struct shape *table_shape = &shapes[original->table];
     const struct shape *index_shape = &shapes[OPERAND_INDEX];
     struct shape *gathered = &shapes[original->gathered];
@@ -129,12 +131,14 @@ static void derive_gathered(const struct checked_call *original, struct shape sh
                       .batch_dims = original->options.batch_dims);
     *gathered = original->views[original->gathered].shape;
     memset(gathered->extent, 0, sizeof gathered->extent);
-    strew_gathered_shape(&(strew_call){original->op, &table, &table, &index, NULL, &options},
-                         &gathered->rank, gathered->extent);
+    strew_op op = op_is_softmax(original->op) ? STREW_SCATTER : original->op;
+    strew_gathered_shape(&(strew_call){op, &table, &table, &index, NULL, &options}, &gathered->rank,
+                         gathered->extent);
 }
 
-static void derive_optional(const struct checked_call *original, struct shape shapes[VIEW_COUNT]) {
-    const struct shape *out = &shapes[OPERAND_OUT];
+static void derive_optional(const struct checked_call *original,
+                            struct shape shapes[TENSOR_COUNT]) {
+    const struct shape *out = &shapes[original->table];
     int axis = original->first_axis;
     shapes[OPERAND_DATA] = shapes[OPERAND_ARG] = shapes[OPERAND_ARRIVALS] = *out;
     shapes[OPERAND_SOURCE] = shapes[OPERAND_WEIGHTS] = shapes[OPERAND_INDEX];
@@ -148,8 +152,19 @@ static void derive_optional(const struct checked_call *original, struct shape sh
         weights->extent[weights->rank++] = out->extent[++axis];
 }
 
+/* Updates that reach beyond the index's corner may still, as their gradient is then cleared. */
+static void derive_gradients(const struct checked_call *original, struct dice *dice,
+                             struct shape shapes[TENSOR_COUNT]) {
+    const struct shape *whole = &original->views[GRAD_UPDATES].shape;
+    for (int axis = 0; axis < whole->rank; axis++)
+        if (whole->extent[axis] != original->views[OPERAND_UPDATES].shape.extent[axis])
+            shapes[OPERAND_UPDATES].extent[axis] += draw_extent(dice);
+    for (int gradient = GRAD_OUT; gradient < TENSOR_COUNT; gradient++)
+        shapes[gradient] = shapes[gradient_operand(gradient)];
+}
+
 static void draw_shapes(const struct checked_call *original, struct dice *dice,
-                        struct shape shapes[VIEW_COUNT]) {
+                        struct shape shapes[TENSOR_COUNT]) {
     draw_table(original, dice, &shapes[original->table]);
     draw_index(original, &shapes[original->table], dice, &shapes[OPERAND_INDEX]);
     if (original->options.source_index) {
@@ -160,6 +175,9 @@ static void draw_shapes(const struct checked_call *original, struct dice *dice,
     }
     if (original->direction == DIRECTION_SCATTER)
         derive_optional(original, shapes);
+    if (op_hides_table(original->op))
+        shapes[OPERAND_OUT] = shapes[OPERAND_UPDATES];
+    derive_gradients(original, dice, shapes);
 }
 
 void variant_make(const struct checked_call *original, uint64_t number, struct variant *variant) {
@@ -167,8 +185,8 @@ void variant_make(const struct checked_call *original, uint64_t number, struct v
     size_t alignment = draw_alignment(original, &dice);
     draw_shapes(original, &dice, variant->shapes);
 
-    const strew_tensor *tensors[VIEW_COUNT] = {0};
-    for (int operand = 0; operand < VIEW_COUNT; operand++) {
+    const strew_tensor *tensors[TENSOR_COUNT] = {0};
+    for (int operand = 0; operand < TENSOR_COUNT; operand++) {
         const struct view *view = &original->views[operand];
         const struct shape *shape = &variant->shapes[operand];
         if (view->dtype == STREW_DTYPE_NONE)
@@ -191,6 +209,14 @@ void variant_make(const struct checked_call *original, uint64_t number, struct v
     variant->options.weights = tensors[OPERAND_WEIGHTS];
     variant->options.arg = tensors[OPERAND_ARG];
     variant->options.count = tensors[OPERAND_ARRIVALS];
+    if (original->options.destinations)
+        variant->options.destinations =
+            variant->shapes[original->table].extent[original->first_axis];
+    variant->gradients =
+        STREW_GRADIENTS(.out = tensors[GRAD_OUT], .data = tensors[GRAD_DATA],
+                        .updates = tensors[GRAD_UPDATES], .weights = tensors[GRAD_WEIGHTS],
+                        .accumulate = original->accumulates);
+    variant->options.gradients = tensors[GRAD_OUT] ? &variant->gradients : NULL;
     variant->call = (strew_call){
         .op = original->op,
         .out = tensors[OPERAND_OUT],

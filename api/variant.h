@@ -3,14 +3,16 @@
 #define STREW_API_VARIANT_H
 
 #include "api/check.h"
+#include "strew/backward.h"
 
 /* It points into itself, so it must not be copied. */
 struct variant {
     strew_call call;
     strew_options options;
-    strew_tensor tensors[VIEW_COUNT];
-    struct shape shapes[VIEW_COUNT];
-    int64_t strides[VIEW_COUNT][STREW_MAX_RANK];
+    strew_gradients gradients;
+    strew_tensor tensors[TENSOR_COUNT];
+    struct shape shapes[TENSOR_COUNT];
+    int64_t strides[TENSOR_COUNT][STREW_MAX_RANK];
 };
 
 /* Each number gives one variant, always the same. Their sizes favour the edges where kernels

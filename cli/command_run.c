@@ -33,7 +33,11 @@ static enum outcome read_op(const struct arguments *arguments, strew_op *op) {
         if (strcmp(arguments->words[0], strew_op_name(*op)) == 0)
             return DONE;
     return MISUSE("name the operation: gather, gather-elements, gather-nd, scatter, "
-                  "scatter-elements or scatter-nd");
+                  "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp");
+}
+
+static bool keeps_shape_of_updates(strew_op op) {
+    return op == STREW_SOFTMAX || op == STREW_LOG_SOFTMAX;
 }
 
 static enum outcome check_operand_flags(const struct arguments *arguments, strew_op op) {
@@ -46,6 +50,10 @@ static enum outcome check_operand_flags(const struct arguments *arguments, strew
         return MISUSE("--offsets stands in for --index; give just one of them");
     if (op < STREW_SCATTER && (!has_data || has_shape || has_updates))
         return MISUSE("a gather takes --data, and neither --shape nor --updates");
+    if (keeps_shape_of_updates(op))
+        return has_updates && !has_data && !has_shape
+                   ? DONE
+                   : MISUSE("a softmax takes --updates, and neither --data nor --shape");
     if (op >= STREW_SCATTER && (!has_updates || has_data == has_shape))
         return MISUSE("a scatter takes --updates, and either --data or --shape");
     return DONE;
@@ -120,9 +128,10 @@ static enum outcome describe_out(struct job *job) {
     out->shape = job->shape;
     if (!call->updates) {
         TRY_STREW(strew_gathered_shape(call, &out->rank, job->shape));
-    } else if (call->data) {
-        out->rank = call->data->rank;
-        out->shape = call->data->shape;
+    } else if (call->data || keeps_shape_of_updates(call->op)) {
+        const strew_tensor *model = call->data ? call->data : call->updates;
+        out->rank = model->rank;
+        out->shape = model->shape;
     }
     return check_call(call);
 }
@@ -237,9 +246,9 @@ const struct command run_command = {
     .name = "run",
     .synopsis = "OP --index I.npy [--data D.npy | --shape 4,3] [--updates U.npy] --out O.npy",
     .summary = "Run one operation on .npy files.",
-    .details =
-        "OP is gather, gather-elements, gather-nd, scatter, scatter-elements or scatter-nd.\n"
-        "A failed run leaves no output file, and an existing one untouched.",
+    .details = "OP is gather, gather-elements, gather-nd, scatter, scatter-elements, scatter-nd,\n"
+               "softmax, log-softmax or logsumexp.\n"
+               "A failed run leaves no output file, and an existing one untouched.",
     .flags =
         {
             [INDEX] = {"index", "FILE", "the index"},
@@ -257,6 +266,7 @@ const struct command run_command = {
             [FIRST_OPTION_FLAG] = {"axis", "N", "the axis that the index addresses (default 0)"},
             {"axis-count", "N", "element forms: adjacent axes that one value addresses"},
             {"batch-dims", "N", "N-d forms: leading dimensions that data and index share"},
+            {"destinations", "N", "softmax: the number of groups that the index names"},
             {"reduce", "R", "assign (default), sum, prod, mean, min or max"},
             {"exclude-self", NULL, "cells that updates reach ignore their value in data"},
             {"fill", "X", "for skipped gathers, and unreached cells with --shape (default 0)"},

@@ -268,6 +268,9 @@ static enum outcome draw_sources(const strew_call *call, struct random_index *in
 
 enum outcome random_index_create(const strew_call *call, const struct distribution *distribution,
                                  struct random_index *index) {
+    if (call->op > STREW_SCATTER_ND || call->options->gradients)
+        return FAIL(
+            "this needs random inputs, which are not made for softmax or backward problems");
     TRY(call->index ? draw_index(call, distribution, 0, index) : make_even_bags(call, index));
     return call->options->source_index ? draw_sources(call, index) : DONE;
 }

@@ -38,3 +38,9 @@ strew_binary(
     linkopts = ["-lm"],
     deps = ["//:strew"],
 )
+
+strew_binary(
+    name = "train",
+    srcs = ["train.c"],
+    deps = ["//:strew"],
+)

@@ -8,15 +8,18 @@
  *                                    as in f16[4,3]:[1,4]@2
  *   offsets=T source-index=T weights=T
  *   arg=T count=T                    or either word alone, for a packed one
- *   axis=N axis-count=N batch-dims=N reduce=NAME fill=X bounds=NAME padding=N index-base=N
- *   exclude-self unique sorted deterministic no-negative
- *   source-bounds=NAME source-padding=N source-base=N source-no-negative
- *   in-place                         the scatter's `data` is its `out`; give just one of them
- *   groups                           the index is sorted beforehand, by strew_groups_create
+ *   grad-out=T grad-data=T grad-updates=T grad-weights=T accumulate
+ *                                    make it the backward call; these tensors may be words alone
+ * too axis=N axis-count=N batch-dims=N destinations=N reduce=NAME fill=X identity=X
+ * combine="SOURCE"      with reduce=custom bounds=NAME padding=N index-base=N exclude-self unique
+ * sorted deterministic no-negative source-bounds=NAME source-padding=N source-base=N
+ * source-no-negative in-place                         the scatter's `data` is its `out`; give just
+ * one of them groups                           the index is sorted beforehand, by
+ * strew_groups_create
  *
  * A gather's `out` and a scatter's `updates` may be left out, and are then packed. So may the `out`
  * of a scatter that has `data`. A scatter with `out` alone has no data. One with offsets or a
- * source-index must give its `updates`. */
+ * source-index must give its `updates`, as must a softmax, whose `out` may be left out. */
 #ifndef STREW_CALL_TEXT_H
 #define STREW_CALL_TEXT_H
 

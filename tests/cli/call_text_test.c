@@ -39,6 +39,21 @@ Test(call_text, derives_the_updates_and_out_of_a_scatter) {
     free(call);
 }
 
+Test(call_text, spells_softmax_and_backward_calls) {
+    const char *const usual[] = {
+        "softmax index=i64[9] updates=f16[9,2] destinations=4 groups",
+        "log-softmax out=f32[9] updates=f16[9] offsets=i32[5] grad-out grad-updates=f64[9]",
+        "logsumexp out=f32[4,2] index=i64[9] fill=-inf",
+        "scatter-elements out=f32[4] index=i64[2] updates=f32[3] grad-out grad-updates accumulate",
+    };
+    for (size_t i = 0; i < sizeof usual / sizeof *usual; i++)
+        expect_spelling(usual[i], usual[i]);
+    expect_spelling("gather grad-data=f32[3] data=f32[3] index=i64[2]",
+                    "gather data=f32[3] index=i64[2] grad-out grad-data");
+    expect_spelling("logsumexp out=f32[4] index=i64[9] destinations=4",
+                    "logsumexp out=f32[4] index=i64[9]");
+}
+
 Test(call_text, out_alone_means_no_data) {
     strew_call *call = parse("scatter out=f32[5] index=i64[2]");
     cr_expect_null(call->data);
@@ -189,7 +204,12 @@ Test(call_text, refusals_name_the_cause) {
         {"gather data=f32[3] index=i64[3] in-place", "for scatters"},
         {"scatter out=f32[3] index=i64[3] reduce=add", "assign, sum, prod, mean, min, max"},
         {"scatter out=f32[3] data=f32[3] index=i64[3] in-place", "just one"},
-        {"scatter-nd out=f32[3] index=i64[3,1] groups", "\"scatter\" only"},
+        {"scatter-nd out=f32[3] index=i64[3,1] groups", "\"scatter\" and for softmax"},
+        {"softmax out=f32[3] index=i64[3] destinations=2", "give updates="},
+        {"softmax updates=f32[3] index=i64[3] destinations=2 in-place", "for scatters"},
+        {"scatter out=f32[3] index=i64[3] destinations=3", "destinations"},
+        {"gather data=f32[3] index=i64[3] grad-updates", "grad-updates is given without updates"},
+        {"gather data=f32[3] index=i64[3] accumulate", "no gradient is asked for"},
         {"scatter out=f32[3] index=i64[3] groups", "cannot be used here"},
         {"scatter out=f32[3] offsets=i64[4]", "give updates="},
         {"scatter out=f32[3] updates=f32[5] offsets=i64[4] groups", "give index="},

@@ -49,6 +49,11 @@ class OperationsOnCpu(ProgramTest):
         inputs = {"offsets": [0, 3, 3, 4], "source-index": [1, 9, 3, 2], "weights": [2, 7, 0.5, -1]}
         self.check(line, [[4.5, 7], [0, 0], [-3, -4]], updates=DATA, **inputs)
 
+    def test_softmax(self):
+        inputs = {"index": [1, 0, 1], "updates": [3.0, 7, 3]}
+        self.check("softmax --destinations 2", [0.5, 1, 0.5], **inputs)
+        self.check("logsumexp --shape 3 --fill -1", [7, 3, -1], index=[1, 0], updates=[3.0, 7])
+
     def test_another_type(self):
         self.check("gather --out-type f64", [[5, 6]], data=DATA.astype("f2"), index=[2])
 

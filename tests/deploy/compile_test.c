@@ -126,6 +126,14 @@ Test(compile, groups_serve_any_size) {
     check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=sum groups", 4, 6);
 }
 
+Test(compile, a_softmax_serves_any_size) {
+    check_any_size("softmax updates=f32[B,W]@$ index=i64[B] destinations=A", 4, 6);
+}
+
+Test(compile, a_backward_call_serves_any_size) {
+    check_any_size("scatter out=f32[A,W] index=i64[B] reduce=mean grad-updates=f32[B,W]@$", 4, 6);
+}
+
 Test(compile, a_custom_reduction_serves_any_size) {
     check_any_size("scatter out=f32[A,W]@$ index=i64[B] reduce=custom identity=0 combine=\"a b\"",
                    4, 6);

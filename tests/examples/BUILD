@@ -7,6 +7,7 @@ strew_python_test(
         "//examples:largest_magnitude",
         "//examples:pagerank",
         "//examples:quickstart",
+        "//examples:train",
         "//tests/cli:program",
     ],
 )

@@ -41,6 +41,20 @@ class ExamplesTest(ProgramTest):
         done = self.execute("examples/largest_magnitude", "cuda:0")
         self.assertEqual(done.stdout, b"cuda:0: -8 2 6\n")
 
+    def losses(self, device):
+        lines = self.execute("examples/train", device).stdout.splitlines()
+        return np.array([float(line.split()[-1]) for line in lines])
+
+    def test_training_lowers_the_loss_from_that_of_a_guess(self):
+        losses = self.losses("cpu")
+        self.assertAlmostEqual(losses[0], np.log(4), 3)
+        self.assertTrue((np.diff(losses) < 0).all(), losses)
+        self.assertLess(losses[-1], 0.2)
+
+    def test_training_goes_the_same_way_on_the_gpu(self):
+        self.require_gpu()
+        np.testing.assert_allclose(self.losses("cuda"), self.losses("cpu"), atol=2e-4)
+
     def test_ranks_on_the_cpu(self):
         self.check_ranks("cpu")
 

@@ -39,6 +39,10 @@ static const char *const PROBLEMS[] = {
     "scatter out=f32[100,8] index=i64[500] weights=TYPE[500,8] groups REDUCE",
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
+    "softmax updates=TYPE[5000,8] index=i64[5000] destinations=100 groups",
+    "log-softmax updates=f32[99,3] offsets=i32[10] grad-updates",
+    "logsumexp out=f64[9] index=i32[99]",
+    "scatter data=bf16[100,8] index=i64[500] weights=f32[500] grad-data grad-weights REDUCE",
 };
 
 enum { MOST_TRAITS = 24 };
@@ -134,8 +138,9 @@ static void add_trait(struct candidate *candidate, uint64_t hash) {
 /* A define must show in each template that takes it, unless shared headers alone read it. */
 static struct candidate candidate_of(const struct kernel_spec *spec, int sm) {
     static const char in_headers[] = " WORD LANES INDEX COMPONENTS INPUT SOURCE WEIGHT ";
-    static const char plain[] = " ELEMENT INPUT_WORD THREADS RANK ENTRY_RANK DESTINATION_RANK "
-                                "SLICE_RANK PLACE_RANK REDUCER IDENTITY ";
+    static const char plain[] =
+        " ELEMENT INPUT_WORD THREADS RANK ENTRY_RANK DESTINATION_RANK "
+        "SLICE_RANK PLACE_RANK REDUCER IDENTITY STILL Y_TYPE A_TYPE B_TYPE ";
     struct candidate candidate = {*spec, 0, {0}};
     uint64_t template = hash_word(spec->name, 0);
     const char *element = strstr(spec->defines, "ELEMENT=");
