@@ -141,7 +141,9 @@ class BazelTest(ConsumerTest):
     def setUp(self):
         super().setUp()
         shutil.copytree(ROOT / "bazel/offline_rules", self.folder / "offline_rules")
-        shutil.copy(ROOT / ".bazelrc.setup", self.folder / ".bazelrc")
+        # The sandbox would hide /tmp, and with it any tools that ./dev installed there.
+        setup = (ROOT / ".bazelrc.setup").read_text()
+        self.write(".bazelrc", setup, "build --sandbox_add_mount_pair=/tmp")
         self.write("BUILD", 'cc_binary(name = "app", srcs = ["quickstart.c"], deps = ["@strew"])')
         self.bazel = functools.partial(self.call, *shlex.split(os.environ["BAZEL"]))
 
