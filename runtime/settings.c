@@ -34,7 +34,7 @@ const struct setting settings_table[] = {
             .live = true),
     SETTING(cache_max_entries, COUNT, "100000", "The most entries in cache_dir; 0 for any.",
             .live = true),
-    SETTING(cache_wait_ms, COUNT, "10000",
+    SETTING(cache_wait_ms, COUNT, "30000",
             "How long to wait for another process's compile before repeating it.", .live = true,
             .most = 3600000),
     SETTING(cache_only, FLAG, "off", "Fail instead of compiling a kernel that is not cached.",
