@@ -27,6 +27,8 @@ const struct setting settings_table[] = {
     SETTING(cpu_strategy, WORD, "", "Force this CPU strategy.", .live = true),
     SETTING(cpu_threads, COUNT, "0", "Threads of the CPU back end; 0 for all in the affinity mask.",
             .live = true, .most = 4096),
+    SETTING(cpu_huge_pages, FLAG, "on", "Ask for huge pages for a large CPU output that is new.",
+            .live = true),
     SETTING(cache, FLAG, "on", "Keep compiled kernels on disk, and look for them there."),
     SETTING(cache_dir, PATH, "", "The cache's writable folder; empty for none."),
     SETTING(cache_read_dirs, FOLDERS, "", "Folders searched before cache_dir and never written."),

@@ -40,6 +40,7 @@ struct settings {
     char cpu_strategy[32];        /* empty: choose */
     bool deterministic;
     bool check_pointers;   /* refuse memory that the GPU cannot reach */
+    bool cpu_huge_pages;   /* advise them for large new outputs */
     bool wide_offsets;     /* use 64-bit kernels even where 32 bits would do */
     int64_t block_threads; /* 0: the strategy's choice */
     int64_t cpu_threads;   /* 0: all in the affinity mask */

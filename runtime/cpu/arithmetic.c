@@ -68,6 +68,11 @@ struct arithmetic arithmetic_choose(const struct problem *problem, const struct 
         arithmetic.callback = callback_make(problem, loops, arithmetic.size);
         arithmetic.accumulate = NULL;
     }
+    const struct runners *runners = &loops->runners[problem_input_dtype(problem)];
+    if (arithmetic.accumulate)
+        arithmetic.runs = runners->plain[problem->reduce];
+    else if (arithmetic.weigh)
+        arithmetic.runs = runners->weighted;
     return arithmetic;
 }
 

@@ -24,6 +24,7 @@ struct arithmetic {
     rows_fn *move; /* the input to out */
     rows_fn *accumulate;
     weigh_fn *weigh; /* for one weight to a row */
+    runs_fn *runs;   /* for `accumulate` or `weigh`, if the rows come in runs */
 };
 
 struct arithmetic arithmetic_choose(const struct problem *problem, const struct loops *loops);

@@ -5,10 +5,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/cpu/pages.h"
 #include "runtime/cpu/pool.h"
 #include "runtime/error.h"
 
-enum { ALLOCATION_ALIGNMENT = 256, HUGE_PAGE_BYTES = 2 << 20 };
+enum { ALLOCATION_ALIGNMENT = 256 };
 
 int cpu_threads(const struct settings *settings) {
     int64_t threads = settings->cpu_threads > 0 ? settings->cpu_threads : pool_processors();

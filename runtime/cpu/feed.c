@@ -18,21 +18,6 @@ static void entries_list(const struct sorted *sorted, int64_t begin, int64_t cou
     }
 }
 
-/* Returns the entries' offsets in an operand, which are in `room` unless they are their numbers. */
-static const int64_t *entries_locate(const struct dim_set *entry, enum operand operand,
-                                     const int64_t *entries, int64_t count,
-                                     int64_t *restrict room) {
-    int64_t stride = dim_set_inner(entry)->stride[operand];
-    if (entry->rank > 1) {
-        for (int64_t i = 0; i < count; i++)
-            room[i] = dim_set_offset(entry, entries[i], operand);
-    } else if (stride != 1) {
-        for (int64_t i = 0; i < count; i++)
-            room[i] = entries[i] * stride;
-    }
-    return entry->rank <= 1 && stride == 1 ? entries : room;
-}
-
 /* `updates` holds what sources_resolve made of the sources. */
 static void feed_drop_skipped(struct feed *feed, struct job *job, struct runs *runs) {
     int64_t kept = 0, bad = INT64_MAX;
@@ -53,28 +38,59 @@ static void feed_drop_skipped(struct feed *feed, struct job *job, struct runs *r
     job_note_bad_source(job, bad);
 }
 
-void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs) {
+/* Returns false if a source is skipped. `updates` then holds what sources_resolve made of them. */
+static bool feed_locate(struct feed *feed, const struct job *job) {
     const struct problem *problem = job->problem;
-    int64_t count = feed->count = runs->bounds[runs->count] - runs->bounds[0];
-    entries_list(sorted, runs->bounds[0], count, feed->entries);
-    if (!problem->fused.source_dtype) {
-        const int64_t *offsets =
-            entries_locate(&problem->entry, OPERAND_UPDATES, feed->entries, count, feed->updates);
-        if (offsets != feed->updates)
-            memcpy(feed->updates, offsets, (size_t)count * sizeof *offsets);
-        return;
+    int64_t count = feed->count, room[FOLD_ENTRIES];
+    if (problem->fused.source_dtype) {
+        const int64_t *at =
+            points_locate(&problem->entry, OPERAND_SOURCE, feed->entries, count, room);
+        return sources_resolve(problem, job->buffers->source, at, count, feed->updates);
     }
-    int64_t room[FOLD_ENTRIES];
-    const int64_t *at = entries_locate(&problem->entry, OPERAND_SOURCE, feed->entries, count, room);
-    if (!sources_resolve(problem, job->buffers->source, at, count, feed->updates))
-        feed_drop_skipped(feed, job, runs);
-    int64_t stride = problem->fused.source_stride;
-    for (int64_t i = 0, kept = feed->count; i < kept; i++)
+    const int64_t *offsets =
+        points_locate(&problem->entry, OPERAND_UPDATES, feed->entries, count, feed->updates);
+    if (offsets != feed->updates)
+        memcpy(feed->updates, offsets, (size_t)count * sizeof *offsets);
+    return true;
+}
+
+static void feed_scale_sources(struct feed *feed, const struct fused *fused) {
+    int64_t stride = fused->source_stride;
+    for (int64_t i = 0, count = fused->source_dtype && stride != 1 ? feed->count : 0; i < count;
+         i++)
         feed->updates[i] *= stride;
+}
+
+void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs) {
+    feed->count = runs->bounds[runs->count] - runs->bounds[0];
+    feed->lengths = runs->arrivals;
+    int64_t first = sorted->first_entry + runs->bounds[0];
+    if (sorted->offsets &&
+        sources_pair(job, (struct range){first, first + feed->count}, feed->entries, feed->updates))
+        return;
+    entries_list(sorted, runs->bounds[0], feed->count, feed->entries);
+    if (!feed_locate(feed, job))
+        feed_drop_skipped(feed, job, runs);
+    feed_scale_sources(feed, &job->problem->fused);
+}
+
+bool feed_list_unsorted(struct feed *feed, const struct job *job, const int64_t *entries,
+                        int64_t count) {
+    feed->count = count;
+    feed->lengths = NULL;
+    memcpy(feed->entries, entries, (size_t)count * sizeof *entries);
+    if (!feed_locate(feed, job))
+        return false;
+    feed_scale_sources(feed, &job->problem->fused);
+    return true;
 }
 
 static const char *strip_updates(const struct strip *strip) {
     return job_updates(strip->job, strip->offset[OPERAND_UPDATES]);
+}
+
+static unsigned feed_hints(const struct feed *feed) {
+    return feed->lengths ? FETCH_FROM : 0;
 }
 
 static bool strip_has_weight_rows(const struct strip *strip) {
@@ -89,7 +105,7 @@ static void weights_load(const struct strip *strip, const int64_t *entries, int6
     int64_t room[FOLD_ENTRIES];
     job->recipe->arithmetic.widen_weights(&(struct rows){
         to, to_offsets, (const char *)job->buffers->weights + strip->offset[OPERAND_WEIGHTS] * size,
-        entries_locate(&job->problem->entry, OPERAND_WEIGHTS, entries, count, room), count,
+        points_locate(&job->problem->entry, OPERAND_WEIGHTS, entries, count, room), count,
         strip_has_weight_rows(strip) ? strip->width : 1, 0});
 }
 
@@ -113,7 +129,8 @@ static int64_t stage_load(struct stage *stage, const struct feed *feed, const st
     const struct arithmetic *arithmetic = &strip->job->recipe->arithmetic;
     int64_t count = least(stage->capacity, feed->count - first);
     arithmetic->widen_input(&(struct rows){stage->values, stage->offsets, strip_updates(strip),
-                                           feed->updates + first, count, strip->width, FETCH_FROM});
+                                           feed->updates + first, count, strip->width,
+                                           feed_hints(feed)});
     if (arithmetic->widen_weights)
         stage_weigh(stage, strip, feed->entries + first, count);
     return count;
@@ -128,26 +145,24 @@ static void feed_accumulate_staged(const struct feed *feed, const struct strip *
     stage_init(&stage, strip->width, size, feed->count);
     for (int64_t at = 0; at < feed->count; at += stage.capacity) {
         int64_t count = stage_load(&stage, feed, strip, at);
-        if (!winners)
-            arithmetic_accumulate(arithmetic,
-                                  &(struct rows){accumulators, to + at, stage.values, stage.offsets,
-                                                 count, strip->width, 0});
-        for (int64_t i = at; winners && i < at + count; i++)
-            arithmetic->contest(accumulators + to[i] * size, winners + to[i],
-                                stage.values + stage.offsets[i - at] * size,
-                                dim_set_offset(entry, feed->entries[i], OPERAND_ORDINAL),
-                                strip->width);
+        struct rows rows = {accumulators, to + at, stage.values, stage.offsets, count,
+                            strip->width, 0};
+        int64_t room[STAGE_ROWS];
+        if (winners)
+            arithmetic->contest(
+                &rows, winners,
+                points_locate(entry, OPERAND_ORDINAL, feed->entries + at, count, room));
+        else
+            arithmetic_accumulate(arithmetic, &rows);
     }
 }
 
-static void feed_weigh(const struct feed *feed, const struct strip *strip,
-                       const struct rows *rows) {
-    float weights[FOLD_ENTRIES];
+/* One for each entry. */
+static void feed_weights(const struct feed *feed, const struct strip *strip, float *weights) {
     int64_t offsets[FOLD_ENTRIES];
     for (int64_t i = 0; i < feed->count; i++)
         offsets[i] = i;
     weights_load(strip, feed->entries, feed->count, weights, offsets);
-    strip->job->recipe->arithmetic.weigh(rows, weights);
 }
 
 void feed_accumulate(const struct feed *feed, const struct strip *strip, char *accumulators,
@@ -155,14 +170,23 @@ void feed_accumulate(const struct feed *feed, const struct strip *strip, char *a
     const struct arithmetic *arithmetic = &strip->job->recipe->arithmetic;
     if (feed->count == 0)
         return;
-    struct rows rows = {accumulators, to,        strip_updates(strip), feed->updates, feed->count,
-                        strip->width, FETCH_FROM};
-    if (arithmetic->accumulate)
-        arithmetic->accumulate(&rows);
-    else if (arithmetic->weigh && !strip_has_weight_rows(strip))
-        feed_weigh(feed, strip, &rows);
-    else
+    bool weighs = arithmetic->weigh && !strip_has_weight_rows(strip);
+    if (!arithmetic->accumulate && !weighs) {
         feed_accumulate_staged(feed, strip, accumulators, winners, to);
+        return;
+    }
+    float weights[FOLD_ENTRIES];
+    if (weighs)
+        feed_weights(feed, strip, weights);
+    struct rows rows = {accumulators, to,           strip_updates(strip), feed->updates,
+                        feed->count,  strip->width, feed_hints(feed)};
+    if (arithmetic->runs && feed->lengths && strip->width >= MIN_RUN_WIDTH)
+        arithmetic->runs(&(struct run_rows){(float *)accumulators, feed->lengths, rows.from,
+                                            rows.from_offsets, weights, rows.count, rows.width});
+    else if (weighs)
+        arithmetic->weigh(&rows, weights);
+    else
+        arithmetic->accumulate(&rows);
 }
 
 void feed_assign(const struct feed *feed, const struct strip *strip, const int64_t *to,

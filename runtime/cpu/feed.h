@@ -14,6 +14,7 @@ struct strip {
 
 struct feed {
     int64_t count;
+    const int64_t *lengths;        /* of its runs; NULL if it is in the index's order */
     int64_t entries[FOLD_ENTRIES]; /* their numbers */
     int64_t updates[FOLD_ENTRIES]; /* offsets */
 };
@@ -21,6 +22,10 @@ struct feed {
 /* Lists the entries of the runs. Those whose source is skipped are left out, and are taken off the
  * runs' slots and arrivals. */
 void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs);
+
+/* Lists those entries, or returns false if the source of one is skipped. */
+bool feed_list_unsorted(struct feed *feed, const struct job *job, const int64_t *entries,
+                        int64_t count);
 
 /* Entry i goes to the row at to[i]. `winners` lies as the accumulators do, if there is an arg. */
 void feed_accumulate(const struct feed *feed, const struct strip *strip, char *accumulators,

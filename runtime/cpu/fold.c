@@ -150,8 +150,7 @@ static void row_merge(const struct folder *folder, char *to, const char *from) {
     if (!winners)
         arithmetic_merge(arithmetic, to, from, folder->strip.width);
     for (int64_t j = 0; winners && j < folder->strip.width; j++)
-        arithmetic->contest(to + j * arithmetic->size, winners + j, from + j * arithmetic->size,
-                            rivals[j], 1);
+        arithmetic->contest(&(struct rows){to, &j, from, &j, 1, 1, 0}, winners, rivals + j);
 }
 
 /* The first position from this one on at which a piece begins, or the end. */

@@ -108,6 +108,29 @@ bool sources_resolve(const struct problem *problem, const void *source, const in
     return signs >= 0;
 }
 
+bool sources_pair(const struct job *job, struct range range, int64_t *entries, int64_t *updates) {
+    const struct fused *fused = &job->problem->fused;
+    const struct dim_set *entry = &job->problem->entry;
+    bool is_wide = fused->source_dtype == STREW_I64;
+    if ((!is_wide && fused->source_dtype != STREW_I32) || entry->rank != 1 ||
+        entry->dims[0].stride[OPERAND_SOURCE] != 1)
+        return false;
+    struct axis axis = axis_make(&fused->source_rules, fused->source_dtype, fused->source_extent);
+    const char *source = job->buffers->source;
+    int64_t size = is_wide ? 8 : 4, next_end = least(range.end + range_size(range), entry->size);
+    /* Reading the rows in between makes the hardware lose track of the source. */
+    for (int64_t at = range.end * size; at < next_end * size; at += CACHE_LINE)
+        __builtin_prefetch(source + at, 0, 2);
+    pair_fn *pair = is_wide ? job->recipe->loops->pair_i64 : job->recipe->loops->pair_i32;
+    return pair(&(struct plain_values){.values = source + range.begin * size,
+                                       .count = range_size(range),
+                                       .plain = axis.plain,
+                                       .padding = axis.padding,
+                                       .place_stride = fused->source_stride,
+                                       .gathered = {range.begin, 1}},
+                updates, entries);
+}
+
 struct bad_index source_describe(const struct problem *problem, const void *source, int64_t entry) {
     int64_t offset = dim_set_offset(&problem->entry, entry, OPERAND_SOURCE);
     struct bad_index bad = {.op = problem->op,
@@ -200,6 +223,20 @@ static bool chunk_add_plain(struct chunk *chunk, const struct job *job,
 void chunk_add(struct chunk *chunk, struct job *job, const struct entries *entries) {
     if (!chunk_add_plain(chunk, job, entries))
         chunk_add_any(chunk, job, *entries);
+}
+
+void chunk_add_places(struct chunk *chunk, struct job *job, int64_t index_offset,
+                      struct range entries) {
+    struct stretch stretch;
+    while (stretch_take(&job->problem->entry, &entries, CHUNK, &stretch))
+        chunk_add(chunk, job,
+                  &(struct entries){
+                      .count = stretch.count,
+                      .index = {index_offset + stretch.offset[OPERAND_INDEX],
+                                stretch.stride[OPERAND_INDEX]},
+                      .gathered = {stretch.first, 1},
+                      .place_stride = 1,
+                  });
 }
 
 /* `stretch` has the batch's offsets added in. */

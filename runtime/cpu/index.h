@@ -43,6 +43,10 @@ void chunk_add(struct chunk *chunk, struct job *job, const struct entries *entri
 /* The same as places, of at most CHUNK entries. Those left out are PLACE_SKIPPED. */
 void places_resolve(struct job *job, const struct entries *entries, int64_t *places);
 
+/* Adds entries of the index at that offset as their places and their own numbers. */
+void chunk_add_places(struct chunk *chunk, struct job *job, int64_t index_offset,
+                      struct range entries);
+
 /* Whether a sweep can read this index, and if so which values it may take. */
 bool index_can_sweep(const struct problem *problem, struct plain *plain);
 
@@ -60,6 +64,10 @@ void integers_pick(strew_dtype dtype, const void *integers, const int64_t *offse
  * PLACE_BAD. Returns whether all are places. */
 bool sources_resolve(const struct problem *problem, const void *source, const int64_t *offsets,
                      int64_t count, int64_t *places);
+
+/* The usual case, in one vector loop: consecutive entries of a packed i32 or i64 source with every
+ * value in range. Lists their numbers and their offsets in the updates, or else returns false. */
+bool sources_pair(const struct job *job, struct range range, int64_t *entries, int64_t *updates);
 
 /* The report of an entry's bad source, all but `call`. */
 struct bad_index source_describe(const struct problem *problem, const void *source, int64_t entry);

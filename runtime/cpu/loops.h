@@ -111,12 +111,27 @@ struct converter {
 /* Adds each row, times its weight, to f32 accumulators. */
 typedef void weigh_fn(const struct rows *rows, const float *weights);
 
+/* Runs of rows. The first lengths[0] go to the first row of f32 accumulators, and so on. */
+struct run_rows {
+    float *to;
+    const int64_t *lengths;
+    const void *from;
+    const int64_t *from_offsets;
+    const float *weights;
+    int64_t count; /* of rows */
+    int64_t width; /* at least MIN_RUN_WIDTH */
+};
+
+enum { MIN_RUN_WIDTH = 8 };
+
+typedef void runs_fn(const struct run_rows *rows);
+
 /* What stands for a winner's ordinal where the cell's own value leads, and where nothing does. */
 enum { WINNER_DATA = -1, WINNER_NONE = -2 };
 
-/* Merges a row of accumulators under min or max, and gives `ordinal` to those that it wins. */
-typedef void contest_fn(void *to, int64_t *winners, const void *from, int64_t ordinal,
-                        int64_t width);
+/* Merges rows of accumulators under min or max, and gives a row's ordinal to those that it wins.
+ * `winners` lies as `to` does. */
+typedef void contest_fn(const struct rows *rows, int64_t *winners, const int64_t *ordinals);
 
 /* first, first + step, and so on. */
 struct series {
@@ -141,6 +156,12 @@ typedef bool pair_fn(const struct plain_values *plain, int64_t *table, int64_t *
 
 enum { LOOPS_DTYPES = STREW_F8E5M2 + 1, LOOPS_REDUCTIONS = STREW_MAX + 1 };
 
+/* For one type of input. Each is NULL where a list of pairs does as well. */
+struct runners {
+    runs_fn *plain[LOOPS_REDUCTIONS];
+    runs_fn *weighted; /* sums */
+};
+
 struct loops {
     const char *name;
     pair_fn *pair_i32;
@@ -149,6 +170,7 @@ struct loops {
     const struct reducer *reducers[LOOPS_DTYPES][LOOPS_REDUCTIONS];
     struct converter converters[LOOPS_DTYPES][2]; /* with f32, and with f64 */
     weigh_fn *weighers[LOOPS_DTYPES];
+    struct runners runners[LOOPS_DTYPES];
     contest_fn *contests[LOOPS_DTYPES][2]; /* min, and max */
 };
 

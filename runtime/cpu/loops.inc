@@ -94,6 +94,7 @@ INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row
 #include "runtime/cpu/loops_reduce.inc"
 
 #include "runtime/cpu/loops_convert.inc"
+#include "runtime/cpu/loops_runs.inc"
 
 const struct loops LOOPS = {
     .name = LOOPS_NAME,
@@ -103,5 +104,6 @@ const struct loops LOOPS = {
     .reducers = {REDUCERS(REDUCER_ENTRY, REDUCER_ENTRY)},
     .converters = {CONVERTER_ENTRIES},
     .weighers = {WEIGHERS(WEIGHER_ENTRY)},
+    .runners = {WEIGHERS(RUNNER_ENTRY)},
     .contests = {CONTESTS(CONTEST_ENTRY)},
 };

@@ -112,14 +112,28 @@ WEIGHERS(X)
 #define FLOAT_CHANGES(type, old, next) (!isnan(old) & (type##_bits(old) != type##_bits(next)))
 
 #define CONTEST_DEFINE(type, operation, CHANGES)                                                   \
-    static void type##_##operation##_contest(void *restrict to, int64_t *restrict winners,         \
-                                             const void *restrict from, int64_t ordinal,           \
-                                             int64_t width) {                                      \
+    INLINE void type##_##operation##_contest_row(void *restrict to, int64_t *restrict winners,     \
+                                                 const void *restrict from, int64_t ordinal,       \
+                                                 int64_t width) {                                  \
         for (int64_t j = 0; j < width; j++) {                                                      \
             type old = ((type *)to)[j], next = type##_##operation(old, ((const type *)from)[j]);   \
             int64_t wins = CHANGES(type, old, next) | (winners[j] == WINNER_NONE);                 \
             winners[j] ^= (winners[j] ^ ordinal) & -wins;                                          \
             ((type *)to)[j] = next;                                                                \
+        }                                                                                          \
+    }                                                                                              \
+    static void type##_##operation##_contest(const struct rows *list, int64_t *winners,            \
+                                             const int64_t *ordinals) {                            \
+        struct rows rows = *list;                                                                  \
+        for (int64_t i = 0; i < rows.count; i++) {                                                 \
+            int64_t at = rows.to_offsets[i];                                                       \
+            const void *from = (const type *)rows.from + rows.from_offsets[i];                     \
+            if (rows.width == 1)                                                                   \
+                type##_##operation##_contest_row((type *)rows.to + at, winners + at, from,         \
+                                                 ordinals[i], 1);                                  \
+            else                                                                                   \
+                type##_##operation##_contest_row((type *)rows.to + at, winners + at, from,         \
+                                                 ordinals[i], rows.width);                         \
         }                                                                                          \
     }
 

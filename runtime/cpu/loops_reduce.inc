@@ -55,7 +55,11 @@ OPERATION_DEFINE(c128_maybe, prod, .is_empty = true)
 #define DIVISION_DEFINE(type)                                                                      \
     static void type##_divide(const struct rows *list) {                                           \
         struct rows rows = *list;                                                                  \
-        for (int64_t i = 0; i < rows.count; i++) {                                                 \
+        for (int64_t i = 0; rows.width == 1 && i < rows.count; i++) {                              \
+            int64_t at = rows.to_offsets[i];                                                       \
+            ((type *)rows.to)[at] = type##_quotient(((type *)rows.to)[at], rows.from_offsets[i]);  \
+        }                                                                                          \
+        for (int64_t i = 0; rows.width > 1 && i < rows.count; i++) {                               \
             int64_t count = rows.from_offsets[i], at = rows.to_offsets[i];                         \
             for (int64_t j = at; j < at + rows.width; j++)                                         \
                 ((type *)rows.to)[j] = type##_quotient(((type *)rows.to)[j], count);               \

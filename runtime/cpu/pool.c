@@ -12,8 +12,13 @@
 
 #include "runtime/error.h"
 
-/* About what a sleep and a wake-up cost, and more than the gap between the phases of a call. */
-enum { SPIN_NANOSECONDS = 50000 };
+enum {
+    /* About what a sleep and a wake-up cost, and more than the gap between the phases of a call. */
+    SPIN_NANOSECONDS = 50000,
+    /* While others still work, another phase is likely. A longer wait suggests a shortage of cores.
+     */
+    BUSY_SPIN_NANOSECONDS = 400000,
+};
 
 /* One call of pool_parallel_for. It lives on its caller's stack. */
 struct request {
@@ -32,6 +37,7 @@ struct pool {
     pthread_cond_t finished;
     struct request *requests; /* those with unclaimed tasks, oldest first */
     atomic_size_t idle;       /* 1 while there is neither a request nor an order to stop */
+    atomic_int running;       /* requests that are not finished */
     bool stopping;
     int thread_count;
     pthread_t threads[POOL_MAX_THREADS - 1];
@@ -52,10 +58,13 @@ static void processor_relax(void) {
 }
 
 /* Returns false if it gave up. */
-static bool spin_until_zero(atomic_size_t *value) {
-    int64_t deadline = nanoseconds_now() + SPIN_NANOSECONDS;
+static bool spin_until_zero(struct pool *pool, atomic_size_t *value) {
+    int64_t start = nanoseconds_now(), busy = start;
     while (atomic_load_explicit(value, memory_order_acquire) != 0) {
-        if (nanoseconds_now() > deadline)
+        int64_t now = nanoseconds_now();
+        if (atomic_load_explicit(&pool->running, memory_order_relaxed) > 0)
+            busy = now;
+        if (now - busy > SPIN_NANOSECONDS || now - start > BUSY_SPIN_NANOSECONDS)
             return false;
         processor_relax();
     }
@@ -90,15 +99,17 @@ static void request_serve(struct pool *pool, struct request *request) {
     pthread_mutex_unlock(&pool->lock);
     request->task(request->context, i);
     pool_lock(pool);
-    if (atomic_fetch_sub(&request->unfinished, 1) == 1)
+    if (atomic_fetch_sub(&request->unfinished, 1) == 1) {
+        atomic_fetch_sub(&pool->running, 1);
         pthread_cond_broadcast(&pool->finished);
+    }
 }
 
 static void pool_await_request(struct pool *pool) {
     pthread_mutex_unlock(&pool->lock);
-    spin_until_zero(&pool->idle);
+    bool saw_request = spin_until_zero(pool, &pool->idle);
     pool_lock(pool);
-    if (atomic_load(&pool->idle))
+    if (!saw_request && atomic_load(&pool->idle))
         pthread_cond_wait(&pool->posted, &pool->lock);
 }
 
@@ -137,6 +148,7 @@ static void pool_reset(struct pool *pool, pid_t process) {
     pool->requests = NULL;
     pool->thread_count = 0;
     atomic_store(&pool->idle, 1);
+    atomic_store(&pool->running, 0);
     atomic_store(&pool->process, process);
 }
 
@@ -184,6 +196,18 @@ void pool_reserve(struct pool *pool, int threads) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+/* The lock is held before and after, but not while it would keep the woken threads from starting.
+ */
+static void pool_wake(struct pool *pool, size_t threads) {
+    bool wakes_all = threads >= (size_t)pool->thread_count;
+    pthread_mutex_unlock(&pool->lock);
+    if (wakes_all)
+        pthread_cond_broadcast(&pool->posted);
+    for (size_t i = 0; !wakes_all && i < threads; i++)
+        pthread_cond_signal(&pool->posted);
+    pool_lock(pool);
+}
+
 void pool_parallel_for(void *user, strew_task_fn *task, void *context, size_t count) {
     struct pool *pool = user;
     if (count < 2 || !pool_adopt(pool)) {
@@ -196,14 +220,14 @@ void pool_parallel_for(void *user, strew_task_fn *task, void *context, size_t co
     pool_lock(pool);
     pool_grow(pool, count);
     *request_link(pool, NULL) = &request;
+    atomic_fetch_add(&pool->running, 1);
     atomic_store(&pool->idle, 0);
-    for (size_t i = 1; i < count; i++)
-        pthread_cond_signal(&pool->posted);
+    pool_wake(pool, count - 1);
     while (request.claimed < count)
         request_serve(pool, &request);
     pthread_mutex_unlock(&pool->lock);
 
-    if (spin_until_zero(&request.unfinished))
+    if (spin_until_zero(pool, &request.unfinished))
         return;
     pool_lock(pool);
     while (atomic_load(&request.unfinished) != 0)

@@ -62,6 +62,21 @@ static inline int64_t dim_set_offset(const struct dim_set *set, int64_t number,
     return offset[operand];
 }
 
+/* Returns the points' offsets in an operand, which are in `room` unless they are their numbers. */
+static inline const int64_t *points_locate(const struct dim_set *set, enum operand operand,
+                                           const int64_t *numbers, int64_t count,
+                                           int64_t *restrict room) {
+    int64_t stride = dim_set_inner(set)->stride[operand];
+    if (set->rank > 1) {
+        for (int64_t i = 0; i < count; i++)
+            room[i] = dim_set_offset(set, numbers[i], operand);
+    } else if (stride != 1) {
+        for (int64_t i = 0; i < count; i++)
+            room[i] = numbers[i] * stride;
+    }
+    return set->rank <= 1 && stride == 1 ? numbers : room;
+}
+
 /* Consecutive points along a set's innermost dimension, and so evenly spaced in every operand. */
 struct stretch {
     int64_t first;

@@ -7,6 +7,9 @@
 
 enum { MIN_DIGIT_BITS = 6, MAX_DIGIT_BITS = 11 };
 
+/* With fewer entries each, threads would mostly wait for each other and share cache lines. */
+enum { PART_ENTRIES = 16 << 10 };
+
 struct part {
     struct range held; /* its positions in `from` */
     bool is_sorted;
@@ -14,6 +17,7 @@ struct part {
 
 /* Offsets in the workspace, and the digits. */
 struct sort_layout {
+    int part_count;
     int passes;
     int digit_bits;
     bool is_wide;
@@ -40,10 +44,12 @@ static int bits_for(int64_t count) {
 }
 
 static struct sort_layout sort_lay_out(const struct problem *problem, const struct recipe *recipe,
-                                       int parts) {
+                                       int workers) {
+    int parts = recipe->is_eager ? workers : (int)clamp(recipe->entries / PART_ENTRIES, 1, workers);
     int place_bits = (int)most(bits_for(recipe->places), 1);
     int64_t affordable = clamp(bits_for(recipe->entries / parts), MIN_DIGIT_BITS, MAX_DIGIT_BITS);
-    struct sort_layout layout = {.passes = (int)divide_up(place_bits, affordable)};
+    struct sort_layout layout = {.part_count = parts,
+                                 .passes = (int)divide_up(place_bits, affordable)};
     layout.digit_bits = (int)divide_up(place_bits, layout.passes);
     layout.is_wide = problem_groups_dtype(recipe->entries, recipe->places) == STREW_I64;
     for (int side = 0; side < (problem->direction == DIRECTION_GROUP ? 1 : 2); side++)
@@ -56,8 +62,8 @@ static struct sort_layout sort_lay_out(const struct problem *problem, const stru
     return layout;
 }
 
-int64_t sort_bytes(const struct problem *problem, const struct recipe *recipe, int parts) {
-    return sort_lay_out(problem, recipe, parts).bytes;
+int64_t sort_bytes(const struct problem *problem, const struct recipe *recipe, int workers) {
+    return sort_lay_out(problem, recipe, workers).bytes;
 }
 
 int64_t sorted_find(const struct sorted *sorted, struct range within, int64_t place) {
@@ -97,18 +103,11 @@ static void part_resolve(void *context, int64_t i, int worker) {
     const struct dim_set *entry = &sort->job->problem->entry;
     struct range range = range_part(entry->size, sort->part_count, i);
     struct part part = {.held = {range.begin, range.begin}, .is_sorted = true};
-    struct stretch stretch;
     struct chunk chunk;
-    while (stretch_take(entry, &range, CHUNK, &stretch)) {
-        struct entries entries = {
-            .count = stretch.count,
-            .index = {sort->index_offset + stretch.offset[OPERAND_INDEX],
-                      stretch.stride[OPERAND_INDEX]},
-            .gathered = {stretch.first, 1},
-            .place_stride = 1,
-        };
+    for (int64_t at = range.begin; at < range.end; at += CHUNK) {
         chunk_clear(&chunk);
-        chunk_add(&chunk, sort->job, &entries);
+        chunk_add_places(&chunk, sort->job, sort->index_offset,
+                         (struct range){at, at + least(CHUNK, range.end - at)});
         part_append(&part, sort->from, &chunk);
     }
     sort->parts[i] = part;
@@ -124,14 +123,25 @@ static void part_count_digits(void *context, int64_t i, int worker) {
         histogram[sorted_place(&sort.from, at) >> sort.shift & (sort.buckets - 1)]++;
 }
 
-/* Turns the counts into first positions. */
+/* Turns the counts into first positions. One thread does this while the others wait, so it reads
+ * their histograms in order and in vectors. */
 static void histograms_scan(const struct sort *sort) {
-    int64_t total = 0, buckets = sort->buckets;
-    for (int64_t bucket = 0; bucket < buckets; bucket++) {
-        for (int i = 0; i < sort->part_count; i++) {
-            int64_t count = sort->histograms[i * buckets + bucket];
-            sort->histograms[i * buckets + bucket] = total;
-            total += count;
+    int64_t next[1 << MAX_DIGIT_BITS], buckets = sort->buckets;
+    int64_t *end = sort->histograms + sort->part_count * buckets;
+    memset(next, 0, (size_t)buckets * sizeof *next);
+    for (const int64_t *counts = sort->histograms; counts < end; counts += buckets)
+        for (int64_t bucket = 0; bucket < buckets; bucket++)
+            next[bucket] += counts[bucket];
+    for (int64_t bucket = 0, total = 0; bucket < buckets; bucket++) {
+        int64_t count = next[bucket];
+        next[bucket] = total;
+        total += count;
+    }
+    for (int64_t *counts = sort->histograms; counts < end; counts += buckets) {
+        for (int64_t bucket = 0; bucket < buckets; bucket++) {
+            int64_t count = counts[bucket];
+            counts[bucket] = next[bucket];
+            next[bucket] += count;
         }
     }
 }
@@ -203,9 +213,9 @@ static bool sort_survey(struct sort *sort) {
     return is_sorted;
 }
 
-struct sorted sort_entries(struct job *job, int64_t batch, int parts, char *workspace) {
+struct sorted sort_entries(struct job *job, int64_t batch, int workers, char *workspace) {
     const struct problem *problem = job->problem;
-    struct sort_layout layout = sort_lay_out(problem, job->recipe, parts);
+    struct sort_layout layout = sort_lay_out(problem, job->recipe, workers);
     bool builds = problem->direction == DIRECTION_GROUP;
     struct sorted sides[2];
     for (int side = 0; side < 2; side++)
@@ -219,7 +229,7 @@ struct sorted sort_entries(struct job *job, int64_t batch, int parts, char *work
     struct sort sort = {
         .job = job,
         .index_offset = dim_set_offset(&problem->batch, batch, OPERAND_INDEX),
-        .part_count = parts,
+        .part_count = layout.part_count,
         .parts = (struct part *)(workspace + layout.parts),
         .histograms = (int64_t *)(workspace + layout.histograms),
         .from = sides[1 - layout.passes % 2], /* so that the last pass fills side 1 */

@@ -35,11 +35,11 @@ static inline int64_t sorted_place(const struct sorted *sorted, int64_t i) {
 /* The first position in `within` whose place is at least `place`, or its end. */
 int64_t sorted_find(const struct sorted *sorted, struct range within, int64_t place);
 
-/* The workspace of a sort in `parts` parts. A DIRECTION_GROUP problem's result needs none of it. */
-int64_t sort_bytes(const struct problem *problem, const struct recipe *recipe, int parts);
+/* The workspace of a sort by up to `workers` threads. Built groups lie outside it. */
+int64_t sort_bytes(const struct problem *problem, const struct recipe *recipe, int workers);
 
 /* Sorts the entries of one point of the batch. The result lies in the job's groups if it builds
  * those, else in `workspace`. */
-struct sorted sort_entries(struct job *job, int64_t batch, int parts, char *workspace);
+struct sorted sort_entries(struct job *job, int64_t batch, int workers, char *workspace);
 
 #endif

@@ -5,6 +5,7 @@
 #include "runtime/cpu/float_mode.h"
 #include "runtime/cpu/index.h"
 #include "runtime/cpu/offsets.h"
+#include "runtime/cpu/pages.h"
 #include "runtime/cpu/pool.h"
 #include "runtime/cpu/strategy.h"
 #include "runtime/error.h"
@@ -12,6 +13,7 @@
 struct cpu_step {
     struct step base;
     struct choice choice;
+    bool prepares_pages;
 };
 
 /* The most threads that any phase of a run uses. */
@@ -39,6 +41,9 @@ strew_status cpu_step_create(struct device *device, const struct problem *proble
         .workspace_size = (size_t)created->choice.workspace_size,
         .alignment = 1, /* the loops ask no more of an address than its elements do */
     };
+    created->prepares_pages =
+        settings->cpu_huge_pages &&
+        pages_written(problem, &created->choice.recipe) / HUGE_PAGE_BYTES >= 2;
     /* Starting a thread allocates, which a run must not. */
     if (cpu->pool)
         pool_reserve(cpu->pool, recipe_peak_workers(&created->choice.recipe));
@@ -104,6 +109,8 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
             TRY(cpu_queue_scratch(queue, step->workspace_size, &workspace));
         job.workspace = (char *)workspace + -(uintptr_t)workspace % CACHE_LINE;
     }
+    if (((const struct cpu_step *)step)->prepares_pages)
+        pages_prepare(&job);
     uint64_t mode = float_mode_enter();
     choice->strategy->run(&job);
     float_mode_leave(mode);

@@ -18,7 +18,7 @@ struct strategy {
 };
 
 /* In order of preference. */
-#define STRATEGIES(X) X(gather) X(tile) X(private) X(direct) X(striped) X(grouped)
+#define STRATEGIES(X) X(gather) X(hashed) X(tile) X(private) X(direct) X(striped) X(grouped)
 
 #define X(name) extern const struct strategy strategy_##name;
 STRATEGIES(X)

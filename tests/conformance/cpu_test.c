@@ -23,6 +23,13 @@ FORCED(private, IN_INDEX_ORDER)
 FORCED(direct, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(striped, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(grouped, .ops = SCATTERS)
+#define FEW_ENTRIES                                                                                \
+    .strategy = "hashed", .ops = SCATTERS, .reductions = ~ONLY(STREW_ASSIGN), .groups = NEVER,     \
+    .no_batch = true, .max_entries = 255
+X(hashed, FEW_ENTRIES, .families = 200, .cases = 2, .may_have = WITH_ANY & ~WITH_OFFSETS,
+  .max_lines = 4)
+X(hashed_in_order, FEW_ENTRIES, .families = 60, .cases = 3, .dtypes = FLOAT_TYPES,
+  .deterministic = ALWAYS, .max_places = 3, .max_lines = 1)
 X(fused_grouped, .strategy = "grouped", .families = 200, .cases = 2, .may_have = WITH_ANY,
   .ops = SCATTERS)
 X(custom_grouped, .strategy = "grouped", .families = 30, .cases = 2, CUSTOM, .dtypes = REAL_TYPES,

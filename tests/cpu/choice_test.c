@@ -63,7 +63,12 @@ Test(choice, a_large_table_of_single_elements_is_striped) {
 
 Test(choice, wide_rows_and_a_fixed_order_are_grouped) {
     expect_strategy("scatter out=bf16[900000,96] index=i64[3000000] reduce=sum", "grouped");
-    expect_strategy("scatter out=f32[300] index=i64[65] reduce=sum deterministic", "grouped");
+    expect_strategy("scatter out=f32[300] index=i64[256] reduce=sum deterministic", "grouped");
+}
+
+Test(choice, few_entries_are_not_sorted) {
+    expect_strategy("scatter out=f32[300] index=i64[65] reduce=sum deterministic", "hashed");
+    expect_strategy("scatter data=f16[90000,8] index=i64[255] reduce=mean in-place", "hashed");
 }
 
 Test(choice, scratch_grows_linearly) {

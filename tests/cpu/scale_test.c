@@ -1,7 +1,10 @@
 /* Paths that only sizes beyond those of the conformance suite reach. */
 #include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/cpu/fixture.h"
 
@@ -98,4 +101,52 @@ Test(scale, a_cell_that_is_first_reached_by_the_last_entry) {
     }
     memcpy(sum.expected, (float[]){1667, 1666, 1666, 1}, sizeof(float[4]));
     expect_right_by_every_strategy(sum);
+}
+
+/* Whether the system has been asked for huge pages at that address. */
+static bool is_advised(const void *address) {
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    cr_assert(maps);
+    bool is_inside = false, found = false;
+    for (char line[512], *end; fgets(line, sizeof line, maps);) {
+        uintptr_t first = strtoull(line, &end, 16);
+        if (*end == '-')
+            is_inside =
+                first <= (uintptr_t)address && (uintptr_t)address < strtoull(end + 1, NULL, 16);
+        found |= is_inside && strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " hg");
+    }
+    fclose(maps);
+    return found;
+}
+
+/* Scatters one byte into every `stride`-th of some new memory. */
+static bool scatter_advises(struct cpu cpu, int64_t stride, bool is_used, bool in_place) {
+    enum { CELLS = 8 << 20 };
+    size_t bytes = (size_t)(CELLS * stride);
+    uint8_t *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cr_assert_neq(memory, MAP_FAILED);
+    if (is_used)
+        memset(memory, 1, bytes);
+    strew_tensor *out = TENSOR(memory, STREW_U8, CELLS);
+    out->strides = &stride;
+    REQUIRE_OK(strew_scatter(cpu.stream, out, in_place ? out : NULL,
+                             TENSOR(&(int64_t){CELLS / 2}, STREW_I64, 1),
+                             TENSOR(&(uint8_t){7}, STREW_U8, 1), NULL));
+    cr_expect(memory[bytes / 2] == 7 && memory[bytes / 4] == 0);
+    bool advised = is_advised(memory + bytes / 2);
+    munmap(memory, bytes);
+    return advised;
+}
+
+Test(scale, only_a_new_output_that_is_written_whole_gets_huge_pages) {
+    if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0)
+        cr_skip_test("the kernel has no transparent huge pages");
+    struct cpu cpu = cpu_open(3);
+    cr_expect(scatter_advises(cpu, 1, false, false));
+    cr_expect_not(scatter_advises(cpu, 2, false, false));
+    cr_expect_not(scatter_advises(cpu, 1, true, false));
+    cr_expect_not(scatter_advises(cpu, 1, false, true));
+    cpu_set(cpu, "cpu_huge_pages", "off");
+    cr_expect_not(scatter_advises(cpu, 1, false, false));
+    cpu_close(cpu);
 }

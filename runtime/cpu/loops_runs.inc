@@ -1,0 +1,137 @@
+/* Part of loops.inc: reducing runs of rows in AVX2 registers, where the other loops would load and
+ * store an accumulator for every value. Each column still sees its values from first to last. */
+
+#ifdef LOOPS_AVX2
+
+enum {
+    LANES = 8,
+    MAX_VECTORS = 8, /* half of the registers */
+    BUNDLE = 8,      /* the long rows read side by side: the hardware follows no more streams */
+};
+
+/* What is known when such a loop is compiled. */
+struct runner {
+    strew_dtype dtype;
+    strew_reduce reduce;
+    bool weighs;
+    int64_t size; /* of an element */
+};
+
+INLINE __m256 vector_load(struct runner runner, const char *from) {
+    if (runner.dtype == STREW_F32)
+        return _mm256_loadu_ps((const f32 *)from);
+    __m128i halves = _mm_loadu_si128((const __m128i *)from);
+    if (runner.dtype == STREW_F16)
+        return _mm256_cvtph_ps(halves);
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16));
+}
+
+/* A maximum is the negated minimum of negated values, as in f32_max. */
+INLINE __m256 vector_orient(struct runner runner, __m256 values) {
+    return runner.reduce == STREW_MAX ? _mm256_xor_ps(values, _mm256_set1_ps(-0.0f)) : values;
+}
+
+INLINE __m256 vector_combine(struct runner runner, __m256 sum, __m256 values) {
+    if (runner.reduce == STREW_SUM)
+        return _mm256_add_ps(sum, values);
+    return _mm256_or_ps(_mm256_min_ps(sum, values), _mm256_min_ps(values, sum));
+}
+
+/* The rows from `begin` up to `end`, which all go to `to`. */
+struct bundle {
+    f32 *to;
+    int64_t begin;
+    int64_t end;
+    int64_t ahead; /* to the row that is fetched meanwhile */
+};
+
+/* Reduces `vectors` of the bundle's columns into `result`. */
+INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle,
+                           int64_t column, int vectors, f32 *result) {
+    const char *from = (const char *)rows->from + column * runner.size;
+    const int64_t *offsets = rows->from_offsets;
+    int64_t last = rows->count - 1, step = LANES * runner.size;
+    __m256 sums[MAX_VECTORS];
+#pragma GCC unroll 8
+    for (int64_t v = 0; v < vectors; v++)
+        sums[v] = vector_orient(runner, _mm256_loadu_ps(bundle.to + column + v * LANES));
+    for (int64_t i = bundle.begin; i < bundle.end; i++) {
+        int64_t later = i + bundle.ahead < last ? i + bundle.ahead : last;
+        const char *soon = from + offsets[later] * runner.size;
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < vectors * step; at += CACHE_LINE)
+            __builtin_prefetch(soon + at);
+        __builtin_prefetch(soon + vectors * step - 1);
+        const char *row = from + offsets[i] * runner.size;
+#pragma GCC unroll 8
+        for (int64_t v = 0; v < vectors; v++) {
+            __m256 values = vector_orient(runner, vector_load(runner, row + v * step));
+            if (runner.weighs)
+                values = _mm256_mul_ps(values, _mm256_set1_ps(rows->weights[i]));
+            sums[v] = vector_combine(runner, sums[v], values);
+        }
+    }
+#pragma GCC unroll 8
+    for (int64_t v = 0; v < vectors; v++)
+        _mm256_storeu_ps(result + v * LANES, vector_orient(runner, sums[v]));
+}
+
+INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle) {
+    int64_t width = rows->width, column = 0;
+    /* A last vector overlaps the one before it, so it goes first and is stored afterwards. */
+    f32 tail[LANES];
+    if (width % LANES)
+        columns_reduce(runner, rows, bundle, width - LANES, 1, tail);
+    for (; width - column >= MAX_VECTORS * LANES; column += MAX_VECTORS * LANES)
+        columns_reduce(runner, rows, bundle, column, MAX_VECTORS, bundle.to + column);
+#define X(vectors)                                                                                 \
+    if (width - column >= (vectors)*LANES) {                                                       \
+        columns_reduce(runner, rows, bundle, column, vectors, bundle.to + column);                 \
+        column += (vectors)*LANES;                                                                 \
+    }
+    X(4)
+    X(2) X(1)
+#undef X
+        if (column < width) memcpy(bundle.to + width - LANES, tail, sizeof tail);
+}
+
+INLINE void runs_apply(struct runner runner, struct run_rows rows) {
+    int64_t bytes = rows.width * runner.size;
+    int64_t longest = rows.width > MAX_VECTORS * LANES ? BUNDLE : rows.count;
+    struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + FETCH_BYTES / (bytes + CACHE_LINE)};
+    for (int64_t i = 0; bytes <= SEGMENT_BYTES && i < bundle.ahead && i < rows.count; i++)
+        bytes_fetch((const char *)rows.from + rows.from_offsets[i] * runner.size, bytes);
+    for (const int64_t *length = rows.lengths; bundle.end < rows.count; bundle.to += rows.width) {
+        for (int64_t end = bundle.end + *length++; bundle.end < end;) {
+            bundle.begin = bundle.end;
+            bundle.end = end - bundle.begin < longest ? end : bundle.begin + longest;
+            bundle_reduce(runner, &rows, bundle);
+        }
+    }
+}
+
+#define RUNNER_DEFINE(name, ...)                                                                   \
+    static void name(const struct run_rows *rows) {                                                \
+        runs_apply((struct runner){__VA_ARGS__}, *rows);                                           \
+    }
+
+#define X(dtype, type)                                                                             \
+    RUNNER_DEFINE(type##_sum_runs, STREW_##dtype, STREW_SUM, false, sizeof(type))                  \
+    RUNNER_DEFINE(type##_min_runs, STREW_##dtype, STREW_MIN, false, sizeof(type))                  \
+    RUNNER_DEFINE(type##_max_runs, STREW_##dtype, STREW_MAX, false, sizeof(type))                  \
+    RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, sizeof(type))
+WEIGHERS(X)
+#undef X
+
+#define RUNNER_ENTRY(dtype, type)                                                                  \
+    [STREW_##dtype] = {.plain = {[STREW_SUM] = type##_sum_runs,                                    \
+                                 [STREW_MEAN] = type##_sum_runs,                                   \
+                                 [STREW_MIN] = type##_min_runs,                                    \
+                                 [STREW_MAX] = type##_max_runs},                                   \
+                       .weighted = type##_weigh_runs},
+
+#else
+
+#define RUNNER_ENTRY(dtype, type) [STREW_##dtype] = {.weighted = NULL},
+
+#endif
