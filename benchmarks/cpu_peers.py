@@ -89,3 +89,42 @@ def gather_reduce(table: Tensor, index: Tensor, offsets: Tensor) -> Peers:
         ),
         "numpy": lambda: array(table).take(bags, axis=0).sum(1, np.float32).astype(np.float16),
     }
+
+
+def message_pass(features: Tensor, sources: Tensor, targets: Tensor, weights: Tensor) -> Peers:
+    def by_scatter_add() -> Tensor:
+        messages = features.index_select(0, sources).mul_(weights[:, None])
+        return torch.zeros_like(features).scatter_add_(0, spread(targets, messages, 0), messages)
+
+    def by_bags() -> Tensor:
+        order = targets.argsort(stable=True)
+        counts = targets.bincount(minlength=len(features))
+        starts = counts.cumsum(0) - counts
+        return F.embedding_bag(
+            sources[order], features, starts, mode="sum", per_sample_weights=weights[order]
+        )
+
+    return {"torch.scatter_add": by_scatter_add, "torch.embedding_bag": by_bags}
+
+
+def _reduced(src: Tensor, index: Tensor, rows: int, reduce: str) -> Tensor:
+    out = src.new_zeros(rows, *src.shape[1:])
+    return out.scatter_reduce_(0, spread(index, src, 0), src, reduce, include_self=False)
+
+
+def softmax(src: Tensor, index: Tensor, rows: int) -> Peers:
+    def by_torch() -> Tensor:
+        powers = (src - _reduced(src, index, rows, "amax").index_select(0, index)).exp_()
+        return powers.div_(_reduced(powers, index, rows, "sum").index_select(0, index))
+
+    return {"torch": by_torch}
+
+
+def max_with_arg(src: Tensor, index: Tensor, rows: int) -> Peers:
+    positions = spread(torch.arange(len(index)), src, 0)
+
+    def by_torch() -> Tensor:
+        is_winner = src == _reduced(src, index, rows, "amax").index_select(0, index)
+        return _reduced(positions.where(is_winner, len(index)), index, rows, "amin")
+
+    return {"torch": by_torch}

@@ -1,6 +1,9 @@
 """Runs the yardstick on the CPU, against PyTorch at the same thread count and against NumPy.
 
 Every result of strew's is checked before it is timed. The exit status is 1 if one is wrong.
+
+    CUDA_VISIBLE_DEVICES= python3 -m benchmarks.cpu_yardstick --threads 16
+    CUDA_VISIBLE_DEVICES= python3 -m benchmarks.cpu_yardstick --threads 16 --graphs
 """
 
 import argparse
@@ -14,41 +17,49 @@ import torch
 import strew
 from benchmarks import cpu_peers, entrant
 from benchmarks.inputs import DEVICE
-from benchmarks.timing import Call, copy_bytes_per_microsecond, microseconds
-from benchmarks.workloads import Job, jobs
+from benchmarks.timing import copy_bytes_per_microsecond, microseconds
+from benchmarks.worker import failure
+from benchmarks.workloads import Job, graph_jobs, jobs
 
-NAMES = list(jobs())
+NAMES = [*jobs(), *graph_jobs()]
 
 HEADER = """\
-| job | floor | strew | strategy | best peer | peer | times as fast |
-|---|---|---|---|---|---|---|"""
+| job | floor | strew | strategy | best peer | peer | times as fast | strew with groups |
+|---|--:|--:|---|--:|---|--:|--:|"""
 
-
-def time_alone(call: Call) -> float:
-    """OpenMP's idle threads may spin for 200 ms, on the cores that the next contestant needs."""
-    time.sleep(0.25)
-    return microseconds(call)
+# PyTorch's idle threads may spin for 200 ms, on the cores that the next contestant needs.
+SETTLE_SECONDS = 0.25
 
 
 def run_job(name: str, job: Job, bandwidth: float) -> float | None:
     """Prints the job's row. Returns the best peer's time over strew's, or None on a failure."""
     entry = getattr(entrant, job.kind)(**job.args)
-    ours = entrant.measure(entry.default, entry.expected)
-    if "error" in ours:
-        print(f"| {name} | {ours['error']} |", flush=True)
+    calls = [entry.default, *(call for key, call in entry.variants.items() if key == "groups")]
+    try:
+        for call in calls:
+            entrant.check(call, entry.expected)
+    except Exception as error:
+        print(f"| {name} | {failure(error)['error']} |", flush=True)
         return None
-    ours["us"] = time_alone(entry.default)
+    time.sleep(SETTLE_SECONDS)
+    ours, *with_groups = map(microseconds, calls)
     peers = getattr(cpu_peers, job.kind)(**job.args)
-    best, peer = min((time_alone(call), peer) for peer, call in peers.items())
-    gain = float(best / ours["us"])
-    cells = [name, f"{job.floor_bytes / bandwidth:.0f}", f"{ours['us']:.0f}", ours["strategy"]]
-    print("|", " | ".join([*cells, f"{best:.0f}", peer, f"{gain:.2f}"]), "|", flush=True)
+    # By name, NumPy goes before PyTorch wakes its threads again.
+    best, peer = min((microseconds(peers[peer]), peer) for peer in sorted(peers))
+    gain = float(best / ours)
+    cells = [name, f"{job.floor_bytes / bandwidth:.0f}", f"{ours:.0f}"]
+    cells += [entrant.describe(entry.default)["strategy"], f"{best:.0f}", peer, f"{gain:.2f}"]
+    cells += [f"{with_groups[0]:.0f}" if with_groups else ""]
+    print("|", " | ".join(cells), "|", flush=True)
     return gain
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(NAMES)}")
+    parser.add_argument("--graphs", action="store_true", help="the jobs from graph networks")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
     parser.add_argument("--shrink", type=int, default=16, metavar="N", help="divide the sizes by N")
     args = parser.parse_args()
@@ -69,9 +80,10 @@ def main() -> int:
     print(f"Microseconds with {args.threads} thread(s), which copy {bandwidth / 1e3:.1f} GB/s.\n")
     print(HEADER)
     results = []
-    for name in args.jobs or NAMES:
+    makers = jobs(args.shrink) | graph_jobs(args.shrink)
+    for name in args.jobs or (graph_jobs() if args.graphs else jobs()):
         torch.manual_seed(1)
-        results.append(run_job(name, jobs(args.shrink)[name](), bandwidth))
+        results.append(run_job(name, makers[name](), bandwidth))
     if gains := [gain for gain in results if gain is not None]:
         mean = statistics.geometric_mean(gains)
         print(f"\nTimes as fast: geometric mean {mean:.2f}, least {min(gains):.2f}.")

@@ -27,6 +27,10 @@ def describe(call: Call) -> Result:
     return {"strategy": "+".join(strategies), "scratch": max(sizes, default=0)}
 
 
+def writing_to(call: Call, out: Tensor) -> Call:
+    return partial(call, out=out, **({"shape": None} if "shape" in call.keywords else {}))
+
+
 def check(call: Call, expected: Expected) -> None:
     """Runs the call once. Unless it works in place, its outputs start as garbage."""
     out, arg = call.keywords.get("out"), call.keywords.get("arg")
@@ -34,7 +38,7 @@ def check(call: Call, expected: Expected) -> None:
         out = call().fill_(113)
     if arg is not None:
         arg.fill_(-113)
-    call(out=out, **({"shape": None} if "shape" in call.keywords else {}))
+    writing_to(call, out)()
     strew.check()
     expected.check(out)
     if expected.arg is not None:

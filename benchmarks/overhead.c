@@ -2,7 +2,8 @@
  *
  *     overhead [calls|first|kernels|all] [DEVICE]
  *
- * The device is cuda by default. `kernels` only plans, so it also takes an architecture: sm_90. */
+ * The device is cuda by default. `kernels` only plans, so it also takes an architecture: sm_90.
+ * `overhead calls cpu` times calls of 100 elements. */
 #include <err.h>
 #include <ftw.h>
 #include <inttypes.h>
@@ -23,7 +24,8 @@ static const char *device = "cuda";
 struct job {
     strew_runtime *runtime;
     strew_stream *stream;
-    strew_tensor out, data, index, updates;
+    strew_tensor out, data, index, updates, offsets, source_index, weights, arg;
+    strew_options options;
     strew_call call;
     strew_plan *plan;
     strew_buffers buffers;
@@ -71,6 +73,31 @@ static void job_open(struct job *job) {
     check(strew_stream_create(job->runtime, &job->stream));
 }
 
+/* Even bags, which hold all the entries. */
+static void offsets_fill(const struct job *job, int64_t entries) {
+    for (int64_t i = 0, bags = job->offsets.shape[0] - 1; i <= bags; i++) {
+        int64_t offset = i * entries / bags;
+        check(strew_copy(job->stream, (int64_t *)job->offsets.data + i, &offset, sizeof offset));
+        check(strew_stream_sync(job->stream));
+    }
+}
+
+static void options_load(struct job *job, const strew_options *parsed, int64_t updates) {
+    strew_options *options = &job->options;
+    *options = *parsed;
+    job->call.options = options;
+    if (options->source_index)
+        options->source_index = allocate(job, options->source_index, updates, &job->source_index);
+    if (options->weights)
+        options->weights = allocate(job, options->weights, 0, &job->weights);
+    if (options->arg)
+        options->arg = allocate(job, options->arg, 0, &job->arg);
+    if (options->offsets) {
+        options->offsets = allocate(job, options->offsets, 0, &job->offsets);
+        offsets_fill(job, options->source_index ? options->source_index->shape[0] : updates);
+    }
+}
+
 /* Each measurement is a process of its own, whose end releases all this. */
 static void job_load(struct job *job, const char *line) {
     strew_call *parsed = NULL;
@@ -78,7 +105,10 @@ static void job_load(struct job *job, const char *line) {
     int64_t places = (parsed->updates ? parsed->out : parsed->data)->shape[0];
     job->call = *parsed;
     job->call.out = allocate(job, parsed->out, 0, &job->out);
-    job->call.index = allocate(job, parsed->index, places, &job->index);
+    if (parsed->options)
+        options_load(job, parsed->options, parsed->updates ? parsed->updates->shape[0] : 0);
+    if (parsed->index)
+        job->call.index = allocate(job, parsed->index, places, &job->index);
     if (parsed->updates)
         job->call.updates = allocate(job, parsed->updates, 0, &job->updates);
     if (parsed->data)
@@ -131,9 +161,11 @@ static void measure_calls(const char *line) {
     job_open(&job);
     job_load(&job, line);
     check(strew_plan_create(job.runtime, &job.call, &job.plan));
-    job.buffers = STREW_BUFFERS(.out = job.out.data, .data = job.data.data, .index = job.index.data,
-                                .updates = job.updates.data,
-                                .workspace_size = strew_plan_workspace_size(job.plan));
+    job.buffers =
+        STREW_BUFFERS(.out = job.out.data, .data = job.data.data, .index = job.index.data,
+                      .updates = job.updates.data, .offsets = job.offsets.data,
+                      .source_index = job.source_index.data, .weights = job.weights.data,
+                      .arg = job.arg.data, .workspace_size = strew_plan_workspace_size(job.plan));
     check(strew_alloc(job.runtime, job.buffers.workspace_size, &job.buffers.workspace));
     printf("%s (%s)\n", line, strew_plan_strategy(job.plan));
     if (strcmp(device, "cuda") == 0)
@@ -197,7 +229,31 @@ static bool in_new_process(void (*measure)(const char *), const char *line) {
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
+static bool report_cpu_calls(void) {
+    static const char *const lines[] = {
+        "gather data=f32[4096] index=i64[100]",
+        "scatter data=f32[4096] index=i64[100] in-place",
+        "scatter data=f32[4096] index=i64[100] reduce=sum in-place",
+        "scatter out=f32[50] index=i64[100] reduce=max",
+        "scatter out=f32[50] index=i64[100] reduce=mean",
+        "scatter data=f32[4096] index=i64[100] reduce=mean in-place",
+        "scatter data=bf16[4096] index=i64[100] reduce=sum in-place",
+        "scatter data=f32[4096] index=i64[100] reduce=sum in-place deterministic",
+        "scatter out=f32[50] index=i64[100] reduce=sum deterministic",
+        "scatter out=f32[50] index=i64[100] weights=f32[100] reduce=sum",
+        "scatter out=f32[50] index=i64[100] reduce=max arg",
+        "scatter out=f32[10] updates=f32[4096] offsets=i64[11] source-index=i64[100] reduce=sum",
+    };
+    puts("Calls of 100 elements, back to back:");
+    bool done = true;
+    for (size_t i = 0; done && i < sizeof lines / sizeof *lines; i++)
+        done = in_new_process(measure_calls, lines[i]);
+    return done;
+}
+
 static bool report_calls(void) {
+    if (strcmp(device, "cpu") == 0)
+        return report_cpu_calls();
     puts("Small calls, back to back:");
     bool done = in_new_process(measure_calls, "gather data=f32[4096,16] index=i64[256]");
     return done && in_new_process(measure_calls, "scatter data=f32[4096,16] index=i64[1024] "

@@ -1,0 +1,57 @@
+"""How strew's time and scratch memory on the CPU grow when each job is ten times as large.
+
+The sizes are a fortieth and a quarter of the GPU's. Results are checked at both.
+
+    CUDA_VISIBLE_DEVICES= python3 -m benchmarks.cpu_growth [--threads N] [JOB...]
+"""
+
+import argparse
+import os
+import sys
+import time
+
+import strew
+from benchmarks import entrant
+from benchmarks.cpu_yardstick import SETTLE_SECONDS
+from benchmarks.inputs import DEVICE
+from benchmarks.timing import microseconds
+from benchmarks.workloads import jobs
+
+SHRINKS = (40, 4)
+
+HEADER = """\
+| job | microseconds | at ten times | ratio | scratch KiB | at ten times |
+|---|--:|--:|--:|--:|--:|"""
+
+
+def measure(name: str, shrink: int) -> tuple[float, int]:
+    """Time and scratch. The output is reused, since allocators treat large sizes differently."""
+    job = jobs(shrink)[name]()
+    entry = getattr(entrant, job.kind)(**job.args)
+    entrant.check(entry.default, entry.expected)
+    call = entrant.writing_to(entry.default, entry.default())
+    time.sleep(SETTLE_SECONDS)
+    return microseconds(call), entrant.describe(call)["scratch"] >> 10
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(jobs())}")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
+    args = parser.parse_args()
+    if DEVICE != "cpu":
+        sys.exit("PyTorch sees a GPU; hide it with an empty CUDA_VISIBLE_DEVICES")
+    if unknown := set(args.jobs) - set(jobs()):
+        parser.error(f"no job is named {min(unknown)}")
+    strew.configure(cpu_threads=args.threads)
+    print(HEADER)
+    for name in args.jobs or jobs():
+        (small, scratch), (large, more) = (measure(name, shrink) for shrink in SHRINKS)
+        times = f"{small:.0f} | {large:.0f} | {large / small:.1f}"
+        print(f"| {name} | {times} | {scratch} | {more} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
