@@ -121,7 +121,9 @@ INLINE void elements_copy(char *restrict to, int64_t to_stride, const char *rest
     }                                                                                              \
     static void fill_##size(const struct rows *list) {                                             \
         struct rows rows = *list;                                                                  \
-        for (int64_t i = 0; i < rows.count; i++)                                                   \
+        for (int64_t i = 0; rows.width == 1 && i < rows.count; i++)                                \
+            memcpy((char *)rows.to + rows.to_offsets[i] * (size), rows.from, size);                \
+        for (int64_t i = 0; rows.width > 1 && i < rows.count; i++)                                 \
             elements_fill((char *)rows.to + rows.to_offsets[i] * (size), rows.from, rows.width,    \
                           size);                                                                   \
     }                                                                                              \

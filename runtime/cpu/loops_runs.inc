@@ -47,7 +47,7 @@ struct bundle {
 
 /* Reduces `vectors` of the bundle's columns into `result`. */
 INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle,
-                           int64_t column, int vectors, f32 *result) {
+                           int64_t column, int64_t vectors, f32 *result) {
     const char *from = (const char *)rows->from + column * runner.size;
     const int64_t *offsets = rows->from_offsets;
     int64_t last = rows->count - 1, step = LANES * runner.size;
@@ -76,28 +76,33 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
         _mm256_storeu_ps(result + v * LANES, vector_orient(runner, sums[v]));
 }
 
+/* Reduces `vectors` of the columns if so many are left, and returns the next column. */
+INLINE int64_t columns_take(struct runner runner, const struct run_rows *rows, struct bundle bundle,
+                            int64_t column, int64_t vectors) {
+    if (rows->width - column < vectors * LANES)
+        return column;
+    columns_reduce(runner, rows, bundle, column, vectors, bundle.to + column);
+    return column + vectors * LANES;
+}
+
 INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle) {
     int64_t width = rows->width, column = 0;
     /* A last vector overlaps the one before it, so it goes first and is stored afterwards. */
     f32 tail[LANES];
     if (width % LANES)
         columns_reduce(runner, rows, bundle, width - LANES, 1, tail);
-    for (; width - column >= MAX_VECTORS * LANES; column += MAX_VECTORS * LANES)
-        columns_reduce(runner, rows, bundle, column, MAX_VECTORS, bundle.to + column);
-#define X(vectors)                                                                                 \
-    if (width - column >= (vectors)*LANES) {                                                       \
-        columns_reduce(runner, rows, bundle, column, vectors, bundle.to + column);                 \
-        column += (vectors)*LANES;                                                                 \
-    }
-    X(4)
-    X(2) X(1)
-#undef X
-        if (column < width) memcpy(bundle.to + width - LANES, tail, sizeof tail);
+    while (width - column >= (int64_t)MAX_VECTORS * LANES)
+        column = columns_take(runner, rows, bundle, column, MAX_VECTORS);
+    column = columns_take(runner, rows, bundle, column, 4);
+    column = columns_take(runner, rows, bundle, column, 2);
+    column = columns_take(runner, rows, bundle, column, 1);
+    if (column < width)
+        memcpy(bundle.to + width - LANES, tail, sizeof tail);
 }
 
 INLINE void runs_apply(struct runner runner, struct run_rows rows) {
     int64_t bytes = rows.width * runner.size;
-    int64_t longest = rows.width > MAX_VECTORS * LANES ? BUNDLE : rows.count;
+    int64_t longest = rows.width > (int64_t)MAX_VECTORS * LANES ? BUNDLE : rows.count;
     struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + FETCH_BYTES / (bytes + CACHE_LINE)};
     for (int64_t i = 0; bytes <= SEGMENT_BYTES && i < bundle.ahead && i < rows.count; i++)
         bytes_fetch((const char *)rows.from + rows.from_offsets[i] * runner.size, bytes);

@@ -38,9 +38,22 @@ static inline void runs_cut_as(struct runs *restrict runs, const void *places, s
     runs->count = count;
 }
 
+/* For FOLD_ENTRIES positions that are all in one group. */
+static void runs_cut_evenly(struct runs *restrict runs, int64_t begin) {
+    runs->count = least(runs->limit, FOLD_ENTRIES / RUN_LENGTH);
+    for (int64_t r = 0; r < runs->count; r++) {
+        runs->bounds[r + 1] = begin + (r + 1) * RUN_LENGTH;
+        for (int64_t i = 0, slot = r * runs->width; i < RUN_LENGTH; i++)
+            runs->slots[r * RUN_LENGTH + i] = slot;
+    }
+}
+
 static void runs_cut_by_places(struct runs *restrict runs, const struct sorted *sorted,
                                struct range range) {
-    if (sorted->is_wide)
+    int64_t last = range.begin + FOLD_ENTRIES - 1;
+    if (last < range.end && sorted_place(sorted, last) == sorted_place(sorted, range.begin))
+        runs_cut_evenly(runs, range.begin);
+    else if (sorted->is_wide)
         runs_cut_as(runs, sorted->places, range, true);
     else
         runs_cut_as(runs, sorted->places, range, false);

@@ -10,6 +10,8 @@
 /* For each place. A uniform index has then missed one in ten million. */
 enum { ENTRIES_TO_REACH_ALL = 16 };
 
+enum { PLACES_AHEAD = 6, FETCHED_BYTES = 512 };
+
 /* Rows that are consecutive in the sheet and evenly spaced in `out`. */
 struct strip {
     int64_t row;
@@ -94,6 +96,18 @@ static bool sheet_is_one_strip(const struct sheet *sheet) {
            lines->dims[0].stride[OPERAND_OUT] == places->size * places->dims[0].stride[OPERAND_OUT];
 }
 
+/* Lines that lie side by side have a short stretch of `out` at each place, too far from the last
+ * for the hardware to foresee. */
+static void sheet_fetch_place(const struct sheet *sheet, int64_t place) {
+    const struct job *job = sheet->job;
+    const char *first =
+        job_out(job, dim_set_offset(&job->problem->place, place, OPERAND_OUT) +
+                         dim_set_offset(&job->recipe->lines, sheet->lines.begin, OPERAND_OUT));
+    int64_t bytes = least(range_size(sheet->lines) * recipe_row_bytes(job->recipe), FETCHED_BYTES);
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(first + at, 1);
+}
+
 static void sheet_visit(const struct sheet *sheet, struct range places, strip_fn *visit,
                         const void *context) {
     const struct dim_set *line_set = &sheet->job->recipe->lines;
@@ -109,6 +123,8 @@ static void sheet_visit(const struct sheet *sheet, struct range places, strip_fn
     struct range outer = by_place ? places : sheet->lines;
     for (int64_t at = outer.begin; at < outer.end; at++) {
         int64_t out = dim_set_offset(by_place ? place_set : line_set, at, OPERAND_OUT);
+        if (by_place && at + PLACES_AHEAD < outer.end)
+            sheet_fetch_place(sheet, at + PLACES_AHEAD);
         struct range range = by_place ? sheet->lines : places;
         struct stretch inner;
         while (stretch_take(by_place ? line_set : place_set, &range, INT64_MAX, &inner)) {

@@ -1,5 +1,7 @@
 /* Few entries, for which starting a sort would cost more than the work. A hash table gives each
- * place that is reached a row of accumulators, which takes its updates in the index's order. */
+ * place that is reached a row of accumulators, which takes its updates in the index's order.
+ * Where the rows of `out` can be those accumulators, the hash only bounds the longest group. */
+#include <stdalign.h>
 #include <string.h>
 
 #include "runtime/cpu/index.h"
@@ -26,13 +28,28 @@ static int64_t accumulators_bytes(const struct recipe *recipe) {
     return product_capped(product_capped(recipe->entries, recipe->width), recipe->arithmetic.size);
 }
 
+static inline uint64_t place_hash(int64_t place, int bits) {
+    return (uint64_t)place * 0x9e3779b97f4a7c15u >> (64 - bits);
+}
+
+/* The index's order is the deterministic one for up to a run of updates. Places that share a hash
+ * count together, so this errs towards sorting. */
+static bool chunk_keeps_order(const struct chunk *chunk) {
+    uint8_t counts[1 << 8] = {0}, longest = 0;
+    for (int64_t i = 0, count = chunk->count; i < count; i++)
+        counts[place_hash(chunk->table[i], 8)]++;
+    for (size_t i = 0; i < sizeof counts; i++)
+        longest = counts[i] > longest ? counts[i] : longest;
+    return longest <= RUN_LENGTH;
+}
+
 static void bins_fill(struct bins *restrict bins, const struct chunk *chunk, int64_t width) {
     uint8_t numbers[1 << HASH_BITS]; /* of bins, from 1 */
     memset(numbers, 0, sizeof numbers);
     int64_t count = 0;
     for (int64_t i = 0; i < chunk->count; i++) {
         int64_t place = chunk->table[i];
-        uint64_t at = (uint64_t)place * 0x9e3779b97f4a7c15u >> (64 - HASH_BITS);
+        uint64_t at = place_hash(place, HASH_BITS);
         while (numbers[at] && bins->places[numbers[at] - 1] != place)
             at = (at + 1) % sizeof numbers;
         if (numbers[at]) {
@@ -46,14 +63,6 @@ static void bins_fill(struct bins *restrict bins, const struct chunk *chunk, int
         numbers[at] = (uint8_t)++count;
     }
     bins->count = count;
-}
-
-/* The index's order is the deterministic one for up to a run of updates. */
-static bool bins_keep_order(const struct bins *bins, int64_t entries) {
-    for (int64_t i = 0; entries - bins->count >= RUN_LENGTH && i < bins->count; i++)
-        if (bins->arrivals[i] > RUN_LENGTH)
-            return false;
-    return true;
 }
 
 static void bins_seed(const struct bins *bins, const struct job *job, const int64_t *out,
@@ -88,31 +97,59 @@ static void bins_write(struct bins *bins, const struct strip *strip, const int64
                                                   bins->slots, count, strip->width, 0});
 }
 
+static void reduce_in_bins(const struct strip *strip, const struct chunk *chunk,
+                           const struct feed *feed) {
+    const struct job *job = strip->job;
+    struct bins bins;
+    bins_fill(&bins, chunk, strip->width);
+    int64_t room[MAX_ENTRIES], size = 0;
+    const int64_t *out =
+        points_locate(&job->problem->place, OPERAND_OUT, bins.places, bins.count, room);
+    workspace_add(&size, 1, accumulators_bytes(job->recipe));
+    int64_t *winners = job->recipe->arithmetic.contest ? (int64_t *)(job->workspace + size) : NULL;
+    tallies_start(job);
+    bins_seed(&bins, job, out, winners);
+    feed_accumulate(feed, strip, job->workspace, winners, bins.to);
+    bins_write(&bins, strip, out, winners);
+}
+
+static bool out_can_accumulate(const struct problem *problem, const struct recipe *recipe) {
+    return recipe->arithmetic.size == recipe->element_size && !recipe->reducer->divide &&
+           !problem->fused.has_arg && !problem->fused.has_arrivals;
+}
+
+static void reduce_in_out(const struct strip *strip, const struct chunk *chunk,
+                          const struct feed *feed) {
+    const struct job *job = strip->job;
+    int64_t room[MAX_ENTRIES];
+    const int64_t *out =
+        points_locate(&job->problem->place, OPERAND_OUT, chunk->table, chunk->count, room);
+    if (job->problem->exclude_self) {
+        alignas(16) unsigned char identity[sizeof job->problem->fill];
+        job->recipe->reducer->clear(identity, 1);
+        job->recipe->mover->fill(
+            &(struct rows){job->buffers->out, out, identity, NULL, chunk->count, strip->width, 0});
+    }
+    feed_accumulate(feed, strip, job->buffers->out, NULL, out);
+}
+
 static void hashed_run(struct job *job) {
     const struct problem *problem = job->problem;
-    const struct recipe *recipe = job->recipe;
     struct chunk chunk;
     struct feed feed;
-    struct bins bins;
     chunk_clear(&chunk);
     chunk_add_places(&chunk, job, 0, (struct range){0, problem->entry.size});
-    bins_fill(&bins, &chunk, recipe->width);
     if (!feed_list_unsorted(&feed, job, chunk.gathered, chunk.count) ||
-        (problem->deterministic && !bins_keep_order(&bins, chunk.count))) {
+        (problem->deterministic && chunk.count > RUN_LENGTH && !chunk_keeps_order(&chunk))) {
         strategy_grouped.run(job);
         return;
     }
     job_start_out(job);
-    tallies_start(job);
-
-    int64_t room[MAX_ENTRIES], size = 0;
-    const int64_t *out = points_locate(&problem->place, OPERAND_OUT, bins.places, bins.count, room);
-    workspace_add(&size, 1, accumulators_bytes(recipe));
-    int64_t *winners = recipe->arithmetic.contest ? (int64_t *)(job->workspace + size) : NULL;
-    struct strip strip = {.job = job, .width = recipe->width};
-    bins_seed(&bins, job, out, winners);
-    feed_accumulate(&feed, &strip, job->workspace, winners, bins.to);
-    bins_write(&bins, &strip, out, winners);
+    struct strip strip = {.job = job, .width = job->recipe->width};
+    if (out_can_accumulate(problem, job->recipe))
+        reduce_in_out(&strip, &chunk, &feed);
+    else
+        reduce_in_bins(&strip, &chunk, &feed);
 }
 
 static int64_t hashed_workspace(const struct problem *problem, const struct recipe *recipe) {

@@ -30,6 +30,9 @@ X(hashed, FEW_ENTRIES, .families = 200, .cases = 2, .may_have = WITH_ANY & ~WITH
   .max_lines = 4)
 X(hashed_in_order, FEW_ENTRIES, .families = 60, .cases = 3, .dtypes = FLOAT_TYPES,
   .deterministic = ALWAYS, .max_places = 3, .max_lines = 1)
+X(wide_runs, .strategy = "grouped", .families = 60, .cases = 2, .ops = ONLY(STREW_SCATTER),
+  .reductions = SUM_MIN_MAX | ONLY(STREW_MEAN), .dtypes = FLOAT_TYPES & ~ONLY(STREW_F64),
+  .may_have = WITH_OFFSETS | WITH_SOURCE | WITH_WEIGHTS, .max_lines = 300, .max_elements = 20000)
 X(fused_grouped, .strategy = "grouped", .families = 200, .cases = 2, .may_have = WITH_ANY,
   .ops = SCATTERS)
 X(custom_grouped, .strategy = "grouped", .families = 30, .cases = 2, CUSTOM, .dtypes = REAL_TYPES,
