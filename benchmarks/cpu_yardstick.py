@@ -17,7 +17,7 @@ import torch
 import strew
 from benchmarks import cpu_peers, entrant
 from benchmarks.inputs import DEVICE
-from benchmarks.timing import copy_bytes_per_microsecond, microseconds
+from benchmarks.timing import Call, batch, copy_bytes_per_microsecond, microseconds
 from benchmarks.worker import failure
 from benchmarks.workloads import Job, graph_jobs, jobs
 
@@ -31,6 +31,12 @@ HEADER = """\
 SETTLE_SECONDS = 0.25
 
 
+def time_peer(call: Call) -> float:
+    """A warm-up would change little for a very slow peer, and those take most of a run's time."""
+    seconds = batch(call, 1)
+    return seconds * 1e6 if seconds > 0.3 else microseconds(call)
+
+
 def run_job(name: str, job: Job, bandwidth: float) -> float | None:
     """Prints the job's row. Returns the best peer's time over strew's, or None on a failure."""
     entry = getattr(entrant, job.kind)(**job.args)
@@ -41,11 +47,10 @@ def run_job(name: str, job: Job, bandwidth: float) -> float | None:
     except Exception as error:
         print(f"| {name} | {failure(error)['error']} |", flush=True)
         return None
+    peers = getattr(cpu_peers, job.kind)(**job.args)
+    best, peer = min((time_peer(call), peer) for peer, call in peers.items())
     time.sleep(SETTLE_SECONDS)
     ours, *with_groups = map(microseconds, calls)
-    peers = getattr(cpu_peers, job.kind)(**job.args)
-    # By name, NumPy goes before PyTorch wakes its threads again.
-    best, peer = min((microseconds(peers[peer]), peer) for peer in sorted(peers))
     gain = float(best / ours)
     cells = [name, f"{job.floor_bytes / bandwidth:.0f}", f"{ours:.0f}"]
     cells += [entrant.describe(entry.default)["strategy"], f"{best:.0f}", peer, f"{gain:.2f}"]
