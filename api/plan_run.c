@@ -12,11 +12,18 @@
 /* One run. A shorter one has views and a last problem of its own. */
 struct run {
     const strew_plan *plan;
+    struct queue *queue;
     const struct view *views;
     const struct problem *last;
     const strew_buffers *given;
     const void *bases[BASE_COUNT];
 };
+
+static strew_status check_reach(const struct run *run, const char *name, const void *address) {
+    const struct backend *backend = run->plan->runtime->device->backend;
+    return run->plan->checks_addresses ? backend->check_address(run->queue, name, address)
+                                       : STREW_OK;
+}
 
 static strew_status check_address(const struct run *run, int tensor) {
     const strew_plan *plan = run->plan;
@@ -30,9 +37,7 @@ static strew_status check_address(const struct run *run, int tensor) {
     if ((uintptr_t)address & (alignment - 1))
         return REFUSE("%s at %p must be aligned to %zu bytes; plan with the alignment it has",
                       view->name, address, alignment);
-    struct device *device = plan->runtime->device;
-    return plan->checks_addresses ? device->backend->check_address(device, view->name, address)
-                                  : STREW_OK;
+    return check_reach(run, view->name, address);
 }
 
 static strew_status check_apart_from_outputs(const struct run *run, int tensor) {
@@ -84,7 +89,9 @@ static strew_status check_groups(const strew_plan *plan, const struct view *view
     return STREW_OK;
 }
 
-static strew_status check_workspace(const strew_plan *plan, const strew_buffers *given) {
+static strew_status check_workspace(const struct run *run) {
+    const strew_plan *plan = run->plan;
+    const strew_buffers *given = run->given;
     if (!given->workspace)
         return STREW_OK;
     if (given->workspace_size < plan->workspace_size)
@@ -92,10 +99,7 @@ static strew_status check_workspace(const strew_plan *plan, const strew_buffers 
                       plan->workspace_size);
     if ((uintptr_t)given->workspace % 16)
         return REFUSE("the workspace at %p must be aligned to 16 bytes", given->workspace);
-    struct device *device = plan->runtime->device;
-    return plan->checks_addresses && plan->workspace_size > 0
-               ? device->backend->check_address(device, "workspace", given->workspace)
-               : STREW_OK;
+    return plan->workspace_size > 0 ? check_reach(run, "workspace", given->workspace) : STREW_OK;
 }
 
 static void *address_at(const struct run *run, struct location at) {
@@ -156,7 +160,11 @@ static strew_status run_on_hosts_scratch(struct run *run, struct queue *queue) {
 static strew_status run_checked(const strew_plan *plan, strew_stream *stream,
                                 const struct view *views, const struct problem *last,
                                 const strew_buffers *given) {
-    struct run run = {plan, views, last, given,
+    struct run run = {plan,
+                      stream->queue,
+                      views,
+                      last,
+                      given,
                       .bases = {
                           [OPERAND_OUT] = given->out,
                           [OPERAND_DATA] = given->data,
@@ -177,7 +185,7 @@ static strew_status run_checked(const strew_plan *plan, strew_stream *stream,
         return REFUSE("the stream belongs to another runtime");
     TRY(check_addresses(&run));
     TRY(check_groups(plan, views, given->groups));
-    TRY(check_workspace(plan, given));
+    TRY(check_workspace(&run));
 
     struct queue *queue = stream->queue;
     if (!given->workspace && plan->workspace_size > 0 && plan->runtime->hooks.acquire)

@@ -205,6 +205,7 @@ struct pairs_argument {
 struct weighting_argument {
     const void *weights;
     long long source_stride; /* in the updates */
+    void *links;             /* with HAS_LINKS: a Link of links.cuh for each entry */
 };
 
 /* The optional outputs. */

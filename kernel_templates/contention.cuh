@@ -3,21 +3,44 @@
 
 #include "total.cuh"
 
-// Returns what the cell became. T has 32 or 64 bits.
+// Moves a cell, which did not start as a NaN, to a value that beats it.
+template <class T> void atomic_improve(T *cell, T value) {
+    constexpr bool rises = reduction == Reduce::max;
+    if constexpr (is_float<T>) {
+        // Positive floats order like signed integers, and negative ones like unsigned ones in
+        // reverse. A NaN gets the bits that nothing beats.
+        using Bits = decltype(bits_of(value));
+        using Signed = Select<sizeof(T) == 8, i64, i32>;
+        Bits bits = value == value ? bits_of(value) : ~Bits(0) >> rises;
+        if (Signed(bits) >= 0)
+            rises ? atomic_max((Signed *)cell, Signed(bits))
+                  : atomic_min((Signed *)cell, Signed(bits));
+        else
+            rises ? atomic_min((Bits *)cell, bits) : atomic_max((Bits *)cell, bits);
+    } else {
+        rises ? atomic_max(cell, value) : atomic_min(cell, value);
+    }
+}
+
+// Returns a value that the cell has reached or passed. T has 32 or 64 bits.
 template <class T> T atomic_combine(T *cell, T value) {
     using Bits = decltype(bits_of(value));
     if constexpr (adds) {
         using Summed = Select<is_float<T>, T, Bits>;
         return add(T(atomic_add((Summed *)cell, Summed(value))), value);
-    } else {
-        // Most updates lose a minimum or a maximum, and those never write.
+    } else if constexpr (reduction == Reduce::prod) {
         for (Bits seen = load_fresh((Bits *)cell);;) {
-            T combined = combine(bit_cast<T>(seen), value);
+            T product = combine(bit_cast<T>(seen), value);
             Bits expected = seen;
-            if (bits_of(combined) == seen ||
-                (seen = atomic_compare_swap((Bits *)cell, seen, bits_of(combined))) == expected)
-                return combined;
+            if (bits_of(product) == seen ||
+                (seen = atomic_compare_swap((Bits *)cell, seen, bits_of(product))) == expected)
+                return product;
         }
+    } else {
+        T seen = bit_cast<T>(load_fresh((Bits *)cell));
+        if (overtakes(value, seen)) // most updates do not, and never write
+            atomic_improve(cell, value);
+        return combine(seen, value);
     }
 }
 

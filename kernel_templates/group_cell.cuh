@@ -1,4 +1,4 @@
-// A group's reduction between kernels, and at its end.
+// A group's reduction between kernels.
 #pragma once
 
 #include "groups.cuh"
@@ -28,19 +28,3 @@ struct Partials : group_partials_argument {
         return accumulator;
     }
 };
-
-// Writes a cell, and its arg and count, from all `length` entries of its group.
-inline void finish_group(const Tensors &tensors, const tallies_argument &tallies, At cell,
-                         const Accumulator &accumulator, u64 length) {
-    u64 arrivals = has_source && length ? accumulator.contributions - counts_self(tensors) : length;
-    if (arrivals)
-        tensors.write(cell.out, finished(tensors, accumulator.total, arrivals));
-    else
-        tensors.leave(cell.out, cell.data);
-    if (HAS_COUNT)
-        tallies.count[cell.arrivals] = i64(arrivals);
-#pragma unroll
-    for (int i = 0; i < LANES && HAS_ARG; i++)
-        tallies.arg[cell.arg + i * tallies.arg_lane_stride] =
-            arrivals ? accumulator.winners[i] : -1;
-}

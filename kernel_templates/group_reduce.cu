@@ -1,10 +1,7 @@
 // Reduces each group of up to 64 entries into its cell, and each piece of a longer group into a
 // partial total for group_join.cu. A thread takes one pack, and goes through the entries in order.
 #include "group_cell.cuh"
-#include "index.cuh"
-
-using SourceIndex = IndexOf<Select<has_source, SOURCE, i64>, 1>;
-using Weight = Select<has_weights, WEIGHT, f32>;
+#include "links.cuh"
 
 // Without a source that may be skipped, an assign knows its winner without looking.
 constexpr bool takes_last = assigns && !has_source;
@@ -18,6 +15,11 @@ template <class W> Total weighted(Total total, W weight) {
     return total;
 }
 
+struct Round {
+    Count sources[IN_FLIGHT] = {};
+    Weight weights[IN_FLIGHT] = {};
+};
+
 // All that a thread needs to fetch the updates of sorted entries.
 struct Inputs {
     const Tensors &tensors;
@@ -26,39 +28,58 @@ struct Inputs {
     const weighting_argument &weighting;
     Groups groups;
 
-    // Adds up to 64 entries, IN_FLIGHT at a time.
+    // The sources and weights of entry(0) and those that follow.
+    template <class Entry> Round find_round(At cell, Entry entry) const {
+        auto locate = [&](u32 k) {
+            At at = cell + entries.locate(entry(k));
+            at.index = at.source;
+            return at;
+        };
+        Round round;
+        bool has_sources = HAS_LINKS;
+#pragma unroll
+        for (u32 k = 0; k < IN_FLIGHT; k++) {
+            if constexpr (HAS_LINKS) {
+                Link link = ((const Link *)weighting.links)[entry(k)];
+                round.sources[k] = link.source;
+                round.weights[k] = link.weight;
+                has_sources &= link.source != SKIPPED;
+            } else if constexpr (has_weights) {
+                round.weights[k] = ((const Weight *)weighting.weights)[locate(k).weights];
+            }
+        }
+        if (has_source && !has_sources)
+            source_index.resolve(round.sources, locate);
+        return round;
+    }
+
+    // Adds up to 64 entries, IN_FLIGHT at a time. While their updates load, it finds the next ones.
     void add_to(Accumulator &accumulator, At cell, Key start, u32 count) const {
+        auto entry = [&](u32 i) { return Count(groups.entry(start + lesser(i, count - 1))); };
+        auto round_from = [&](u32 first) {
+            return first < count ? find_round(cell, [&](u32 k) { return entry(first + k); })
+                                 : Round();
+        };
+        Round round = round_from(0);
 #pragma unroll 1
         for (u32 first = 0; first < count; first += IN_FLIGHT) {
-            auto locate = [&](u32 k) {
-                At at = cell +
-                        entries.locate(Count(groups.entry(start + lesser(first + k, count - 1))));
-                at.index = at.source;
-                return at;
-            };
+            auto arrives = [&](u32 k) { return first + k < count && round.sources[k] != SKIPPED; };
             At at[IN_FLIGHT];
-            Count sources[IN_FLIGHT] = {};
+            InputPack packs[IN_FLIGHT];
 #pragma unroll
             for (u32 k = 0; k < IN_FLIGHT; k++)
-                at[k] = locate(k);
-            if constexpr (has_source)
-                source_index.resolve(sources, locate);
-            auto arrives = [&](u32 k) { return first + k < count && sources[k] != SKIPPED; };
-
-            InputPack packs[IN_FLIGHT];
-            Weight weights[IN_FLIGHT] = {};
+                at[k] = cell + entries.locate(entry(first + k));
 #pragma unroll
-            for (u32 k = 0; k < IN_FLIGHT; k++) {
+            for (u32 k = 0; k < IN_FLIGHT; k++)
                 if (arrives(k))
                     packs[k] = tensors.look_up_update(
-                        at[k].updates + Offset(sources[k]) * Offset(weighting.source_stride));
-                if (has_weights)
-                    weights[k] = ((const Weight *)weighting.weights)[at[k].weights];
-            }
+                        at[k].updates + Offset(round.sources[k]) * Offset(weighting.source_stride));
+            Round next = round_from(first + IN_FLIGHT);
 #pragma unroll
             for (u32 k = 0; k < IN_FLIGHT; k++)
                 if (arrives(k))
-                    accumulator.add(weighted(total_of(packs[k]), weights[k]), at[k].ordinal);
+                    accumulator.add(weighted(total_of(packs[k]), round.weights[k]), at[k].ordinal);
+            round = next;
         }
     }
 };
@@ -80,7 +101,7 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
     return {key, slot, groups.search({key + 1, slot + 2, slot + RUN + 1})};
 }
 
-constexpr bool is_lean = sizeof(Total) <= (has_source ? 16 : 32) && !has_weights && !HAS_ARG;
+constexpr bool is_lean = sizeof(Total) <= 32 && !has_source && !has_weights && !HAS_ARG;
 
 // The first `piece_blocks` blocks loop over the pieces, whose number only the device knows.
 extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 : 1024, THREADS))

@@ -86,6 +86,11 @@ template <class T, int Components> struct IndexOf {
         return load_once((const T *)rules.values + (at.index + c * Offset(rules.component_stride)));
     }
 
+    // Whether a value only needs the base subtracted.
+    bool is_plain(u64 value, int c) const {
+        return (value - rules.base < components[c].plain_extent) & (value != rules.padding);
+    }
+
     Count resolve_in_full(At at) const {
         Count place = 0;
         bool is_skipped = false;
@@ -101,23 +106,22 @@ template <class T, int Components> struct IndexOf {
 
     // Sets places[k] to the place of the entry at(k), or to SKIPPED.
     //
-    // Values that only need the base subtracted take a path without branches, on which all loads
-    // are in flight together. Any other sends the thread through the full rules, one at a time.
+    // Plain values take a path without branches, on which all loads are in flight together. Any
+    // other sends the thread through the full rules, one at a time.
     template <int N, class Locate> void resolve(Count (&places)[N], Locate at) const {
-        bool is_plain = true;
+        bool all_are_plain = true;
 #pragma unroll
         for (int k = 0; k < N; k++) {
             places[k] = 0;
 #pragma unroll
             for (int c = 0; c < Components; c++) {
                 u64 value = load(at(k), c);
-                u64 coordinate = value - rules.base;
-                is_plain &= (coordinate < components[c].plain_extent) & (value != rules.padding);
-                places[k] = places[k] * Count(components[c].extent) + Count(coordinate);
+                all_are_plain &= is_plain(value, c);
+                places[k] = places[k] * Count(components[c].extent) + Count(value - rules.base);
             }
         }
 #pragma unroll 1
-        for (int k = 0; k < N && !is_plain; k++) {
+        for (int k = 0; k < N && !all_are_plain; k++) {
             Count place = resolve_in_full(at(k));
 #pragma unroll
             for (int j = 0; j < N;

@@ -30,5 +30,9 @@
 #define HAS_COUNT 0
 #endif
 
+#ifndef HAS_LINKS
+#define HAS_LINKS 0
+#endif
+
 constexpr bool has_source = !is_same<SOURCE, void>;
 constexpr bool has_weights = !is_same<WEIGHT, void>;

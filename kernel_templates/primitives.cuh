@@ -108,6 +108,7 @@ inline void relax() { __nanosleep(20); }
 // Atomics on shared or global memory. Each returns the old value.
 
 template <class T> T atomic_add(T *at, T value) { return atomicAdd(at, value); }
+template <class T> T atomic_min(T *at, T value) { return atomicMin(at, value); }
 template <class T> T atomic_max(T *at, T value) { return atomicMax(at, value); }
 template <class T> T atomic_or(T *at, T value) { return atomicOr(at, value); }
 template <class T> T atomic_compare_swap(T *at, T expected, T value) {

@@ -2,9 +2,10 @@
 // STAGED, `out` is a table of accumulators instead, and arrivals are counted beside it.
 //
 // Atomics on one address run one after another, so skew would be ruinous. Each block therefore
-// gives the first cells it meets a slot in shared memory; hot cells are met early, and so reach
-// global memory once a block.
+// gives the first cells it meets a slot in shared memory, for their later updates. Hot cells are
+// met early, and so reach global memory twice a block.
 #include "contention.cuh"
+#include "standing.cuh"
 #include "updates.cuh"
 
 struct HotCells {
@@ -12,7 +13,7 @@ struct HotCells {
     static constexpr int SLOTS = 1 << SLOT_BITS;
     Total totals[SLOTS];
     Count owners[SLOTS];
-    u32 arrivals[STAGED ? SLOTS : 1];
+    u32 arrivals[SLOTS];
 
     static u32 slot_of(Offset cell) { return u32(cell) * 0x9e3779b1u >> (32 - SLOT_BITS); }
 
@@ -20,8 +21,7 @@ struct HotCells {
         for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS) {
             totals[slot] = empty_total();
             owners[slot] = Count(NOWHERE);
-            if (STAGED)
-                arrivals[slot] = 0;
+            arrivals[slot] = 0;
         }
     }
 
@@ -37,8 +37,7 @@ struct HotCells {
 #pragma unroll
         for (int i = 0; i < LANES; i++)
             atomic_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
-        if (STAGED)
-            atomic_add(&arrivals[slot_of(cell)], count);
+        atomic_add(&arrivals[slot_of(cell)], count);
     }
 };
 
@@ -51,6 +50,15 @@ template <class T> void watch_zero(T *cell, T value, u64 *watch, u64 call) {
     atomic_compare_swap((Bits *)cell, Bits(0), bits_of(value));
     if (load_recent(watch) != call)
         store_fresh(watch, call);
+}
+
+// With RANKED_BY, `out` is a table of standings, and the highest one wins.
+inline Total contribution(InputPack pack, Offset ordinal) {
+#ifdef RANKED_BY
+    return {{Standing<INPUT, Reduce::RANKED_BY>(pack.lanes[0], ordinal).bits}};
+#else
+    return total_of(pack);
+#endif
 }
 
 template <class T> void combine_lanes(T *cell, const T (&values)[LANES]) {
@@ -84,11 +92,12 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
     Count first = blockIdx.x * Count(atomic.block_items);
     Count end = lesser(first + Count(atomic.block_items), Count(atomic.items));
     for (; first < end; first += IN_FLIGHT * ATOMIC_THREADS) {
-        Updates updates(tensors, index, items, places, Share<ATOMIC_THREADS>{end, first});
+        Share<ATOMIC_THREADS> share = {end, first};
+        Updates updates(tensors, index, items, places, share);
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             Offset cell = updates.cells[k];
-            Total total = total_of(updates.packs[k]);
+            Total total = contribution(updates.packs[k], items.locate(share.item(k)).ordinal);
             bool asks = atomic.keeps_hot_cells && cell != NOWHERE;
             Offset owner = asks ? hot.ask_for_slot(cell) : NOWHERE;
             u32 count = 1;
@@ -99,7 +108,7 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
             }
             if (cell == NOWHERE || count == 0)
                 continue;
-            if (asks && (owner == NOWHERE || owner == cell))
+            if (owner == cell)
                 hot.add(cell, total, count);
             else
                 commit(cell, total, count);
@@ -108,6 +117,6 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
 
     block_sync();
     for (u32 slot = threadIdx.x; slot < HotCells::SLOTS; slot += ATOMIC_THREADS)
-        if (hot.owners[slot] != Count(NOWHERE))
-            commit(Offset(hot.owners[slot]), hot.totals[slot], hot.arrivals[STAGED ? slot : 0]);
+        if (hot.arrivals[slot] > 0)
+            commit(Offset(hot.owners[slot]), hot.totals[slot], hot.arrivals[slot]);
 }

@@ -125,3 +125,19 @@ inline void settle_cell(const Tensors &tensors, At cell, Pack own, Total updates
     if (arrivals || tensors.leftover != LEFTOVER_KEEP)
         tensors.write(cell.out, arrivals ? finished(tensors, total, arrivals) : own);
 }
+
+// Writes a cell, and its arg and count, from all `length` entries of its group.
+inline void finish_group(const Tensors &tensors, const tallies_argument &tallies, At cell,
+                         const Accumulator &accumulator, u64 length) {
+    u64 arrivals = has_source && length ? accumulator.contributions - counts_self(tensors) : length;
+    if (arrivals)
+        tensors.write(cell.out, finished(tensors, accumulator.total, arrivals));
+    else
+        tensors.leave(cell.out, cell.data);
+    if (HAS_COUNT)
+        tallies.count[cell.arrivals] = i64(arrivals);
+#pragma unroll
+    for (int i = 0; i < LANES && HAS_ARG; i++)
+        tallies.arg[cell.arg + i * tallies.arg_lane_stride] =
+            arrivals ? accumulator.winners[i] : -1;
+}

@@ -38,7 +38,7 @@ struct backend {
     strew_status (*alloc)(struct device *device, size_t bytes, void **memory);
     void (*free)(struct device *device, void *memory);
     /* Refuses memory that the device cannot reach. NULL if it reaches all. */
-    strew_status (*check_address)(struct device *device, const char *name, const void *address);
+    strew_status (*check_address)(struct queue *queue, const char *name, const void *address);
 
     /* `wrapped` points to the caller's CUstream, or is NULL for a stream of our own. */
     strew_status (*queue_create)(struct device *device, void *const *wrapped, struct queue **queue);

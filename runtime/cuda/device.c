@@ -6,6 +6,7 @@
 
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/kernels.h"
+#include "runtime/cuda/pointers.h"
 #include "runtime/cuda/queue.h"
 #include "runtime/cuda/step.h"
 #include "runtime/error.h"

@@ -50,11 +50,18 @@ static strew_status find_capture(const struct cuda_queue *queue, CUgraph *graph,
     return STREW_OK;
 }
 
-static strew_status wait_unless_capturing(const struct cuda_queue *queue) {
+strew_status cuda_queue_is_capturing(const struct cuda_queue *queue, bool *is_capturing) {
     CUgraph graph = NULL;
     cuuint64_t id = 0;
     TRY(find_capture(queue, &graph, &id));
-    if (graph)
+    *is_capturing = graph != NULL;
+    return STREW_OK;
+}
+
+static strew_status wait_unless_capturing(const struct cuda_queue *queue) {
+    bool is_capturing = false;
+    TRY(cuda_queue_is_capturing(queue, &is_capturing));
+    if (is_capturing)
         return FAIL(STREW_ERROR_ARGUMENT, "a stream cannot be synced while it is being captured");
     return DRIVER(&device_of(queue)->driver, stream_sync, queue->base.native);
 }

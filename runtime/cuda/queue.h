@@ -28,6 +28,9 @@ strew_status cuda_queue_poll(struct queue *base);
 strew_status cuda_queue_scratch(struct queue *queue, size_t bytes, void **scratch);
 strew_status cuda_queue_copy(struct queue *queue, void *to, const void *from, size_t bytes);
 
+/* Call in the device's context. */
+strew_status cuda_queue_is_capturing(const struct cuda_queue *queue, bool *is_capturing);
+
 /* As a sync, but a bad index is left for the next one to report. */
 strew_status cuda_queue_wait(struct queue *queue);
 

@@ -30,6 +30,7 @@ struct schedule {
         struct tile_argument tile;
         struct {
             bool is_dense;
+            bool has_links;
             size_t key_bytes;
             int sort_share; /* the pairs that a thread brings to a tile */
         } keyed;

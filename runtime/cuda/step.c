@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/cuda/kernels.h"
-#include "runtime/cuda/queue.h"
+#include "runtime/cuda/pointers.h"
 #include "runtime/cuda/tuning.h"
 #include "runtime/error.h"
 
@@ -113,68 +113,13 @@ strew_status cuda_step_explain(const struct step *base, bool with_source, struct
     return STREW_OK;
 }
 
-/* A kernel that touched pageable host memory would kill the context. */
-static strew_status check_pointer(const struct driver *driver, const char *name,
-                                  const void *pointer) {
-    CUdeviceptr on_device = 0;
-    CUresult result = driver->pointer_get_attribute(&on_device, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-                                                    address_of(pointer));
-    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_CONTEXT)
-        return FAIL(
-            STREW_ERROR_ARGUMENT,
-            "%s at %p is not memory that this GPU can reach; use device, pinned or managed memory",
-            name, pointer);
-    return driver_check(driver, result, "pointer_get_attribute");
-}
-
-strew_status cuda_check_address(struct device *device, const char *name, const void *address) {
-    struct context_scope scope;
-    TRY(context_enter(cuda_device_of(device), &scope));
-    return context_leave(&scope, check_pointer(scope.driver, name, address));
-}
-
-static strew_status check_fused_pointers(const struct driver *driver, const struct problem *problem,
-                                         const struct buffers *buffers) {
-    const struct fused *fused = &problem->fused;
-    if (fused->offsets_dtype)
-        TRY(check_pointer(driver, "offsets", buffers->offsets));
-    if (fused->source_dtype && problem->entry.size > 0)
-        TRY(check_pointer(driver, "source_index", buffers->source));
-    if (fused->weights_dtype && problem->entry.size > 0)
-        TRY(check_pointer(driver, "weights", buffers->weights));
-    if (fused->has_arg && problem->place.size > 0)
-        TRY(check_pointer(driver, "arg", buffers->arg));
-    if (fused->has_arrivals && problem->place.size > 0)
-        TRY(check_pointer(driver, "count", buffers->arrivals));
-    return STREW_OK;
-}
-
-static strew_status check_pointers(const struct driver *driver, const struct problem *problem,
-                                   const struct buffers *buffers, bool has_workspace) {
-    bool is_gather = problem->direction == DIRECTION_GATHER;
-    bool is_scatter = problem->direction == DIRECTION_SCATTER;
-    bool has_entries = problem->entry.size > 0;
-    bool has_places = problem->place.size > 0;
-    if (is_gather ? has_entries : is_scatter && has_places)
-        TRY(check_pointer(driver, "out", buffers->out));
-    if (has_places && (is_gather || problem->start == START_DATA))
-        TRY(check_pointer(driver, "data", buffers->data));
-    if (has_entries && problem->components.count > 0 && !problem->has_groups)
-        TRY(check_pointer(driver, "index", buffers->index));
-    if (has_entries && is_scatter &&
-        (!problem->fused.source_dtype || problem->fused.source_extent > 0))
-        TRY(check_pointer(driver, "updates", buffers->updates));
-    TRY(check_fused_pointers(driver, problem, buffers));
-    return has_workspace ? check_pointer(driver, "workspace", buffers->workspace) : STREW_OK;
-}
-
 static strew_status enqueue(const struct cuda_step *step, struct cuda_queue *queue,
                             const struct problem *problem, const struct buffers *buffers) {
     struct cuda_device *device = cuda_device_of(step->base.device);
     struct run run = {problem, &step->schedule, &device->gpu, *buffers, queue, step->functions};
     bool has_workspace = buffers->workspace && step->base.workspace_size > 0;
     if (step->checks_pointers)
-        TRY(check_pointers(&device->driver, problem, buffers, has_workspace));
+        TRY(cuda_check_buffers(queue, problem, buffers, has_workspace));
     void *scratch = NULL;
     TRY(cuda_queue_reserve(queue, has_workspace ? 0 : step->base.workspace_size, &scratch));
     if (!has_workspace)

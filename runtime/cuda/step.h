@@ -11,6 +11,4 @@ strew_status cuda_step_explain(const struct step *base, bool with_source, struct
 strew_status cuda_step_run(const struct step *step, struct queue *queue,
                            const struct problem *problem, const struct buffers *buffers);
 
-strew_status cuda_check_address(struct device *device, const char *name, const void *address);
-
 #endif

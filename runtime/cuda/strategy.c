@@ -7,8 +7,8 @@
 #include "runtime/error.h"
 
 static const struct strategy *const strategies[] = {
-    &vector_strategy, &small_strategy,  &tile_strategy,   &private_strategy,
-    &winner_strategy, &atomic_strategy, &staged_strategy, &grouped_strategy,
+    &vector_strategy, &small_strategy,  &tile_strategy,   &private_strategy, &winner_strategy,
+    &atomic_strategy, &staged_strategy, &ranked_strategy, &grouped_strategy,
 };
 
 _Static_assert(sizeof strategies / sizeof strategies[0] == STRATEGY_COUNT, "count them all");

@@ -38,9 +38,10 @@ extern const struct strategy private_strategy;
 extern const struct strategy winner_strategy;
 extern const struct strategy atomic_strategy;
 extern const struct strategy staged_strategy;
+extern const struct strategy ranked_strategy;
 extern const struct strategy grouped_strategy;
 
-enum { STRATEGY_COUNT = 8 };
+enum { STRATEGY_COUNT = 9 };
 
 /* Each is the only one for its direction, and so is never ranked, forced or tuned. */
 extern const struct strategy resolve_strategy;

@@ -18,6 +18,9 @@
       .dtypes = WORD_TYPES, .deterministic = NEVER, .groups = NEVER)                               \
     X(staged, .strategy = "staged", .families = 8, .ops = SCATTERS, .max_places = 8,               \
       .deterministic = NEVER, .groups = NEVER)                                                     \
+    X(ranked, .strategy = "ranked", .families = 6, .ops = SCATTERS, .has = WITH_ARG,               \
+      .max_places = 8, .reductions = ONLY(STREW_MIN) | ONLY(STREW_MAX), .dtypes = NARROW_TYPES,    \
+      .groups = NEVER)                                                                             \
     X(winner, .strategy = "winner", .families = 6, .ops = SCATTERS,                                \
       .reductions = ONLY(STREW_ASSIGN), .groups = NEVER)                                           \
     X(small, .strategy = "small", .families = 12, .ops = SCATTERS, .max_entries = 1024,            \

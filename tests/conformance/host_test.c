@@ -15,5 +15,17 @@ static const struct host_card TURING = {.sm = 75,
 
 X(chosen_on_turing, .card = &TURING, .families = 6, .cases = 6, .max_elements = 100000)
 
+/* Where even a few sources and weights are worth putting side by side. */
+static const struct host_card NO_CACHE = {.sm = 90,
+                                          .multiprocessors = 2,
+                                          .threads_per_multiprocessor = 2048,
+                                          .shared_per_multiprocessor = 64 << 10,
+                                          .shared_per_block = 64 << 10,
+                                          .l2_size = 8,
+                                          .memory = 1 << 30};
+
+X(linked_messages, .card = &NO_CACHE, .families = 4, .ops = ONLY(STREW_SCATTER), .sorted = NEVER,
+  .has = WITH_SOURCE | WITH_WEIGHTS, .dtypes = ONLY(STREW_F32) | ONLY(STREW_BF16))
+
 #define WORKED(...) WORKED_TEST(host, RIG_HOST, __VA_ARGS__)
 WORKED_EXAMPLES(WORKED)

@@ -1,4 +1,6 @@
 /* Calls that are captured in CUDA graphs. */
+#include <sys/mman.h>
+
 #include "tests/gpu/fixture.h"
 
 static CUgraphExec end_capture(CUstream stream) {
@@ -140,4 +142,27 @@ CUDA_TEST(graph, rebuilds_groups_and_uses_them) {
         replay_with_new_inputs(graph, &errand);
     finish(graph, &errand);
     strew_groups_destroy(groups);
+}
+
+/* An address that the host cannot read stands for one from cuMemAllocAsync. The graph never runs.
+ */
+CUDA_TEST(graph, takes_memory_that_is_not_there_yet_but_no_pageable_memory) {
+    enum { BYTES = 64 << 20 };
+    void *reserved = mmap(NULL, BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int can_reach = 0;
+    struct errand errand;
+    cr_assert_neq(reserved, MAP_FAILED);
+    REQUIRE_CU(cu.device_get_attribute(&can_reach, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0));
+    fixture_load(&errand, ENTRIES, PLACES);
+    void *out = errand.tensors[0].data;
+    errand.tensors[0].data = reserved;
+    cr_expect(can_reach || strew_run(rig.stream, &errand.call) == STREW_ERROR_ARGUMENT);
+
+    REQUIRE_CU(cu.stream_begin_capture(native, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    cr_expect_eq(strew_run(rig.stream, &errand.call), STREW_OK, "%s", strew_last_error());
+    errand.tensors[0].data = errand.host[0];
+    cr_expect(can_reach || strew_run(rig.stream, &errand.call) == STREW_ERROR_ARGUMENT);
+    errand.tensors[0].data = out;
+    finish(end_capture(native), &errand);
+    munmap(reserved, BYTES);
 }

@@ -118,6 +118,12 @@ template <class T> T atomic_or(T *at, T value) {
     return old;
 }
 
+template <class T> T atomic_min(T *at, T value) {
+    T old = load_fresh(at);
+    *at = value < old ? value : old;
+    return old;
+}
+
 template <class T> T atomic_max(T *at, T value) {
     T old = load_fresh(at);
     *at = value > old ? value : old;

@@ -39,6 +39,8 @@ static const char *const PROBLEMS[] = {
     "scatter out=f32[100,8] index=i64[500] weights=TYPE[500,8] groups REDUCE",
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
+    "scatter out=f32[9,8] updates=f32[9,8] index=i64[40000000] source-index=i64[40000000] "
+    "weights=TYPE[40000000] reduce=sum",
     "softmax updates=TYPE[5000,8] index=i64[5000] destinations=100 groups",
     "log-softmax updates=f32[99,3] offsets=i32[10] grad-updates",
     "logsumexp out=f64[9] index=i32[99]",

@@ -1,6 +1,7 @@
 #include "runtime/cuda/strategies/atomics.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 double atomics_time(const struct problem *problem, const struct gpu *gpu, double operations,
                     size_t cell_bytes, int lanes) {
@@ -51,4 +52,33 @@ strew_status atomics_launch(const struct run *run, int kernel, unsigned long lon
     struct grid grid = {.blocks = divide_up(items.size, atomic.block_items),
                         .threads = ATOMIC_THREADS};
     return LAUNCH(run, kernel, grid, &tensors, &index, items.axes, places.axes, &atomic);
+}
+
+uint64_t stage_cells(const struct problem *problem) {
+    return (uint64_t)(destination_count(problem) * problem->slice.size);
+}
+
+const char *stage_refusal(const struct problem *problem, size_t cell_bytes) {
+    uint64_t room = ((15 << 20) + 40 * (uint64_t)entry_count(problem)) / cell_bytes;
+    return is_dense(problem) && stage_cells(problem) <= room ? NULL : "out is too large to stage";
+}
+
+/* The product of the extents of the dimensions that lie closer together in out than `stride`. */
+static int64_t size_within(const struct dim_set *set, int64_t stride) {
+    int64_t size = 1;
+    for (int i = 0; i < set->rank; i++)
+        size *= llabs(set->dims[i].stride[OPERAND_OUT]) < llabs(stride) ? set->dims[i].extent : 1;
+    return size;
+}
+
+void stage_address(const struct problem *problem, struct problem *staged) {
+    *staged = *problem;
+    struct dim_set *sets[] = {&staged->batch, &staged->place, &staged->slice};
+    for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++) {
+        for (int i = 0; i < sets[set]->rank; i++) {
+            int64_t *stride = &sets[set]->dims[i].stride[OPERAND_OUT];
+            *stride = size_within(&problem->batch, *stride) *
+                      size_within(&problem->place, *stride) * size_within(&problem->slice, *stride);
+        }
+    }
 }

@@ -46,12 +46,42 @@ static struct group_partials_argument carve_partials(const struct problem *probl
     return partials;
 }
 
+enum { LINK_BYTES = 8 };
+
+/* Whether sources and weights would each be read out of order, from beyond the L2 cache. */
+static bool wants_links(const struct problem *problem, const struct gpu *gpu, struct units units) {
+    const struct fused *fused = &problem->fused;
+    if (!fused->source_dtype || !fused->weights_dtype || fused->weights_dtype == STREW_F64 ||
+        fused->offsets_dtype || problem->sorted || units.is_wide)
+        return false;
+    for (int i = 0; i < problem->slice.rank; i++)
+        if (problem->slice.dims[i].stride[OPERAND_WEIGHTS])
+            return false;
+    size_t bytes = strew_dtype_size(fused->source_dtype) + strew_dtype_size(fused->weights_dtype);
+    return entry_count(problem) * (int64_t)bytes > gpu->l2_bytes;
+}
+
+static void *carve_links(const struct problem *problem, const struct schedule *schedule,
+                         struct carver *carver) {
+    return carve(carver, schedule->keyed.has_links ? (uint64_t)entry_count(problem) : 0,
+                 LINK_BYTES);
+}
+
 static void add_reduce_kernels(const struct problem *problem, struct schedule *schedule) {
+    if (schedule->keyed.has_links) {
+        struct kernel_spec *links =
+            schedule_add(schedule, "group_links", problem, TAKES_OFFSETS | TAKES_THREADS);
+        spec_define_ranks(links, problem, RANK_ENTRY);
+        spec_define(links, "SOURCE", strew_dtype_name(problem->fused.source_dtype));
+        spec_define(links, "WEIGHT", strew_dtype_name(problem->fused.weights_dtype));
+    }
     struct kernel_spec *reduce =
         schedule_add(schedule, "group_reduce", problem,
                      TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS | TAKES_THREADS);
     spec_define_ranks(reduce, problem, RANK_ENTRY | RANK_DESTINATION | RANK_SLICE);
     spec_define_key(reduce, schedule);
+    if (schedule->keyed.has_links)
+        spec_define_number(reduce, "HAS_LINKS", true);
     if (grouping_join_levels(problem)) {
         struct kernel_spec *join = schedule_add(schedule, "group_join", problem,
                                                 TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS);
@@ -64,13 +94,13 @@ static void add_reduce_kernels(const struct problem *problem, struct schedule *s
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,
                     struct schedule *schedule) {
-    (void)gpu;
     /* Each lane keeps a winner of its own. */
     schedule_pick_units(schedule, problem,
                         problem->fused.has_arg
                             ? least(4 * strew_dtype_size(problem->dtype), WIDEST_PACK)
                             : WIDEST_PACK);
     grouping_prepare(problem, schedule);
+    schedule->keyed.has_links = wants_links(problem, gpu, schedule->units);
     if (problem->direction == DIRECTION_SCATTER)
         add_reduce_kernels(problem, schedule);
 
@@ -78,21 +108,23 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     struct grouping grouping;
     grouping_lay_out(problem, schedule, &(struct groups){0}, &carver, &grouping);
     carve_partials(problem, schedule, &grouping, &carver);
+    carve_links(problem, schedule, &carver);
     schedule->workspace_size = carver.size;
 }
 
 static strew_status enqueue_reduce(const struct run *run, struct groups_argument *groups,
-                                   struct group_partials_argument partials) {
+                                   struct group_partials_argument partials, void *links) {
     const struct problem *problem = run->problem;
     struct units units = run->schedule->units;
-    int reduce = grouping_kernel_count(problem);
+    bool has_links = run->schedule->keyed.has_links;
+    int reduce = grouping_kernel_count(problem) + has_links;
     struct tensors_argument tensors = run_tensors(run);
     const struct dim_set *slice = &problem->slice;
     struct tallies_argument tallies = {
         (long long *)run->buffers.arg, (long long *)run->buffers.arrivals,
         slice->rank ? slice->dims[slice->rank - 1].stride[OPERAND_ARG] : 0};
     struct weighting_argument weighting = {run->buffers.weights,
-                                           problem->fused.source_stride / units.lanes};
+                                           problem->fused.source_stride / units.lanes, links};
     struct index_values source_index;
     run_source_index(run, &source_index);
     struct walk entries;
@@ -105,6 +137,10 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
     walk_slots(&slot_items, problem, units,
                run->schedule->keyed.is_dense ? groups->destinations : entries.size,
                destinations.axes[destinations.rank - 1].stride[COLUMN_OUT]);
+
+    if (has_links)
+        TRY(LAUNCH(run, reduce - 1, run_flat_grid(run, entries.size), entries.axes, &entries.size,
+                   &source_index, &weighting));
 
     int levels = grouping_join_levels(problem);
     uint64_t most_items = levels ? groups->pieces_per_level * partials.row_packs : 0;
@@ -135,8 +171,10 @@ static strew_status enqueue(const struct run *run) {
     TRY(grouping_enqueue(run, &grouping));
     if (problem->direction == DIRECTION_GROUP)
         return STREW_OK;
-    return enqueue_reduce(run, &grouping.groups,
-                          carve_partials(problem, run->schedule, &grouping, &carver));
+    struct group_partials_argument partials =
+        carve_partials(problem, run->schedule, &grouping, &carver);
+    return enqueue_reduce(run, &grouping.groups, partials,
+                          carve_links(problem, run->schedule, &carver));
 }
 
 const struct strategy grouped_strategy = {"grouped", refusal, estimate, prepare, enqueue};

@@ -1,16 +1,10 @@
 /* staged: atomics for what out cannot accumulate itself, a mean or a type under 32 bits. They go to
  * a table of totals and counts in the workspace, from which each cell is then settled. */
-#include <stdlib.h>
-
 #include "runtime/cuda/strategies/atomics.h"
 #include "runtime/cuda/strategy.h"
 #include "runtime/error.h"
 
 enum { CLEAR, COMBINE, SETTLE };
-
-static uint64_t cell_count(const struct problem *problem) {
-    return (uint64_t)(destination_count(problem) * problem->slice.size);
-}
 
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
     (void)gpu;
@@ -21,42 +15,19 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
         return "it does not assign";
     if (problem->entry.size > UINT32_MAX)
         return "it counts in 32 bits";
-    uint64_t room = ((15 << 20) + 40 * (uint64_t)entry_count(problem)) /
-                    (accumulator_bytes(problem) + sizeof(unsigned));
-    return is_dense(problem) && cell_count(problem) <= room ? NULL : "out is too large to stage";
+    return stage_refusal(problem, accumulator_bytes(problem) + sizeof(unsigned));
 }
 
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     double table =
-        (double)cell_count(problem) * (double)(accumulator_bytes(problem) + sizeof(unsigned));
+        (double)stage_cells(problem) * (double)(accumulator_bytes(problem) + sizeof(unsigned));
     return 2 * LAUNCH_TIME + gpu_stream_time(gpu, 2 * table + traffic_of(problem).table) +
            atomics_time(problem, gpu, problem->reduce == STREW_PROD ? 4 : 2.1,
                         accumulator_bytes(problem), 1);
 }
 
-/* The product of the extents of the dimensions that lie closer together in out than `stride`. */
-static int64_t size_within(const struct dim_set *set, int64_t stride) {
-    int64_t size = 1;
-    for (int i = 0; i < set->rank; i++)
-        size *= llabs(set->dims[i].stride[OPERAND_OUT]) < llabs(stride) ? set->dims[i].extent : 1;
-    return size;
-}
-
-/* The problem as it addresses the table, which packs the cells in the order of problem_cells. */
-static void address_stage(const struct problem *problem, struct problem *staged) {
-    *staged = *problem;
-    struct dim_set *sets[] = {&staged->batch, &staged->place, &staged->slice};
-    for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++) {
-        for (int i = 0; i < sets[set]->rank; i++) {
-            int64_t *stride = &sets[set]->dims[i].stride[OPERAND_OUT];
-            *stride = size_within(&problem->batch, *stride) *
-                      size_within(&problem->place, *stride) * size_within(&problem->slice, *stride);
-        }
-    }
-}
-
 static struct partials_argument lay_out(const struct problem *problem, struct carver *carver) {
-    struct partials_argument stage = {.cells = cell_count(problem), .splits = 1};
+    struct partials_argument stage = {.cells = stage_cells(problem), .splits = 1};
     stage.totals = carve(carver, stage.cells, accumulator_bytes(problem));
     stage.arrivals = carve(carver, stage.cells, sizeof *stage.arrivals);
     return stage;
@@ -89,7 +60,7 @@ static strew_status enqueue(const struct run *run) {
 
     struct problem staged;
     struct run into_stage = *run;
-    address_stage(run->problem, &staged);
+    stage_address(run->problem, &staged);
     into_stage.problem = &staged;
     into_stage.buffers.out = stage.totals;
     TRY(atomics_launch(&into_stage, COMBINE, NULL, stage.arrivals));
