@@ -18,6 +18,7 @@ enum {
     /* While others still work, another phase is likely. A longer wait suggests a shortage of cores.
      */
     BUSY_SPIN_NANOSECONDS = 400000,
+    YIELD_NANOSECONDS = 10000,
 };
 
 /* One call of pool_parallel_for. It lives on its caller's stack. */
@@ -66,7 +67,11 @@ static bool spin_until_zero(struct pool *pool, atomic_size_t *value) {
             busy = now;
         if (now - busy > SPIN_NANOSECONDS || now - start > BUSY_SPIN_NANOSECONDS)
             return false;
-        processor_relax();
+        /* With more threads than cores, the one that is awaited may need this core. */
+        if (now - start > YIELD_NANOSECONDS)
+            sched_yield();
+        else
+            processor_relax();
     }
     return true;
 }
