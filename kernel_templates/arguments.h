@@ -65,6 +65,7 @@ struct component_argument {
     unsigned long long extent;
     unsigned long long plain_extent; /* below it, value - base is exact even modulo 2^64 */
     unsigned long long wrap_shift;   /* -base, modulo the extent */
+    unsigned long long reciprocal;   /* (2^64 - 1) / extent, for a wrap */
 };
 
 /* Followed by a component_argument for each component. */

@@ -41,10 +41,12 @@ void report_bad_value(const index_argument &index, i64 position, Value value, i6
     }
 }
 
-// The non-negative remainder.
-template <class T> u64 wrapped(T value, u64 extent) {
+// The non-negative remainder. The quotient is at most one too low.
+template <class T> u64 wrapped(T value, const component_argument &component) {
     bool is_negative = T(-1) < T(0) && i64(value) < 0;
-    u64 remainder = u64(is_negative ? ~value : value) % extent;
+    u64 extent = component.extent, magnitude = u64(is_negative ? ~value : value);
+    u64 remainder = magnitude - multiply_high(magnitude, component.reciprocal) * extent;
+    remainder -= remainder < extent ? 0 : extent;
     return is_negative ? extent - 1 - remainder : remainder;
 }
 
@@ -71,19 +73,22 @@ Count resolve_value(const index_argument &index, const component_argument &compo
     }
     if (index.outside == OUTSIDE_CLAMP)
         return Count(is_below ? 0 : extent - 1);
-    u64 place = wrapped(value, extent) + component.wrap_shift;
+    u64 place = wrapped(value, component) + component.wrap_shift;
     return Count(place < extent ? place : place - extent);
 }
 
-// `Components` values of type T name one place.
-template <class T, int Components> struct IndexOf {
+// `Components` values of type T name one place. An index that `Yields` leaves the caches to a
+// table. That costs up to a tenth, as its lines may then be dropped before all of their values are
+// read.
+template <class T, int Components, bool Yields = true> struct IndexOf {
     using Value = Select<is_same<T, u64>, u64, i64>; // wide enough for any T
 
     index_argument rules;
     component_argument components[Components ? Components : 1];
 
     Value load(At at, int c) const {
-        return load_once((const T *)rules.values + (at.index + c * Offset(rules.component_stride)));
+        const T *value = (const T *)rules.values + (at.index + c * Offset(rules.component_stride));
+        return Yields ? load_once(value) : load_constant(value);
     }
 
     // Whether a value only needs the base subtracted.

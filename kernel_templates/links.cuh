@@ -5,7 +5,7 @@
 #include "index.cuh"
 #include "options.cuh"
 
-using SourceIndex = IndexOf<Select<has_source, SOURCE, i64>, 1>;
+using SourceIndex = IndexOf<Select<has_source, SOURCE, i64>, 1, false>;
 using Weight = Select<has_weights, WEIGHT, f32>;
 
 struct alignas(8) Link {

@@ -72,7 +72,7 @@ struct Tensors : tensors_argument {
         return InputPack::load(updates, offset, [](auto *word) { return load_once(word); });
     }
 
-    // For updates that are read out of order, where neighbouring rows share cache lines.
+    // For updates whose cache lines are read in parts, or where no table needs the caches.
     InputPack look_up_update(i64 offset) const {
         return InputPack::load(updates, offset, [](auto *word) { return load_constant(word); });
     }

@@ -99,8 +99,9 @@ inline void store_partials(const partials_argument &partials, u32 split, const T
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_THREADS, THREADS))
-    KERNEL(Tensors tensors, Index index, Walk<LINE_RANK> lines, Walk<ENTRY_RANK> entries,
-           Walk<PLACE_RANK> places, Tile tile, partials_argument partials) {
+    KERNEL(Tensors tensors, IndexOf<INDEX, COMPONENTS, false> index, Walk<LINE_RANK> lines,
+           Walk<ENTRY_RANK> entries, Walk<PLACE_RANK> places, Tile tile,
+           partials_argument partials) {
     u32 splits = SPLIT ? tile.splits : 1;
     u32 copies = SPLIT ? 1u << tile.copy_bits : 1;
     u32 split = blockIdx.x % splits;
@@ -116,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
         Pack packs[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            packs[k] = tensors.read_update(at(k).updates);
+            packs[k] = tensors.look_up_update(at(k).updates);
         Count place[IN_FLIGHT];
         index.resolve(place, at);
 

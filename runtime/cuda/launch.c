@@ -57,8 +57,12 @@ struct tensors_argument run_tensors(const struct run *run) {
     return tensors_from(run, is_started ? START_IN_PLACE : run->problem->start);
 }
 
-static struct component_argument component_of(strew_dtype dtype, int64_t base, int64_t extent) {
-    struct component_argument component = {(uint64_t)extent, (uint64_t)extent, 0};
+static struct component_argument component_of(strew_dtype dtype, const struct index_rules *rules,
+                                              int64_t extent) {
+    struct component_argument component = {(uint64_t)extent, (uint64_t)extent, 0, 0};
+    int64_t base = rules->base;
+    if (rules->bounds == STREW_BOUNDS_WRAP && extent > 0)
+        component.reciprocal = UINT64_MAX / (uint64_t)extent;
     if (base == 0 || extent == 0)
         return component;
     if (dtype == STREW_U64 ? base < 0 : base > INT64_MAX - extent)
@@ -97,21 +101,22 @@ void run_index(const struct run *run, struct index_values *index) {
     index->rules.component_stride = problem->components.stride;
     for (int i = 0; i < problem->components.count; i++)
         index->components[i] =
-            component_of(problem->index_dtype, problem->rules.base, problem->components.extent[i]);
+            component_of(problem->index_dtype, &problem->rules, problem->components.extent[i]);
 }
 
 void run_source_index(const struct run *run, struct index_values *index) {
     const struct fused *fused = &run->problem->fused;
     index->rules = rules_of(run, BAD_SOURCE, run->buffers.source, &fused->source_rules);
     index->components[0] =
-        component_of(fused->source_dtype, fused->source_rules.base, fused->source_extent);
+        component_of(fused->source_dtype, &fused->source_rules, fused->source_extent);
 }
 
 void run_offsets(const struct run *run, struct index_values *index) {
     const struct problem *problem = run->problem;
     index->rules = rules_of(run, BAD_OFFSETS, run->buffers.offsets, &problem->rules);
     index->rules.component_stride = problem->fused.offsets_stride;
-    index->components[0] = component_of(problem->fused.offsets_dtype, 0, problem->entry.size);
+    index->components[0] =
+        component_of(problem->fused.offsets_dtype, &(struct index_rules){0}, problem->entry.size);
 }
 
 strew_status run_start(const struct run *run) {
