@@ -13,15 +13,22 @@ die() {
     exit 1
 }
 
+# alone NAME COMMAND...: several checkouts share the folder, and must not install one thing at once.
+alone() {
+    mkdir -p "$tools"
+    (flock 9 && "${@:2}" 9>&-) 9>"$tools/$1.lock"
+}
+
 # conda_install FOLDER PACKAGE...: fails if there is no conda client. A stamp marks a whole install.
-conda_install() {
+conda_install() { alone "$1" conda_create "$@"; }
+
+conda_create() {
     local prefix=$tools/$1 client
     shift
     [[ -f $prefix/installed && $(<"$prefix/installed") == "$*" ]] && return
     client=$(type -P micromamba mamba conda | head -n 1)
     [[ -n $client ]] || return 1
     say "installing $* from conda-forge into $prefix"
-    mkdir -p "$tools"
     rm -rf "$prefix"
     "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
         "$@" >&2 || return 1
@@ -49,7 +56,9 @@ debian_unpack() {
 }
 
 # need_headers HEADER:PACKAGE...
-need_headers() {
+need_headers() { alone debian unpack_missing_headers "$@"; }
+
+unpack_missing_headers() {
     local pair missing=()
     for pair; do
         local file=include/${pair%:*}
