@@ -1,8 +1,9 @@
 """How strew's time and scratch memory on the CPU grow when each job is ten times as large.
 
-The sizes are a fortieth and a quarter of the GPU's. Results are checked at both.
+The larger size is the GPU's, divided by --shrink. Results are checked at both. Time grows by more
+than ten where only the smaller size fits in the caches.
 
-    CUDA_VISIBLE_DEVICES= python3 -m benchmarks.cpu_growth [--threads N] [JOB...]
+    CUDA_VISIBLE_DEVICES= python3 -m benchmarks.cpu_growth [--threads N] [--shrink N] [JOB...]
 """
 
 import argparse
@@ -16,8 +17,6 @@ from benchmarks.cpu_yardstick import SETTLE_SECONDS
 from benchmarks.inputs import DEVICE
 from benchmarks.timing import microseconds
 from benchmarks.workloads import jobs
-
-SHRINKS = (40, 4)
 
 HEADER = """\
 | job | microseconds | at ten times | ratio | scratch KiB | at ten times |
@@ -40,6 +39,7 @@ def main() -> None:
     )
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(jobs())}")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
+    parser.add_argument("--shrink", type=int, default=4, metavar="N")
     args = parser.parse_args()
     if DEVICE != "cpu":
         sys.exit("PyTorch sees a GPU; hide it with an empty CUDA_VISIBLE_DEVICES")
@@ -48,7 +48,7 @@ def main() -> None:
     strew.configure(cpu_threads=args.threads)
     print(HEADER)
     for name in args.jobs or jobs():
-        (small, scratch), (large, more) = (measure(name, shrink) for shrink in SHRINKS)
+        (small, scratch), (large, more) = (measure(name, args.shrink * by) for by in (10, 1))
         times = f"{small:.0f} | {large:.0f} | {large / small:.1f}"
         print(f"| {name} | {times} | {scratch} | {more} |", flush=True)
 

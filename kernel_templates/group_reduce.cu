@@ -103,7 +103,8 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
 
 constexpr bool is_lean = sizeof(Total) <= 32 && !has_source && !has_weights && !HAS_ARG;
 
-// The first `piece_blocks` blocks loop over the pieces, whose number only the device knows.
+// The first `piece_blocks` blocks loop over the pieces, whose number only the device knows. With a
+// source they then take slots like the rest; without, there are no registers to spare for that.
 extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 : 1024, THREADS))
     KERNEL(Tensors tensors, groups_argument lists, Walk<DESTINATION_RANK> destinations,
            Walk<SLICE_RANK + 1> piece_items, Partials partials, tallies_argument tallies,
@@ -125,10 +126,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 
                           u32(lesser(piece.group_end - piece.start, Key(RUN))));
             partials.store(slot, accumulator);
         }
-        return;
+        if (!has_source)
+            return;
     }
 
-    Count item = Count(blockIdx.x - piece_blocks) * THREADS + threadIdx.x;
+    Count item = Count(blockIdx.x - (has_source ? 0 : piece_blocks)) * THREADS + threadIdx.x;
     if (item >= slot_item_count)
         return;
     At at = slot_items.locate(item);

@@ -18,8 +18,12 @@ struct Offsets : Index {
             report_bad_value(rules, i64(place), given(place), i64(entry_count()), 0);
     }
 
-    // The place that takes an entry, or SKIPPED.
+    // The place that takes an entry, or SKIPPED. Groups of one size, which are common, need no
+    // search.
     Count place_of(u64 entry, u64 destinations) const {
+        u64 guess = u64((f64(entry) + 0.5) / f64(entry_count()) * f64(destinations));
+        if (guess < destinations && (clamped(guess) <= entry) & (entry < clamped(guess + 1)))
+            return Count(guess);
         u64 low = 0, high = destinations + 1; // of the first offset beyond the entry
         while (low < high) {
             u64 middle = low + (high - low) / 2;

@@ -1,7 +1,7 @@
 /* The part of a map that computes, in the type Float. */
 
 static const struct converter *TYPED(converter)(const struct job *job, strew_dtype dtype) {
-    return &job->recipe->loops->converters[dtype][sizeof(Float) == sizeof(double)];
+    return &job->recipe->loops->converters[dtype][sizeof(Float) > 4];
 }
 
 static void TYPED(load)(const struct block *block, const struct mapping *mapping, strew_dtype dtype,

@@ -101,16 +101,16 @@ Test(deploy, a_tuned_choice_survives_a_restart) {
     char *report = NULL;
     fixture_load(&errand, ENTRIES, PLACES);
     /* On the host driver this leaves few candidates, each of which takes a slow compile. */
-    if (DEVICE == RIG_HOST)
+    if (rig.kind == RIG_HOST)
         REQUIRE_OK(strew_runtime_set(rig.runtime, "scratch_limit", "1"));
-    errand.options.deterministic = DEVICE == RIG_HOST;
+    errand.options.deterministic = rig.kind == RIG_HOST;
     REQUIRE_OK(strew_tune(rig.stream, &errand.call, 0, &report));
     printf("%s", report);
     errand_destroy(&errand, rig.runtime);
 
     restart();
     fixture_load(&errand, ENTRIES - 1, PLACES - 1);
-    errand.options.deterministic = DEVICE == RIG_HOST;
+    errand.options.deterministic = rig.kind == RIG_HOST;
     char *text = explain(&errand.call);
     char expected[128];
     (void)snprintf(expected, sizeof expected, "a record for this card chose %s",

@@ -39,8 +39,7 @@ static const char *const PROBLEMS[] = {
     "scatter out=f32[100,8] index=i64[500] weights=TYPE[500,8] groups REDUCE",
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
-    "scatter out=f32[9,8] updates=f32[9,8] index=i64[40000000] source-index=i64[40000000] "
-    "weights=TYPE[40000000] reduce=sum",
+    "scatter out=f32[9] updates=f32[9] index=i8[MANY] source-index=i64[MANY] weights=TYPE[MANY]",
     "softmax updates=TYPE[5000,8] index=i64[5000] destinations=100 groups",
     "log-softmax updates=f32[99,3] offsets=i32[10] grad-updates",
     "logsumexp out=f64[9] index=i32[99]",
@@ -81,6 +80,8 @@ static void spell(const char *pattern, strew_dtype dtype, strew_reduce reduce, F
             (void)fputs(strew_dtype_name(dtype), line);
         else if (take(&pattern, "REDUCE"))
             (void)fprintf(line, "reduce=%s", strew_reduce_name(reduce));
+        else if (take(&pattern, "MANY"))
+            (void)fputs("40000000", line);
         else if (take(&pattern, "CUSTOM"))
             (void)fputs(
                 "reduce=custom identity=0 combine=\"T combine(T a, T b) { return a + b; }\"", line);

@@ -8,9 +8,8 @@ struct rig rig;
 struct rig cpu;
 
 int case_count(int on_cpu, int on_host, int on_gpu) {
-    return (int)ceil(rig_test_scale() * (DEVICE == RIG_CPU    ? on_cpu
-                                         : DEVICE == RIG_HOST ? on_host
-                                                              : on_gpu));
+    const int counts[] = {[RIG_CPU] = on_cpu, [RIG_HOST] = on_host, [RIG_GPU] = on_gpu};
+    return (int)ceil(rig_test_scale() * counts[DEVICE]);
 }
 
 struct array *list_of(strew_dtype dtype, size_t bytes, const double *values) {

@@ -43,6 +43,6 @@ struct array *finite_differences(struct array *array, double (*loss)(const void 
                                  const void *model);
 
 /* The sum of out times its gradient, by the CPU, as a loss for finite_differences. */
-double layer_loss(const void *layer);
+double layer_loss(const void *model);
 
 #endif

@@ -147,7 +147,9 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
     unsigned threads = run->schedule->threads;
     unsigned piece_blocks =
         (unsigned)least(divide_up(most_items, threads), run_resident_blocks(run, threads));
-    struct grid grid = {.blocks = piece_blocks + divide_up(slot_items.size, threads),
+    uint64_t slot_blocks = divide_up(slot_items.size, threads);
+    struct grid grid = {.blocks = problem->fused.source_dtype ? most(piece_blocks, slot_blocks)
+                                                              : piece_blocks + slot_blocks,
                         .threads = threads};
     TRY(LAUNCH(run, reduce, grid, &tensors, groups, destinations.axes, piece_items.axes, &partials,
                &tallies, entries.axes, &source_index, &weighting, slot_items.axes, &slot_items.size,
