@@ -135,7 +135,7 @@ strew_status strew_compile(strew_runtime *runtime, const char *const *problems, 
     struct settings settings;
     runtime_copy_settings(runtime, &settings);
     struct survey survey = {
-        .catalog = {runtime->device, &settings},
+        .catalog = {.device = runtime->device, .settings = &settings},
         .is_exact = flags & STREW_COMPILE_EXACT,
         .subjects = calloc(count + 1, sizeof *survey.subjects),
     };

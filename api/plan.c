@@ -36,8 +36,8 @@ static strew_status create_steps(strew_plan *plan, const struct settings *given)
     }
     /* Steps run one after the other, so they share what follows the arrays that last. */
     size_t lasting = plan->workspace_size = sequence->temporary_size;
-    for (struct stage *stage = sequence->stages; stage < sequence->stages + sequence->count;
-         stage++) {
+    for (int i = 0; i < sequence->count; i++) {
+        struct stage *stage = &sequence->stages[i];
         TRY(limit_scratch(given->scratch_limit, lasting, &settings));
         TRY(device->backend->step_create(device, &stage->problem, &settings, &stage->step));
         stage->workspace_offset = lasting;
