@@ -106,6 +106,13 @@ static bool borrow_gradients(struct invocation *invocation) {
            borrow(invocation, GRAD_WEIGHTS, WRITING, &gradients->weights);
 }
 
+/* A scatter's result had the type of its data, which its gradient need not have. */
+static void type_absent_result(struct invocation *invocation) {
+    if (invocation->pass == BACKWARD && !invocation->arguments.values[OUT] &&
+        invocation->call.updates && invocation->call.data)
+        invocation->tensors[OUT].view.dtype = invocation->call.data->dtype;
+}
+
 /* Offsets and groups know their number of destinations, and so does the result of logsumexp. */
 static bool check_destinations(const struct invocation *invocation) {
     PyObject *const *values = invocation->arguments.values;
@@ -205,8 +212,10 @@ bool invocation_prepare(struct invocation *invocation, strew_op op, enum pass pa
     if (!arguments_read(&signature, given, &invocation->arguments) || !check_operands(invocation) ||
         !find_site(invocation))
         return false;
-    return (pass == FORWARD || borrow_gradients(invocation)) && borrow_operands(invocation) &&
-           check_destinations(invocation) && (pass == BACKWARD || borrow_out(invocation));
+    if ((pass == BACKWARD && !borrow_gradients(invocation)) || !borrow_operands(invocation))
+        return false;
+    type_absent_result(invocation);
+    return check_destinations(invocation) && (pass == BACKWARD || borrow_out(invocation));
 }
 
 void invocation_release(struct invocation *invocation) {

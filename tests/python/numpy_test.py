@@ -140,6 +140,24 @@ class FusedTest(unittest.TestCase):
         assert_same(np.from_dlpack(strew.gather(Foreign(DATA), INDEX, dtype="float16")), expected)
 
 
+class BackwardTest(unittest.TestCase):
+    def test_gradients_may_be_wider_than_a_scatter_whose_result_is_not_given(self):
+        halves = np.ones(2, np.float16)
+        grad_data, grad_updates = np.empty((2, 2), np.float32)
+        strew.backward(
+            strew.scatter,
+            halves,
+            np.array([0, 0]),
+            halves,
+            reduce="mean",
+            grad_out=np.float32([6, 5]),
+            grad_data=grad_data,
+            grad_updates=grad_updates,
+        )
+        assert_same(grad_data, np.float32([2, 5]))
+        assert_same(grad_updates, np.float32([2, 2]))
+
+
 class Foreign:
     """A tensor of a library that strew does not know, from before DLPack had versions."""
 
