@@ -229,6 +229,8 @@ static strew_status check_gathered(const strew_call *given, struct checked_call 
     if (call->op == STREW_SCATTER_ELEMENTS)
         crop_to_corner(gathered, &shape);
     if (call->options.source_index) { /* the updates are a table like out, of any length */
+        strew_tensor moved = {.dtype = STREW_U8, .rank = shape.rank, .shape = shape.extent};
+        TRY(view_check("what source_index picks", &moved, &(struct view){0}));
         shape = call->views[OPERAND_OUT].shape;
         shape.extent[call->first_axis] = gathered->shape.extent[call->first_axis];
     }
@@ -277,8 +279,7 @@ strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
     if (rules)
         checked->options.index = *rules;
     TRY(check_rules(&checked->options.index));
-    if (destinations < 0 || destinations > INT64_C(1) << 56)
-        return REFUSE("destinations is %" PRId64 "; it must be 0 to 2^56", destinations);
+    TRY(check_destination_count(destinations));
     checked->views[OPERAND_OUT] = (struct view){.dtype = STREW_U8, .shape = {1, {destinations}}};
     return check_integers("index", index, &checked->views[OPERAND_INDEX]);
 }

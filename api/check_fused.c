@@ -39,6 +39,12 @@ strew_status check_rules(const strew_index_rules *rules) {
     return STREW_OK;
 }
 
+strew_status check_destination_count(int64_t destinations) {
+    if (destinations < 0 || destinations > INT64_C(1) << 56)
+        return REFUSE("destinations is %" PRId64 "; it must be 0 to 2^56", destinations);
+    return STREW_OK;
+}
+
 static bool are_set(const strew_index_rules *rules) {
     return rules->padding.kind || rules->base || rules->no_negative || rules->bounds;
 }

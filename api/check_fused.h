@@ -11,6 +11,7 @@ strew_status check_shape(const char *name, const strew_tensor *tensor, const str
 strew_status check_output(const char *name, const strew_tensor *tensor, const struct shape *shape,
                           struct view *view);
 strew_status check_rules(const strew_index_rules *rules);
+strew_status check_destination_count(int64_t destinations);
 
 /* Refuses the optional operands that the operation does not take. */
 strew_status check_fused_options(const struct checked_call *call);

@@ -44,7 +44,9 @@ void composer_start(struct composer *composer, const struct checked_call *call,
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (call->views[tensor].dtype == STREW_F64)
             composer->real = STREW_F64;
-    bool counts_are_wide = shape_size(&call->views[OPERAND_INDEX].shape) >= INT32_MAX;
+    struct shape entries = call->views[OPERAND_INDEX].shape;
+    entries.rank -= call->form == FORM_ND; /* whose entries may have no coordinates */
+    bool counts_are_wide = shape_size(&entries) >= INT32_MAX;
     composer->integer = composer->real == STREW_F64 || counts_are_wide ? STREW_I64 : STREW_I32;
 }
 
@@ -165,11 +167,7 @@ void fill_array(struct composer *composer, struct array out, strew_scalar value)
 }
 
 static bool has_entries(const struct composer *composer) {
-    const struct shape *shape = &composer->call->gathered_shape; /* its size may overflow */
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->extent[axis] == 0)
-            return false;
-    return true;
+    return shape_size(&composer->call->gathered_shape) > 0;
 }
 
 /* One for each entry: not for each coordinate, nor along axes where the index is broadcast. */

@@ -15,9 +15,7 @@ static strew_status check_options(const strew_call *call, strew_options *options
             "it takes no data, reduce, exclude_self, source_index, weights, arg or count");
     if (op_hides_table(call->op) && options->fill.kind)
         return REFUSE("it takes no fill: a skipped entry gets 0");
-    if (options->destinations < 0)
-        return REFUSE("destinations is %" PRId64 ", which is negative", options->destinations);
-    return STREW_OK;
+    return check_destination_count(options->destinations);
 }
 
 /* The index's rank and the number of groups, from whatever names the destinations. */

@@ -63,6 +63,16 @@ Test(refusal, operands_that_do_not_fit_together_are_named) {
     EXPECT_OF(tensors[UPDATES].rank = 1, "updates", "has shape [2]; it must be [2, 3]");
 }
 
+Test(refusal, entries_times_slices_that_overflow_are_refused_where_no_tensor_has_them) {
+    strew_tensor table = TENSOR(NULL, F32, 2, INT64_C(1) << 40);
+    strew_tensor index = TENSOR(NULL, I64, INT64_C(1) << 34);
+    strew_call call = {STREW_SCATTER, &table, NULL,
+                       &index,        &table, &STREW_OPTIONS(.source_index = &index)};
+    strew_plan *plan = NULL;
+    EXPECT_REFUSAL(strew_plan_create(runtime, &call, &plan),
+                   "what source_index picks is too large");
+}
+
 Test(refusal, a_bad_option_is_named) {
     EXPECT_OF(options.axis = 2, "axis", "2 is outside out, which has rank 2");
     EXPECT_OF(options.axis = -3, "axis", "-3 is outside out");

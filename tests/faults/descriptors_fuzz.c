@@ -6,7 +6,9 @@
 #include "tests/support/number.h"
 #include "tests/support/require.h"
 
-enum { OUT, DATA, INDEX, UPDATES, OPERANDS, SMALL = 1 << 12 };
+enum { OUT, DATA, INDEX, UPDATES, SOURCE, WEIGHTS, GRAD_OUT, GRADIENT, OPERANDS };
+
+enum { SMALL = 1 << 12, SMALL_SCRATCH = 1 << 22 };
 
 struct input {
     const uint8_t *bytes;
@@ -17,6 +19,7 @@ struct operand {
     strew_tensor tensor;
     int64_t shape[STREW_MAX_RANK];
     int64_t strides[STREW_MAX_RANK];
+    bool is_used;
     void *block;
 };
 
@@ -70,7 +73,7 @@ static strew_options take_options(struct input *input, strew_op op) {
     options.index.base = flags & 4 ? take_number(input) : 0;
     options.index.bounds = flags >> 3 & 3;
     if (op >= STREW_SCATTER) {
-        options.reduce = take_byte(input) % 7;
+        options.reduce = op < STREW_SOFTMAX ? take_byte(input) % 7 : 0;
         options.unique = flags & 32;
         options.sorted = flags & 64;
         options.deterministic = flags & 128;
@@ -113,10 +116,11 @@ static bool check_and_allocate(struct operand *operand, struct input *input) {
     return true;
 }
 
-static void run_if_small(struct operand *operands, const strew_call *call, struct input *input) {
-    bool is_small = true;
-    for (int i = 0; i < (call->updates ? OPERANDS : UPDATES); i++)
-        if (i != DATA || call->data == &operands[DATA].tensor)
+static void run_if_small(struct operand *operands, const strew_call *call, size_t scratch,
+                         struct input *input) {
+    bool is_small = scratch <= SMALL_SCRATCH;
+    for (int i = 0; i < OPERANDS; i++)
+        if (operands[i].is_used)
             is_small &= check_and_allocate(&operands[i], input);
     if (is_small) {
         strew_status status = strew_run(stream, call);
@@ -128,10 +132,11 @@ static void run_if_small(struct operand *operands, const strew_call *call, struc
         free(operands[i].block);
 }
 
-static bool can_plan(strew_runtime *runtime, const strew_call *call) {
+static bool can_plan(strew_runtime *runtime, const strew_call *call, size_t *scratch) {
     strew_plan *plan = NULL;
     strew_status status = strew_plan_create(runtime, call, &plan);
     REQUIRE(status == STREW_OK ? plan != NULL : !plan && *strew_last_error(), "status %d", status);
+    *scratch = strew_plan_workspace_size(plan);
     strew_plan_destroy(plan);
     return status == STREW_OK;
 }
@@ -151,6 +156,49 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
     return 0;
 }
 
+static const strew_tensor *use_like(struct operand *operand, const strew_tensor *model) {
+    operand->is_used = true;
+    operand->tensor.rank = model->rank;
+    memmove(operand->shape, model->shape, sizeof operand->shape);
+    return &operand->tensor;
+}
+
+/* Turns a scatter into one with fused operands, or into a softmax of its updates. */
+static void take_variant(struct input *input, struct operand *operands, strew_call *call,
+                         strew_options *options) {
+    uint8_t flags = take_byte(input);
+    int axis = options->axis;
+    if (call->op != STREW_SCATTER || axis < 0 || axis >= STREW_MAX_RANK)
+        return;
+    if (flags & 1) {
+        options->source_index = use_like(&operands[SOURCE], call->index);
+        use_like(&operands[UPDATES], call->out);
+        operands[UPDATES].shape[axis] = take_number(input);
+    }
+    if (flags & 2)
+        options->weights = use_like(&operands[WEIGHTS], call->index);
+    if (flags % 8 != 4)
+        return;
+    call->op = STREW_SOFTMAX + flags / 8 % 3;
+    call->data = NULL;
+    options->reduce = 0;
+    options->destinations = operands[OUT].shape[axis];
+    if (call->op != STREW_LOGSUMEXP)
+        use_like(&operands[OUT], call->updates);
+}
+
+static void take_gradient(struct input *input, struct operand *operands, const strew_call *call,
+                          strew_gradients *gradients) {
+    uint8_t flags = take_byte(input);
+    const strew_tensor *models[] = {call->updates, call->data, call->options->weights};
+    const strew_tensor **wanted[] = {&gradients->updates, &gradients->data, &gradients->weights};
+    if (flags % 2 == 0 || !models[flags / 4 % 3])
+        return;
+    gradients->out = use_like(&operands[GRAD_OUT], call->out);
+    gradients->accumulate = flags & 2;
+    *wanted[flags / 4 % 3] = use_like(&operands[GRADIENT], models[flags / 4 % 3]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     struct input input = {bytes, size};
     strew_op op = 1 + take_byte(&input) % STREW_SCATTER_ND;
@@ -159,7 +207,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     struct operand operands[OPERANDS] = {0};
     for (int i = 0; i < OPERANDS; i++)
         operands[i].tensor = (strew_tensor){.dtype = dtype, .shape = operands[i].shape};
-    operands[INDEX].tensor.dtype = STREW_I8 + take_byte(&input) % 9;
+    operands[INDEX].tensor.dtype = operands[SOURCE].tensor.dtype = STREW_I8 + take_byte(&input) % 9;
     strew_call call = {
         op, &operands[OUT].tensor, &operands[DATA].tensor, &operands[INDEX].tensor, NULL, &options};
     if (op >= STREW_SCATTER) {
@@ -179,12 +227,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (take_byte(&input) > 200 ||
         strew_gathered_shape(&question, &gathered->tensor.rank, gathered->shape) != STREW_OK)
         take_shape(&input, gathered);
+    strew_gradients gradients = STREW_GRADIENTS();
+    take_variant(&input, operands, &call, &options);
+    take_gradient(&input, operands, &call, &gradients);
+    options.gradients = gradients.out ? &gradients : NULL;
+    operands[OUT].is_used = operands[INDEX].is_used = true;
+    operands[DATA].is_used = call.data == &operands[DATA].tensor;
+    operands[UPDATES].is_used = call.updates != NULL;
     for (int i = 0; i < OPERANDS; i++)
         take_strides(&input, &operands[i]);
 
-    if (can_plan(cpu, &call)) {
-        can_plan(target, &call);
-        run_if_small(operands, &call, &input);
+    size_t scratch = 0;
+    if (can_plan(cpu, &call, &scratch)) {
+        can_plan(target, &call, &(size_t){0});
+        run_if_small(operands, &call, scratch, &input);
     }
     return 0;
 }
