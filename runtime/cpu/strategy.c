@@ -71,7 +71,8 @@ static bool choice_squeeze(struct choice *choice, const struct problem *problem,
 
 static strew_status scratch_refuse(const struct allowance *allowance, int64_t needed) {
     return FAIL(STREW_ERROR_MEMORY,
-                "this call needs %" PRId64 " bytes of scratch memory, but scratch_limit is %" PRId64
+                "a step needs %" PRId64
+                " bytes of scratch memory, but scratch_limit leaves it %" PRId64
                 "; raise the limit, or split the call",
                 needed, allowance->scratch_limit);
 }

@@ -122,7 +122,8 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
         insert(ranking, i, candidate);
     }
     if (ranking->serving == 0)
-        return FAIL(STREW_ERROR_MEMORY, "no strategy fits a scratch_limit of %lld bytes; raise it",
+        return FAIL(STREW_ERROR_MEMORY,
+                    "no strategy fits the %lld bytes that scratch_limit leaves; raise it",
                     (long long)settings->scratch_limit);
     return STREW_OK;
 }

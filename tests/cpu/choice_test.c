@@ -102,7 +102,7 @@ Test(choice, a_scratch_limit_takes_fewer_copies) {
 Test(choice, a_scratch_limit_that_nothing_meets_is_named) {
     cpu_set(cpu, "scratch_limit", "1000");
     expect_refusal("scatter out=f16[5000] index=i64[5000] reduce=sum", STREW_ERROR_MEMORY,
-                   "scratch_limit is 1000");
+                   "scratch_limit leaves it 1000");
 }
 
 Test(choice, an_unknown_strategy_lists_the_known_ones) {

@@ -161,6 +161,26 @@ TRAINING_TEST(call, backward_says_what_is_wrong) {
     EXPECT_REFUSED(layer = layer_copy(&sound, STREW_I32), true, "only real floats");
 }
 
+TRAINING_TEST(call, a_scratch_limit_is_met_or_truly_named) {
+    struct layer layer = long_softmax();
+    struct layer want = next_batch(&layer, &(struct rng){1});
+    int refusals = 0;
+    for (int limit = 1000;; limit += 1000, refusals++) {
+        char text[32];
+        (void)snprintf(text, sizeof text, "%d", limit);
+        REQUIRE_OK(strew_runtime_set(rig.runtime, "scratch_limit", text));
+        strew_status status = try(layer, false);
+        if (status == STREW_OK)
+            break;
+        cr_assert_eq(status, STREW_ERROR_MEMORY, "%s", strew_last_error());
+        const char *claim = strstr(strew_last_error(), "scratch_limit is ");
+        cr_assert(!claim || strstr(claim, text), "%s", strew_last_error());
+    }
+    cr_expect_gt(refusals, 0);
+    array_fetch(layer.values[OUT]);
+    expect_close(layer.values[OUT], want.values[OUT], 0, "out", 0);
+}
+
 TRAINING_TEST(call, softmax_says_what_is_wrong) {
     struct layer sound = {STREW_SOFTMAX,
                           {.destinations = 2},
@@ -168,7 +188,8 @@ TRAINING_TEST(call, softmax_says_what_is_wrong) {
                           .index = INTEGERS(0, 1, 1)};
     REQUIRE_OK(try(sound, false));
     EXPECT_REFUSED(layer.options.destinations = 0, false, "destinations is not set");
-    EXPECT_REFUSED(layer.options.destinations = -1, false, "negative");
+    EXPECT_REFUSED(layer.options.destinations = -1, false, "must be 0 to 2^56");
+    EXPECT_REFUSED(layer.options.destinations = INT64_MAX, false, "must be 0 to 2^56");
     EXPECT_REFUSED(layer.options.reduce = STREW_SUM, false, "takes no data, reduce");
     EXPECT_REFUSED(layer.options.fill = strew_int(1), false, "takes no fill");
     EXPECT_REFUSED(layer.options.axis = 1, false, "axis 1");
