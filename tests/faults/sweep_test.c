@@ -2,6 +2,7 @@
  * the fault either copes or fails clearly, and then works when it is repeated on the same handles.
  * Results are right, and nothing leaks. */
 #include <criterion/criterion.h>
+#include <math.h>
 #include <string.h>
 
 #include "tests/faults/heap.h"
@@ -121,6 +122,26 @@ static void groups(struct session *session) {
     ATTEMPT(errand_verify(errand, stream));
 }
 
+/* A sequence of steps with temporary arrays. Its sums of exponentials are checked on the host. */
+static void a_logsumexp(struct session *session) {
+    strew_stream *stream = session->rig.stream;
+    struct errand *errand = &session->large;
+    const int32_t *index = errand->host[ERRAND_INDEX];
+    const float *updates = errand->host[ERRAND_UPDATES];
+    float *out = errand->host[ERRAND_OUT];
+    ATTEMPT(errand_load(errand, session->rig.runtime, stream));
+    ATTEMPT(
+        strew_logsumexp(stream, errand->call.out, errand->call.index, errand->call.updates, NULL));
+    ATTEMPT(strew_copy(stream, out, errand->call.out->data, errand->bytes[ERRAND_OUT]));
+    ATTEMPT(strew_stream_sync(stream));
+    double sums[PLACES * ERRAND_WIDTH] = {0};
+    for (int64_t i = 0; i < errand->entries * ERRAND_WIDTH; i++)
+        sums[(int64_t)index[i / ERRAND_WIDTH] * ERRAND_WIDTH + i % ERRAND_WIDTH] +=
+            expf(updates[i]);
+    for (int i = 0; i < PLACES * ERRAND_WIDTH; i++)
+        REQUIRE(fabs(out[i] - log(sums[i])) < 1e-5, "element %d of out is %g", i, out[i]);
+}
+
 /* The test's own driver calls neither fail nor count. */
 #define SPARED(call)                                                                               \
     do {                                                                                           \
@@ -231,6 +252,7 @@ static void sweep_grouped(enum rig_kind device, enum fault_kind kind,
 SWEEP_EVERYWHERE(calls_that_grow)
 SWEEP_EVERYWHERE(a_plan_with_a_bad_index)
 SWEEP_EVERYWHERE(groups)
+SWEEP_EVERYWHERE(a_logsumexp)
 SWEEP_ON_CUDA(a_capture)
 
 /* Each session compiles, so this takes a strategy of one kernel. */

@@ -31,6 +31,9 @@ struct array *array_new(strew_dtype dtype, struct dims dims, enum order order) {
         array.span *= dims.extent[axis] + (order == PADDED_ROWS && i == 0);
         array.size *= dims.extent[axis];
     }
+    for (int axis = 0; order == REVERSED && axis < dims.rank; axis++)
+        array.strides[axis] *= -1;
+    array.origin = order == REVERSED && array.size > 0 ? array.size - 1 : order == MISALIGNED;
     array.span += GUARD_ELEMENTS;
     return enlisted(array);
 }
@@ -38,15 +41,26 @@ struct array *array_new(strew_dtype dtype, struct dims dims, enum order order) {
 struct array *array_copy(const struct array *array, strew_dtype dtype) {
     if (!array)
         return NULL;
-    struct array *copy = enlisted(*array);
-    copy->tensor.dtype = dtype;
+    struct array *copy = array_new(dtype, array->dims, ROW_MAJOR);
     memcpy(copy->values, array->values, (size_t)array->size * sizeof(double));
     return copy;
 }
 
+static size_t element_size(const struct array *array) {
+    return number_type(array->tensor.dtype)->size;
+}
+
+static size_t origin_bytes(const struct array *array) {
+    return (size_t)array->origin * element_size(array);
+}
+
+static void *device_block(const struct array *array) {
+    return (char *)array->tensor.data - origin_bytes(array);
+}
+
 static void leave_device(struct array *array) {
     if (array->rig)
-        strew_free(array->rig->runtime, array->tensor.data);
+        strew_free(array->rig->runtime, device_block(array));
 }
 
 void arrays_free(void) {
@@ -59,14 +73,10 @@ void arrays_free(void) {
     }
 }
 
-static size_t element_size(const struct array *array) {
-    return number_type(array->tensor.dtype)->size;
-}
-
 /* In an image of the device's memory. */
 static unsigned char *element_in(const struct array *array, char *bytes, const int64_t *at) {
     strew_tensor image = array->tensor;
-    image.data = bytes;
+    image.data = bytes + origin_bytes(array);
     return point_element(&image, at);
 }
 
@@ -84,9 +94,10 @@ const strew_tensor *array_send(struct array *array, const struct rig *rig) {
     if (array->rig != rig) {
         leave_device(array);
         REQUIRE_OK(strew_alloc(rig->runtime, size, &array->tensor.data));
+        array->tensor.data = (char *)array->tensor.data + origin_bytes(array);
         array->rig = rig;
     }
-    REQUIRE_OK(strew_copy(rig->stream, array->tensor.data, bytes, size));
+    REQUIRE_OK(strew_copy(rig->stream, device_block(array), bytes, size));
     REQUIRE_OK(strew_stream_sync(rig->stream));
     free(bytes);
     return &array->tensor;
@@ -97,11 +108,13 @@ void array_fetch(struct array *array) {
         return;
     size_t size = (size_t)array->span * element_size(array);
     char *bytes = require_memory(size, 1);
-    rig_download(array->rig, bytes, array->tensor.data, size);
+    rig_download(array->rig, bytes, device_block(array), size);
     FOR_EACH_POINT(point, &array->tensor) {
         unsigned char *element = element_in(array, bytes, point.at);
         array->values[point.number] = number_load(array->tensor.dtype, element).real;
-        memset(element, POISON, element_size(array));
+    }
+    FOR_EACH_POINT(point, &array->tensor) {
+        memset(element_in(array, bytes, point.at), POISON, element_size(array));
     }
     for (size_t i = 0; i < size; i++)
         REQUIRE(bytes[i] == POISON, "byte %zu belongs to no element, and was written", i);
@@ -111,6 +124,17 @@ void array_fetch(struct array *array) {
 void array_set(struct array *array, double value) {
     for (int64_t i = 0; array && i < array->size; i++)
         array->values[i] = value;
+}
+
+void array_broadcast(struct array *array) {
+    if (!array)
+        return;
+    FOR_EACH_POINT(point, &array->tensor) {
+        int64_t first = 0;
+        for (int axis = 0; axis < array->dims.rank; axis++)
+            first = first * array->dims.extent[axis] + (array->strides[axis] ? point.at[axis] : 0);
+        array->values[point.number] = array->values[first];
+    }
 }
 
 static bool is_close(double got, double want, double tolerance) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tests/support/number.h"
+#include "tests/support/require.h"
 #include "tests/training/fixture.h"
 
 static const char *const NAMES[ROLE_COUNT] = {"grad_out of case", "grad_data of case",
@@ -55,6 +56,7 @@ TRAINING_TEST(gradient, of_narrow_types_is_that_of_f64_rounded) {
 static void roughen(struct array *array, struct rng *rng) {
     for (int64_t i = 0; array && i < array->size; i++)
         array->values[i] *= 0.95 + rng_fraction(rng) / 10;
+    array_broadcast(array);
 }
 
 TRAINING_TEST(gradient, deterministic_has_the_bits_of_one_cpu_thread) {
@@ -66,6 +68,7 @@ TRAINING_TEST(gradient, deterministic_has_the_bits_of_one_cpu_thread) {
             layer = layer_draw(&rng, DRAW_COARSE);
         while (layer_is_softmax(&layer));
         layer.options.deterministic = true;
+        REQUIRE_OK(strew_runtime_set(rig.runtime, "wide_offsets", number % 2 ? "on" : "off"));
         for (int role = OUT; role < ROLE_COUNT; role++) {
             roughen(layer.values[role], &rng);
             roughen(layer.gradients[role], &rng);

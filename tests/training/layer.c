@@ -49,6 +49,7 @@ void layer_bind(const struct layer *layer, const struct rig *rig, bool is_backwa
     bound->call.index = array_send(layer->index, rig);
     bound->options.offsets = array_send(layer->offsets, rig);
     bound->options.source_index = array_send(layer->source, rig);
+    bound->options.arg = array_send(layer->arg, rig);
     if (layer->by_groups) {
         REQUIRE_OK(strew_groups_create(rig->stream, bound->call.index, layer->places,
                                        &layer->options.index, &bound->groups));

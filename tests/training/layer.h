@@ -13,7 +13,7 @@ struct layer {
     strew_options options; /* without tensors */
     struct array *values[ROLE_COUNT];
     struct array *gradients[ROLE_COUNT];
-    struct array *index, *offsets, *source;
+    struct array *index, *offsets, *source, *arg;
     int64_t places; /* along the axis */
     bool by_groups; /* the index is sorted first */
     bool in_place;

@@ -42,34 +42,64 @@ static void stretch(struct drawing *drawing, int64_t *entries, int64_t *width) {
 
 static struct array *new_array(struct drawing *drawing, strew_dtype dtype, struct dims dims) {
     return array_new(dtype, dims,
-                     RNG_PICK(drawing->rng, enum order, ROW_MAJOR, ROW_MAJOR, ROW_MAJOR,
-                              COLUMN_MAJOR, PADDED_ROWS));
+                     RNG_PICK(drawing->rng, enum order, ROW_MAJOR, ROW_MAJOR, ROW_MAJOR, ROW_MAJOR,
+                              COLUMN_MAJOR, PADDED_ROWS, REVERSED, MISALIGNED));
 }
 
-static struct array *new_integers(struct drawing *drawing, struct dims dims) {
-    return new_array(drawing, RNG_PICK(drawing->rng, strew_dtype, STREW_I32, STREW_I64), dims);
+static void maybe_broadcast(struct drawing *drawing, struct array *input) {
+    if (!input || !one_in(drawing, 4))
+        return;
+    for (int axis = 0; axis < input->dims.rank; axis++)
+        input->strides[axis] *= one_in(drawing, 2);
+    array_broadcast(input);
+}
+
+static struct array *new_integers(struct drawing *drawing, struct dims dims, int64_t largest) {
+    strew_dtype dtype = RNG_PICK(drawing->rng, strew_dtype, STREW_I32, STREW_I64);
+    if (largest <= INT8_MAX && one_in(drawing, 3))
+        dtype = rng_between(drawing->rng, STREW_I8, STREW_U64);
+    return new_array(drawing, dtype, dims);
 }
 
 /* Component i of each entry addresses extents[i]. Some values are negative, some out of range. */
 static struct array *draw_index(struct drawing *drawing, const int64_t *extents, int components,
                                 strew_index_rules *rules) {
-    struct array *index = new_integers(drawing, drawing->index);
+    rules->base = one_in(drawing, 5) ? 3 : 0;
+    struct array *index = new_integers(drawing, drawing->index, rules->base + extents[0]);
     rules->bounds = RNG_PICK(drawing->rng, strew_bounds, STREW_BOUNDS_SKIP, STREW_BOUNDS_SKIP,
                              STREW_BOUNDS_CLAMP, STREW_BOUNDS_WRAP);
     if (one_in(drawing, 3))
         rules->padding = strew_int(-1);
     for (int64_t i = 0; i < index->size; i++) {
         int64_t extent = extents[i % components];
-        index->values[i] = (double)rng_between(drawing->rng, -extent - 1, extent);
+        index->values[i] = (double)(rules->base + rng_between(drawing->rng, -extent - 1, extent));
         if (extent == 0)
             rules->bounds = STREW_BOUNDS_SKIP;
     }
+    maybe_broadcast(drawing, index);
     return index;
+}
+
+/* An index of one component, which now and then keeps promises. */
+static void draw_destinations(struct drawing *drawing, int64_t places) {
+    strew_options *options = &drawing->layer.options;
+    if (places == 0 || !one_in(drawing, 6)) {
+        drawing->layer.index = draw_index(drawing, &places, 1, &options->index);
+        return;
+    }
+    struct array *index = drawing->layer.index = new_integers(drawing, drawing->index, INT32_MAX);
+    options->index.padding = strew_int(-1);
+    options->unique = index->size <= places;
+    options->sorted = !options->unique || one_in(drawing, 2);
+    for (int64_t i = 0; i < index->size; i++) {
+        int64_t place = i * places / index->size;
+        index->values[i] = one_in(drawing, 8) ? -1 : (double)place;
+    }
 }
 
 static struct array *draw_offsets(struct drawing *drawing) {
     int64_t places = drawing->layer.places, entries = drawing->index.extent[0], offset = 0;
-    struct array *offsets = new_integers(drawing, DIMS(places + 1));
+    struct array *offsets = new_integers(drawing, DIMS(places + 1), entries);
     for (int64_t i = 0; i <= places; i++) {
         offset += rng_between(drawing->rng, 0, i ? 2 * entries / places : 1);
         offsets->values[i] = (double)(offset < entries ? offset : entries);
@@ -95,7 +125,7 @@ static void draw_slices(struct drawing *drawing, bool is_scatter) {
     if (by_offsets)
         layer->offsets = draw_offsets(drawing);
     else
-        layer->index = draw_index(drawing, &layer->places, 1, &layer->options.index);
+        draw_destinations(drawing, layer->places);
     layer->by_groups = is_scatter && !by_offsets && one_in(drawing, 3);
 }
 
@@ -111,7 +141,16 @@ static void draw_elements(struct drawing *drawing) {
     drawing->gathered = drawing->updates = *index;
     for (int i = 0; i < index->rank; i++)
         drawing->updates.extent[i] += one_in(drawing, 4);
-    layer->index = draw_index(drawing, &drawing->table.extent[axis], 1, &layer->options.index);
+
+    struct dims merged = drawing->table;
+    int64_t places = merged.extent[axis];
+    if (one_in(drawing, 4)) {
+        layer->options.axis_count = 2;
+        drawing->table.rank = axis + 1;
+        places *= drawing->table.extent[drawing->table.rank++] = draw_width(drawing);
+        append(&drawing->table, &merged, axis + 1, merged.rank);
+    }
+    draw_destinations(drawing, places);
 }
 
 static void draw_coordinates(struct drawing *drawing) {
@@ -180,6 +219,8 @@ static void draw_scatter(struct drawing *drawing, strew_dtype dtype) {
         rng_between(drawing->rng, STREW_ASSIGN, STREW_MAX);
     if (layer->op == STREW_SCATTER)
         draw_fused(drawing, dtype);
+    if ((reduce == STREW_ASSIGN || reduce >= STREW_MIN) && one_in(drawing, 4))
+        layer->arg = new_array(drawing, STREW_I64, drawing->table);
     if (one_in(drawing, 3))
         return;
     layer->values[DATA] = draw_floats(drawing, dtype, drawing->table, true);
@@ -228,5 +269,10 @@ struct layer layer_draw(struct rng *rng, enum draw draw) {
     layer->values[OUT] =
         draw_floats(&drawing, dtype, is_gathered ? drawing.gathered : drawing.table, false);
     draw_gradients(&drawing);
+    maybe_broadcast(&drawing, layer->gradients[OUT]);
+    /* Repeated values would tie where it must be smooth, and overflow as factors. */
+    bool may_repeat = draw == DRAW_COARSE && layer->options.reduce != STREW_PROD;
+    for (int role = DATA; may_repeat && role < ROLE_COUNT; role++)
+        maybe_broadcast(&drawing, layer->values[role]);
     return *layer;
 }

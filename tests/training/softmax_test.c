@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "tests/support/number.h"
+#include "tests/support/require.h"
 #include "tests/training/fixture.h"
 
 /* Which cell of the table each update goes to, counted from 1, or 0 if it is skipped. */
@@ -29,19 +30,20 @@ static struct array *find_cells(const struct layer *layer, int64_t *cell_count) 
 static struct array *naive_result(const struct layer *layer) {
     int64_t cell_count = 0;
     const struct array *cells = find_cells(layer, &cell_count), *x = layer->values[UPDATES];
-    double *sums = array_new(STREW_F64, DIMS(cell_count + 1), ROW_MAJOR)->values;
+    long double *sums = require_memory((size_t)cell_count + 1, sizeof *sums);
     struct array *want = array_copy(layer->values[OUT], STREW_F64);
     for (int64_t i = 0; i < x->size; i++)
         sums[(int64_t)cells->values[i]] += exp(x->values[i]);
     for (int64_t i = 0; i < want->size; i++) {
         if (layer->op == STREW_LOGSUMEXP) {
-            want->values[i] = sums[i + 1] > 0 ? log(sums[i + 1]) : 0;
+            want->values[i] = sums[i + 1] > 0 ? log((double)sums[i + 1]) : 0;
         } else {
             int64_t cell = (int64_t)cells->values[i];
-            double share = exp(x->values[i]) / sums[cell];
+            double share = exp(x->values[i]) / (double)sums[cell];
             want->values[i] = !cell ? 0 : layer->op == STREW_SOFTMAX ? share : log(share);
         }
     }
+    free(sums);
     return want;
 }
 
