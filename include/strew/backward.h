@@ -29,7 +29,7 @@ struct strew_gradients {
  *     data                     under prod, min and max, which therefore cannot have been in place
  *     out                      under min, max, softmax and log-softmax
  *
- * Entries that the forward call skipped are skipped, and bad indices are reported again.
+ * Entries that the forward call skipped are skipped, and a bad index is reported again if read.
  * This is strew_run with options.gradients set, which is also how to plan it. */
 STREW_API strew_status strew_backward(strew_stream *stream, const strew_call *forward,
                                       const strew_gradients *gradients);

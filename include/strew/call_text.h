@@ -9,13 +9,13 @@
  *   offsets=T source-index=T weights=T
  *   arg=T count=T                    or either word alone, for a packed one
  *   grad-out=T grad-data=T grad-updates=T grad-weights=T accumulate
- *                                    make it the backward call; these tensors may be words alone
- * too axis=N axis-count=N batch-dims=N destinations=N reduce=NAME fill=X identity=X
- * combine="SOURCE"      with reduce=custom bounds=NAME padding=N index-base=N exclude-self unique
- * sorted deterministic no-negative source-bounds=NAME source-padding=N source-base=N
- * source-no-negative in-place                         the scatter's `data` is its `out`; give just
- * one of them groups                           the index is sorted beforehand, by
- * strew_groups_create
+ *                                    make it the backward call; the tensors may be words alone
+ *   axis=N axis-count=N batch-dims=N destinations=N reduce=NAME fill=X
+ *   identity=X combine="SOURCE"      with reduce=custom
+ *   bounds=NAME padding=N index-base=N no-negative exclude-self unique sorted deterministic
+ *   source-bounds=NAME source-padding=N source-base=N source-no-negative
+ *   in-place                         the scatter's `data` is its `out`; give just one of them
+ *   groups                           the index is sorted beforehand, by strew_groups_create
  *
  * A gather's `out` and a scatter's `updates` may be left out, and are then packed. So may the `out`
  * of a scatter that has `data`. A scatter with `out` alone has no data. One with offsets or a
