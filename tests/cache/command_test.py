@@ -12,8 +12,8 @@ class CacheCommandTest(ProgramTest):
     def cache(self, *arguments, **options):
         return json.loads(self.strew("cache", "--json", *arguments, **options).stdout)
 
-    def fill(self):
-        self.strew(*COMPILE)
+    def fill(self, more=("--exact", "gather data=u8[7] index=i8[3]")):
+        self.strew(*COMPILE, *more)
         return sorted((self.folder / "cache").glob("*.strew"))
 
     def test_an_empty_cache(self):
@@ -47,7 +47,7 @@ class CacheCommandTest(ProgramTest):
     def test_a_shipped_folder_serves_with_no_nvrtc(self):
         flags = ["--set", "cache_read_dirs=shipped", "--set", "nvrtc_library=/missing/libnvrtc.so"]
         self.assertIn(GATHER, self.strew(*COMPILE, *flags, status=1).stderr)
-        count = len(self.fill())
+        count = len(self.fill(more=()))
         (self.folder / "cache").rename(self.folder / "shipped")
         self.assertIn(f"0 compiled, {count} found", self.strew(*COMPILE, *flags).stdout.decode())
         stats = self.cache("stats", *flags)

@@ -36,6 +36,7 @@ static const char *const PROBLEMS[] = {
     "gather out=f32[500,8] data=TYPE[100,8] index=i64[500]",
     "scatter out=f16[100,8] index=i64[500] updates=TYPE[500,8] unique REDUCE",
     "scatter out=TYPE[100,8] index=i64[500] arg count REDUCE",
+    "scatter out=TYPE[100] index=i64[5000] arg REDUCE",
     "scatter out=f32[100,8] index=i64[500] weights=TYPE[500,8] groups REDUCE",
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
