@@ -174,8 +174,10 @@ static double draw_value(struct drawing *drawing, bool is_contribution) {
         return 0;
     if (drawing->draw == DRAW_SMOOTH)
         return (0.5 + rng_fraction(drawing->rng)) * (one_in(drawing, 2) ? 1 : -1);
-    if (is_factor) /* hundreds of them must stay within f16 */
-        return one_in(drawing, 50) ? 0 : one_in(drawing, 1000) ? 2 : one_in(drawing, 2) ? 1 : -1;
+    /* Hundreds of factors must stay within f16, and a source repeats them. */
+    double rare = drawing->layer.source ? 1 : 2;
+    if (is_factor)
+        return one_in(drawing, 50) ? 0 : one_in(drawing, 1000) ? rare : one_in(drawing, 2) ? 1 : -1;
     return (double)rng_between(drawing->rng, -4, 4) / 2;
 }
 
