@@ -54,6 +54,11 @@ Test(call_text, spells_softmax_and_backward_calls) {
                     "logsumexp out=f32[4] index=i64[9]");
 }
 
+Test(call_text, a_corner_is_spelled_like_the_view_that_it_is) {
+    expect_spelling("scatter-elements out=i8[4,3] index=i32[2,1] updates=i8[3,3]",
+                    "scatter-elements out=i8[4,3] index=i32[2,1] updates=i8[2,1]:[3,0]");
+}
+
 Test(call_text, out_alone_means_no_data) {
     strew_call *call = parse("scatter out=f32[5] index=i64[2]");
     cr_expect_null(call->data);
