@@ -29,19 +29,20 @@ static void feed_drop_skipped(struct feed *feed, struct job *job, struct runs *r
                 bad = least(bad, feed->entries[i]);
             feed->entries[kept] = feed->entries[i];
             feed->updates[kept] = source;
-            runs->slots[kept] = runs->slots[i];
+            if (runs->width > 0)
+                runs->slots[kept] = runs->slots[i];
             kept += source >= 0;
         }
         runs->arrivals[r] = kept - before;
     }
-    feed->count = kept;
+    feed->count = feed->listed = kept;
     job_note_bad_source(job, bad);
 }
 
 /* Returns false if a source is skipped. `updates` then holds what sources_resolve made of them. */
 static bool feed_locate(struct feed *feed, const struct job *job) {
     const struct problem *problem = job->problem;
-    int64_t count = feed->count, room[FOLD_ENTRIES];
+    int64_t count = feed->listed, room[FEED_ROOM];
     if (problem->fused.source_dtype) {
         const int64_t *at =
             points_locate(&problem->entry, OPERAND_SOURCE, feed->entries, count, room);
@@ -56,19 +57,24 @@ static bool feed_locate(struct feed *feed, const struct job *job) {
 
 static void feed_scale_sources(struct feed *feed, const struct fused *fused) {
     int64_t stride = fused->source_stride;
-    for (int64_t i = 0, count = fused->source_dtype && stride != 1 ? feed->count : 0; i < count;
+    for (int64_t i = 0, count = fused->source_dtype && stride != 1 ? feed->listed : 0; i < count;
          i++)
         feed->updates[i] *= stride;
 }
 
-void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs) {
-    feed->count = runs->bounds[runs->count] - runs->bounds[0];
+void feed_list(struct feed *feed, const struct strip *strip, const struct sorted *sorted,
+               struct runs *runs) {
+    struct job *job = strip->job;
+    int64_t begin = runs->bounds[0], end = runs->bounds[runs->count];
+    feed->count = end - begin;
+    feed->listed =
+        feed->count + (strip_takes_runs(strip) ? least(FEED_AHEAD, sorted->count - end) : 0);
     feed->lengths = runs->arrivals;
-    int64_t first = sorted->first_entry + runs->bounds[0];
-    if (sorted->offsets &&
-        sources_pair(job, (struct range){first, first + feed->count}, feed->entries, feed->updates))
+    int64_t first = sorted->first_entry + begin;
+    if (sorted->offsets && sources_pair(job, (struct range){first, first + feed->listed},
+                                        feed->entries, feed->updates))
         return;
-    entries_list(sorted, runs->bounds[0], feed->count, feed->entries);
+    entries_list(sorted, begin, feed->listed, feed->entries);
     if (!feed_locate(feed, job))
         feed_drop_skipped(feed, job, runs);
     feed_scale_sources(feed, &job->problem->fused);
@@ -76,7 +82,7 @@ void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, 
 
 bool feed_list_unsorted(struct feed *feed, const struct job *job, const int64_t *entries,
                         int64_t count) {
-    feed->count = count;
+    feed->count = feed->listed = count;
     feed->lengths = NULL;
     memcpy(feed->entries, entries, (size_t)count * sizeof *entries);
     if (!feed_locate(feed, job))
@@ -180,9 +186,10 @@ void feed_accumulate(const struct feed *feed, const struct strip *strip, char *a
         feed_weights(feed, strip, weights);
     struct rows rows = {accumulators, to,           strip_updates(strip), feed->updates,
                         feed->count,  strip->width, feed_hints(feed)};
-    if (arithmetic->runs && feed->lengths && strip->width >= MIN_RUN_WIDTH)
+    if (feed->lengths && strip_takes_runs(strip))
         arithmetic->runs(&(struct run_rows){(float *)accumulators, feed->lengths, rows.from,
-                                            rows.from_offsets, weights, rows.count, rows.width});
+                                            rows.from_offsets, weights, rows.count, feed->listed,
+                                            rows.width});
     else if (weighs)
         arithmetic->weigh(&rows, weights);
     else

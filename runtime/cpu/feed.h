@@ -12,16 +12,21 @@ struct strip {
     int64_t offset[OPERAND_COUNT]; /* of its first column, with the batch's */
 };
 
+/* The entries that are listed beyond the runs in hand, so that fetching never pauses. */
+enum { FEED_AHEAD = 24, FEED_ROOM = FOLD_ENTRIES + FEED_AHEAD };
+
 struct feed {
     int64_t count;
-    const int64_t *lengths;        /* of its runs; NULL if it is in the index's order */
-    int64_t entries[FOLD_ENTRIES]; /* their numbers */
-    int64_t updates[FOLD_ENTRIES]; /* offsets */
+    int64_t listed;             /* those, and any that lie ahead */
+    const int64_t *lengths;     /* of its runs; NULL if it is in the index's order */
+    int64_t entries[FEED_ROOM]; /* their numbers */
+    int64_t updates[FEED_ROOM]; /* offsets */
 };
 
 /* Lists the entries of the runs. Those whose source is skipped are left out, and are taken off the
  * runs' slots and arrivals. */
-void feed_list(struct feed *feed, struct job *job, const struct sorted *sorted, struct runs *runs);
+void feed_list(struct feed *feed, const struct strip *strip, const struct sorted *sorted,
+               struct runs *runs);
 
 /* Lists those entries, or returns false if the source of one is skipped. */
 bool feed_list_unsorted(struct feed *feed, const struct job *job, const int64_t *entries,
@@ -34,6 +39,13 @@ void feed_accumulate(const struct feed *feed, const struct strip *strip, char *a
 /* Entry i replaces the row of out at to[i]. */
 void feed_assign(const struct feed *feed, const struct strip *strip, const int64_t *to,
                  unsigned hints);
+
+/* Whether feed_accumulate takes whole runs in registers. It then needs their lengths, not `to`. */
+static inline bool strip_takes_runs(const struct strip *strip) {
+    const struct recipe *recipe = strip->job->recipe;
+    return recipe->arithmetic.runs && strip->width >= MIN_RUN_WIDTH &&
+           recipe->row.stride[OPERAND_WEIGHTS] == 0;
+}
 
 static inline char *strip_out(const struct strip *strip) {
     return job_out(strip->job, strip->offset[OPERAND_OUT]);

@@ -357,10 +357,11 @@ static void pieces_fold(struct folder *folder, struct range range) {
     struct runs runs;
     struct feed feed;
     runs.limit = fold->layout.slots;
-    runs.width = folder->strip.width;
+    runs.width = strip_takes_runs(&folder->strip) ? 0 : folder->strip.width;
+    runs.count = 0;
     for (; range.begin < range.end; range.begin = runs.bounds[runs.count]) {
         runs_cut(&runs, &fold->sorted, range);
-        feed_list(&feed, fold->job, &fold->sorted, &runs);
+        feed_list(&feed, &folder->strip, &fold->sorted, &runs);
         if (folder->reducer)
             runs_reduce(&runs, &feed, folder);
         else
@@ -370,11 +371,11 @@ static void pieces_fold(struct folder *folder, struct range range) {
 
 static void part_fold(void *context, int64_t item, int worker) {
     const struct fold *fold = context;
-    struct range range = range_part(fold->sorted.count, fold->parts, item % fold->parts);
+    struct range range = range_taper(fold->sorted.count, fold->parts, item / fold->layout.strips);
     range = (struct range){piece_next(fold, range.begin), piece_next(fold, range.end)};
     if (range_size(range) == 0)
         return;
-    struct folder folder = folder_make(fold, item / fold->parts, worker);
+    struct folder folder = folder_make(fold, item % fold->layout.strips, worker);
     pieces_fold(&folder, range);
 }
 

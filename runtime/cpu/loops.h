@@ -118,8 +118,9 @@ struct run_rows {
     const void *from;
     const int64_t *from_offsets;
     const float *weights;
-    int64_t count; /* of rows */
-    int64_t width; /* at least MIN_RUN_WIDTH */
+    int64_t count;  /* of rows */
+    int64_t listed; /* in `from_offsets`; those beyond `count` are only fetched */
+    int64_t width;  /* at least MIN_RUN_WIDTH */
 };
 
 enum { MIN_RUN_WIDTH = 8 };

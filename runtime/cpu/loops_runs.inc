@@ -5,8 +5,9 @@
 
 enum {
     LANES = 8,
-    MAX_VECTORS = 8, /* half of the registers */
-    BUNDLE = 8,      /* the long rows read side by side: the hardware follows no more streams */
+    PASS_BYTES = 256, /* of each row, in one pass over a run */
+    MAX_VECTORS = 16, /* so many bytes of 16-bit values; spilling one beats a second pass */
+    BUNDLE = 8,       /* the long rows read side by side: the hardware follows no more streams */
 };
 
 /* What is known when such a loop is compiled. */
@@ -45,25 +46,35 @@ struct bundle {
     int64_t ahead; /* to the row that is fetched meanwhile */
 };
 
+/* Fetches those bytes of row i, or of the last row that is listed. */
+INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, int64_t i,
+                          int64_t column, int64_t bytes) {
+    int64_t offset = rows->from_offsets[i < rows->listed - 1 ? i : rows->listed - 1];
+    const char *first = (const char *)rows->from + (column + offset) * runner.size;
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(first + at);
+    __builtin_prefetch(first + bytes - 1);
+}
+
 /* Reduces `vectors` of the bundle's columns into `result`. */
 INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle,
                            int64_t column, int64_t vectors, f32 *result) {
     const char *from = (const char *)rows->from + column * runner.size;
     const int64_t *offsets = rows->from_offsets;
-    int64_t last = rows->count - 1, step = LANES * runner.size;
+    int64_t step = LANES * runner.size;
     __m256 sums[MAX_VECTORS];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int64_t v = 0; v < vectors; v++)
         sums[v] = vector_orient(runner, _mm256_loadu_ps(bundle.to + column + v * LANES));
     for (int64_t i = bundle.begin; i < bundle.end; i++) {
-        int64_t later = i + bundle.ahead < last ? i + bundle.ahead : last;
-        const char *soon = from + offsets[later] * runner.size;
-#pragma GCC unroll 4
-        for (int64_t at = 0; at < vectors * step; at += CACHE_LINE)
-            __builtin_prefetch(soon + at);
-        __builtin_prefetch(soon + vectors * step - 1);
+        columns_fetch(runner, rows, i + bundle.ahead, column, vectors * step);
+        /* A processor may drop the fetches that follow a miss in its TLB. This loop is too long for
+         * its own loads to run ahead and make up for that. */
+        if (vectors == MAX_VECTORS)
+            columns_fetch(runner, rows, i + bundle.ahead / 2 - 1, column, vectors * step);
         const char *row = from + offsets[i] * runner.size;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
             __m256 values = vector_orient(runner, vector_load(runner, row + v * step));
             if (runner.weighs)
@@ -71,7 +82,7 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
             sums[v] = vector_combine(runner, sums[v], values);
         }
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int64_t v = 0; v < vectors; v++)
         _mm256_storeu_ps(result + v * LANES, vector_orient(runner, sums[v]));
 }
@@ -85,14 +96,20 @@ INLINE int64_t columns_take(struct runner runner, const struct run_rows *rows, s
     return column + vectors * LANES;
 }
 
+INLINE int64_t pass_width(struct runner runner) {
+    return PASS_BYTES / runner.size;
+}
+
 INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle) {
     int64_t width = rows->width, column = 0;
     /* A last vector overlaps the one before it, so it goes first and is stored afterwards. */
     f32 tail[LANES];
     if (width % LANES)
         columns_reduce(runner, rows, bundle, width - LANES, 1, tail);
-    while (width - column >= (int64_t)MAX_VECTORS * LANES)
-        column = columns_take(runner, rows, bundle, column, MAX_VECTORS);
+    while (width - column >= pass_width(runner))
+        column = columns_take(runner, rows, bundle, column, pass_width(runner) / LANES);
+    if (pass_width(runner) / LANES > 8)
+        column = columns_take(runner, rows, bundle, column, 8);
     column = columns_take(runner, rows, bundle, column, 4);
     column = columns_take(runner, rows, bundle, column, 2);
     column = columns_take(runner, rows, bundle, column, 1);
@@ -102,10 +119,8 @@ INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, str
 
 INLINE void runs_apply(struct runner runner, struct run_rows rows) {
     int64_t bytes = rows.width * runner.size;
-    int64_t longest = rows.width > (int64_t)MAX_VECTORS * LANES ? BUNDLE : rows.count;
+    int64_t longest = bytes > PASS_BYTES ? BUNDLE : rows.count;
     struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + FETCH_BYTES / (bytes + CACHE_LINE)};
-    for (int64_t i = 0; bytes <= SEGMENT_BYTES && i < bundle.ahead && i < rows.count; i++)
-        bytes_fetch((const char *)rows.from + rows.from_offsets[i] * runner.size, bytes);
     for (const int64_t *length = rows.lengths; bundle.end < rows.count; bundle.to += rows.width) {
         for (int64_t end = bundle.end + *length++; bundle.end < end;) {
             bundle.begin = bundle.end;

@@ -48,6 +48,14 @@ static inline struct range range_part(int64_t total, int64_t parts, int64_t i) {
     return (struct range){i * size + least(i, longer), (i + 1) * size + least(i + 1, longer)};
 }
 
+/* The same with parts that shrink steadily, so that threads which take them in turn end together.
+ */
+static inline struct range range_taper(int64_t total, int64_t parts, int64_t i) {
+    int64_t left = parts - i, shares = parts * parts;
+    return (struct range){range_part(total, shares, shares - left * left).begin,
+                          range_part(total, shares, shares - (left - 1) * (left - 1) - 1).end};
+}
+
 static inline const struct dim *dim_set_inner(const struct dim_set *set) {
     static const struct dim single = {.extent = 1};
     return set->rank > 0 ? &set->dims[set->rank - 1] : &single;

@@ -67,7 +67,9 @@ static void runs_cut_by_places(struct runs *restrict runs, const struct sorted *
 static void runs_cut_by_offsets(struct runs *restrict runs, const struct sorted *sorted,
                                 struct range range) {
     const int64_t *offsets = sorted->offsets;
-    int64_t place = group_place(sorted, range.begin), at = range.begin, count = 0;
+    int64_t place =
+        runs->count ? run_place(runs, runs->count - 1) : group_place(sorted, range.begin);
+    int64_t at = range.begin, count = 0, width = runs->width;
     runs->places[0] = offsets[place] < at ? place : -1;
     while (at < range.end && count < runs->limit) {
         while (offsets[place + 1] <= at)
@@ -75,8 +77,9 @@ static void runs_cut_by_offsets(struct runs *restrict runs, const struct sorted 
         int64_t end = least(at + RUN_LENGTH, offsets[place + 1]);
         if (end - range.begin > FOLD_ENTRIES)
             break;
-        for (; at < end; at++)
-            runs->slots[at - range.begin] = count * runs->width;
+        for (; width > 0 && at < end; at++)
+            runs->slots[at - range.begin] = count * width;
+        at = end;
         runs->bounds[++count] = end;
         runs->places[count] = place;
     }

@@ -12,7 +12,7 @@ enum {
 /* The runs in hand. Run r has slot r, and the positions from bounds[r] up to bounds[r + 1]. */
 struct runs {
     int64_t limit; /* of `count` */
-    int64_t width; /* of a slot */
+    int64_t width; /* of a slot, or 0 if `slots` need not be listed */
     int64_t count;
     int64_t bounds[FOLD_RUNS + 1];
     int64_t places[FOLD_RUNS + 2]; /* run r's is at r + 1, between those of its neighbours */
@@ -20,7 +20,8 @@ struct runs {
     int64_t slots[FOLD_ENTRIES]; /* an offset for each entry that arrives */
 };
 
-/* Takes as many whole runs as there is room for off the front of `range`, which is whole runs. */
+/* Takes as many whole runs as there is room for off the front of `range`, which is whole runs.
+ * It must follow the runs in hand, unless their count is 0. */
 void runs_cut(struct runs *runs, const struct sorted *sorted, struct range range);
 
 static inline int64_t run_place(const struct runs *runs, int64_t r) {

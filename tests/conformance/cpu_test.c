@@ -33,6 +33,8 @@ X(hashed_in_order, FEW_ENTRIES, .families = 60, .cases = 3, .dtypes = FLOAT_TYPE
 X(wide_runs, .strategy = "grouped", .families = 60, .cases = 2, .ops = ONLY(STREW_SCATTER),
   .reductions = SUM_MIN_MAX | ONLY(STREW_MEAN), .dtypes = FLOAT_TYPES & ~ONLY(STREW_F64),
   .may_have = WITH_OFFSETS | WITH_SOURCE | WITH_WEIGHTS, .max_lines = 300, .max_elements = 20000)
+X(many_runs_of_halves, .families = 24, .cases = 2, FUSED(WITH_SOURCE), .reductions = SUM_MIN_MAX,
+  .dtypes = ONLY(STREW_F16) | ONLY(STREW_BF16), .max_lines = 300, .max_elements = 400000)
 X(fused_grouped, .strategy = "grouped", .families = 200, .cases = 2, .may_have = WITH_ANY,
   .ops = SCATTERS)
 X(custom_grouped, .strategy = "grouped", .families = 30, .cases = 2, CUSTOM, .dtypes = REAL_TYPES,
