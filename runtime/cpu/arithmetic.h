@@ -16,6 +16,7 @@ struct arithmetic {
     const struct reducer *product; /* multiplies them */
     struct callback callback;      /* if it has a function, it stands in for the reducer's */
     contest_fn *contest;
+    bool input_is_wide; /* its values are accumulators as they stand */
     rows_fn *widen_input;
     rows_fn *widen_weights;
     rows_fn *widen_out;

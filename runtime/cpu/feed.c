@@ -1,7 +1,5 @@
 #include "runtime/cpu/feed.h"
 
-#include <string.h>
-
 #include "runtime/cpu/index.h"
 
 static void entries_list(const struct sorted *sorted, int64_t begin, int64_t count,
@@ -27,8 +25,8 @@ static void feed_drop_skipped(struct feed *feed, struct job *job, struct runs *r
             int64_t source = feed->updates[i];
             if (source == PLACE_BAD)
                 bad = least(bad, feed->entries[i]);
-            feed->entries[kept] = feed->entries[i];
-            feed->updates[kept] = source;
+            feed->entry_room[kept] = feed->entries[i];
+            feed->update_room[kept] = source;
             if (runs->width > 0)
                 runs->slots[kept] = runs->slots[i];
             kept += source >= 0;
@@ -46,12 +44,11 @@ static bool feed_locate(struct feed *feed, const struct job *job) {
     if (problem->fused.source_dtype) {
         const int64_t *at =
             points_locate(&problem->entry, OPERAND_SOURCE, feed->entries, count, room);
-        return sources_resolve(problem, job->buffers->source, at, count, feed->updates);
+        feed->updates = feed->update_room;
+        return sources_resolve(problem, job->buffers->source, at, count, feed->update_room);
     }
-    const int64_t *offsets =
-        points_locate(&problem->entry, OPERAND_UPDATES, feed->entries, count, feed->updates);
-    if (offsets != feed->updates)
-        memcpy(feed->updates, offsets, (size_t)count * sizeof *offsets);
+    feed->updates =
+        points_locate(&problem->entry, OPERAND_UPDATES, feed->entries, count, feed->update_room);
     return true;
 }
 
@@ -59,7 +56,7 @@ static void feed_scale_sources(struct feed *feed, const struct fused *fused) {
     int64_t stride = fused->source_stride;
     for (int64_t i = 0, count = fused->source_dtype && stride != 1 ? feed->listed : 0; i < count;
          i++)
-        feed->updates[i] *= stride;
+        feed->update_room[i] *= stride;
 }
 
 void feed_list(struct feed *feed, const struct strip *strip, const struct sorted *sorted,
@@ -70,11 +67,13 @@ void feed_list(struct feed *feed, const struct strip *strip, const struct sorted
     feed->listed =
         feed->count + (strip_takes_runs(strip) ? least(FEED_AHEAD, sorted->count - end) : 0);
     feed->lengths = runs->arrivals;
+    feed->entries = feed->entry_room;
+    feed->updates = feed->update_room;
     int64_t first = sorted->first_entry + begin;
     if (sorted->offsets && sources_pair(job, (struct range){first, first + feed->listed},
-                                        feed->entries, feed->updates))
+                                        feed->entry_room, feed->update_room))
         return;
-    entries_list(sorted, begin, feed->listed, feed->entries);
+    entries_list(sorted, begin, feed->listed, feed->entry_room);
     if (!feed_locate(feed, job))
         feed_drop_skipped(feed, job, runs);
     feed_scale_sources(feed, &job->problem->fused);
@@ -84,7 +83,7 @@ bool feed_list_unsorted(struct feed *feed, const struct job *job, const int64_t 
                         int64_t count) {
     feed->count = feed->listed = count;
     feed->lengths = NULL;
-    memcpy(feed->entries, entries, (size_t)count * sizeof *entries);
+    feed->entries = entries;
     if (!feed_locate(feed, job))
         return false;
     feed_scale_sources(feed, &job->problem->fused);
@@ -163,12 +162,36 @@ static void feed_accumulate_staged(const struct feed *feed, const struct strip *
     }
 }
 
-/* One for each entry. */
-static void feed_weights(const struct feed *feed, const struct strip *strip, float *weights) {
+/* It fetches nothing ahead, so it suits few entries only. */
+static void feed_contest(const struct feed *feed, const struct strip *strip, char *accumulators,
+                         int64_t *winners, const int64_t *to) {
+    int64_t room[FOLD_ENTRIES];
+    strip->job->recipe->arithmetic.contest(
+        &(struct rows){accumulators, to, strip_updates(strip), feed->updates, feed->count,
+                       strip->width, 0},
+        winners,
+        points_locate(&strip->job->problem->entry, OPERAND_ORDINAL, feed->entries, feed->count,
+                      room));
+}
+
+/* Whether the feed's weights are f32 values that follow one another. */
+static bool feed_weights_are_packed(const struct feed *feed, const struct problem *problem) {
+    bool is_rising = !feed->lengths || problem->fused.offsets_dtype;
+    return is_rising && feed->entries[feed->count - 1] - feed->entries[0] == feed->count - 1 &&
+           problem->fused.weights_dtype == STREW_F32 && problem->entry.rank == 1 &&
+           problem->entry.dims[0].stride[OPERAND_WEIGHTS] == 1;
+}
+
+/* Returns one for each entry, in `room` or where they lie. */
+static const float *feed_weights(const struct feed *feed, const struct strip *strip, float *room) {
+    if (feed_weights_are_packed(feed, strip->job->problem))
+        return (const float *)strip->job->buffers->weights + strip->offset[OPERAND_WEIGHTS] +
+               feed->entries[0];
     int64_t offsets[FOLD_ENTRIES];
     for (int64_t i = 0; i < feed->count; i++)
         offsets[i] = i;
-    weights_load(strip, feed->entries, feed->count, weights, offsets);
+    weights_load(strip, feed->entries, feed->count, room, offsets);
+    return room;
 }
 
 void feed_accumulate(const struct feed *feed, const struct strip *strip, char *accumulators,
@@ -176,14 +199,17 @@ void feed_accumulate(const struct feed *feed, const struct strip *strip, char *a
     const struct arithmetic *arithmetic = &strip->job->recipe->arithmetic;
     if (feed->count == 0)
         return;
+    if (winners && arithmetic->input_is_wide && !feed->lengths) {
+        feed_contest(feed, strip, accumulators, winners, to);
+        return;
+    }
     bool weighs = arithmetic->weigh && !strip_has_weight_rows(strip);
     if (!arithmetic->accumulate && !weighs) {
         feed_accumulate_staged(feed, strip, accumulators, winners, to);
         return;
     }
-    float weights[FOLD_ENTRIES];
-    if (weighs)
-        feed_weights(feed, strip, weights);
+    float room[FOLD_ENTRIES];
+    const float *weights = weighs ? feed_weights(feed, strip, room) : NULL;
     struct rows rows = {accumulators, to,           strip_updates(strip), feed->updates,
                         feed->count,  strip->width, feed_hints(feed)};
     if (feed->lengths && strip_takes_runs(strip))

@@ -13,14 +13,16 @@ struct strip {
 };
 
 /* The entries that are listed beyond the runs in hand, so that fetching never pauses. */
-enum { FEED_AHEAD = 24, FEED_ROOM = FOLD_ENTRIES + FEED_AHEAD };
+enum { FEED_AHEAD = 32, FEED_ROOM = FOLD_ENTRIES + FEED_AHEAD };
 
 struct feed {
     int64_t count;
-    int64_t listed;             /* those, and any that lie ahead */
-    const int64_t *lengths;     /* of its runs; NULL if it is in the index's order */
-    int64_t entries[FEED_ROOM]; /* their numbers */
-    int64_t updates[FEED_ROOM]; /* offsets */
+    int64_t listed;         /* those, and any that lie ahead */
+    const int64_t *lengths; /* of its runs; NULL if it is in the index's order */
+    const int64_t *entries; /* their numbers */
+    const int64_t *updates; /* offsets */
+    int64_t entry_room[FEED_ROOM];
+    int64_t update_room[FEED_ROOM];
 };
 
 /* Lists the entries of the runs. Those whose source is skipped are left out, and are taken off the
@@ -28,7 +30,7 @@ struct feed {
 void feed_list(struct feed *feed, const struct strip *strip, const struct sorted *sorted,
                struct runs *runs);
 
-/* Lists those entries, or returns false if the source of one is skipped. */
+/* Lists those entries, which it does not copy, or returns false if the source of one is skipped. */
 bool feed_list_unsorted(struct feed *feed, const struct job *job, const int64_t *entries,
                         int64_t count);
 
@@ -43,8 +45,10 @@ void feed_assign(const struct feed *feed, const struct strip *strip, const int64
 /* Whether feed_accumulate takes whole runs in registers. It then needs their lengths, not `to`. */
 static inline bool strip_takes_runs(const struct strip *strip) {
     const struct recipe *recipe = strip->job->recipe;
-    return recipe->arithmetic.runs && strip->width >= MIN_RUN_WIDTH &&
-           recipe->row.stride[OPERAND_WEIGHTS] == 0;
+    /* Sorted places are cut into runs without a branch, which single elements gain more from. */
+    bool suits = strip->width >= MIN_RUN_WIDTH ||
+                 (strip->width == 1 && strip->job->problem->fused.offsets_dtype);
+    return recipe->arithmetic.runs && suits && recipe->row.stride[OPERAND_WEIGHTS] == 0;
 }
 
 static inline char *strip_out(const struct strip *strip) {

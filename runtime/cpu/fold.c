@@ -342,12 +342,14 @@ static void runs_assign(const struct runs *runs, const struct feed *feed, struct
         }
         if (!run_is_last(runs, r))
             continue;
-        winners.entries[cells.count] = folder->last_entry;
-        winners.updates[cells.count] = folder->last_update;
+        winners.entry_room[cells.count] = folder->last_entry;
+        winners.update_room[cells.count] = folder->last_update;
         cells_add(&cells, folder, r, run_place(runs, r), folder->arrivals);
         folder->arrivals = 0;
     }
     winners.count = cells.count;
+    winners.entries = winners.entry_room;
+    winners.updates = winners.update_room;
     cells_assign(&cells, &winners, folder);
 }
 

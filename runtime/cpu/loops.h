@@ -83,7 +83,8 @@ struct reducer {
     rows_fn *widen;      /* elements to accumulators */
     rows_fn *accumulate; /* elements into accumulators, in the list's order */
     rows_fn *narrow;     /* accumulators to elements */
-    /* For a mean, else NULL. Divides each `to` row by its number in `from_offsets`. */
+    /* For a mean, else NULL. Divides each `to` row by its number in `from_offsets`.
+     * Without `to_offsets`, the rows follow one another. */
     rows_fn *divide;
     sweep_fn *sweep; /* accumulates */
 };
@@ -120,7 +121,7 @@ struct run_rows {
     const float *weights;
     int64_t count;  /* of rows */
     int64_t listed; /* in `from_offsets`; those beyond `count` are only fetched */
-    int64_t width;  /* at least MIN_RUN_WIDTH */
+    int64_t width;  /* 1, or at least MIN_RUN_WIDTH */
 };
 
 enum { MIN_RUN_WIDTH = 8 };

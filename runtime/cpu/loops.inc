@@ -50,6 +50,7 @@ INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
                       from + rows.from_offsets[i] * from_size, 1);
         }
     }
+#pragma GCC unroll 4
     for (; i < rows.count; i++)
         action_do(action, i, to + rows.to_offsets[i] * to_size,
                   from + rows.from_offsets[i] * from_size, 1);

@@ -111,6 +111,16 @@ WEIGHERS(X)
 #define INTEGER_CHANGES(type, old, next) ((old) != (next))
 #define FLOAT_CHANGES(type, old, next) (!isnan(old) & (type##_bits(old) != type##_bits(next)))
 
+typedef void contest_row_fn(void *restrict to, int64_t *restrict winners, const void *restrict from,
+                            int64_t ordinal, int64_t width);
+
+INLINE void contest_apply(struct rows rows, int64_t width, int64_t *winners,
+                          const int64_t *ordinals, int64_t size, contest_row_fn *row) {
+    for (int64_t i = 0; i < rows.count; i++)
+        row((char *)rows.to + rows.to_offsets[i] * size, winners + rows.to_offsets[i],
+            (const char *)rows.from + rows.from_offsets[i] * size, ordinals[i], width);
+}
+
 #define CONTEST_DEFINE(type, operation, CHANGES)                                                   \
     INLINE void type##_##operation##_contest_row(void *restrict to, int64_t *restrict winners,     \
                                                  const void *restrict from, int64_t ordinal,       \
@@ -125,16 +135,12 @@ WEIGHERS(X)
     static void type##_##operation##_contest(const struct rows *list, int64_t *winners,            \
                                              const int64_t *ordinals) {                            \
         struct rows rows = *list;                                                                  \
-        for (int64_t i = 0; i < rows.count; i++) {                                                 \
-            int64_t at = rows.to_offsets[i];                                                       \
-            const void *from = (const type *)rows.from + rows.from_offsets[i];                     \
-            if (rows.width == 1)                                                                   \
-                type##_##operation##_contest_row((type *)rows.to + at, winners + at, from,         \
-                                                 ordinals[i], 1);                                  \
-            else                                                                                   \
-                type##_##operation##_contest_row((type *)rows.to + at, winners + at, from,         \
-                                                 ordinals[i], rows.width);                         \
-        }                                                                                          \
+        if (rows.width == 1)                                                                       \
+            contest_apply(rows, 1, winners, ordinals, sizeof(type),                                \
+                          type##_##operation##_contest_row);                                       \
+        else                                                                                       \
+            contest_apply(rows, rows.width, winners, ordinals, sizeof(type),                       \
+                          type##_##operation##_contest_row);                                       \
     }
 
 #define INTEGER_CONTESTS(X, bits)                                                                  \

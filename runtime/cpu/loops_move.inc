@@ -83,6 +83,14 @@ INLINE void elements_fill(char *restrict to, const void *restrict element, int64
         memcpy(to + i * size, element, (size_t)size);
 }
 
+INLINE void cells_fill(struct rows rows, int64_t size) {
+    char element[16]; /* a copy, which no cell can alias */
+    memcpy(element, rows.from, (size_t)size);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < rows.count; i++)
+        memcpy((char *)rows.to + rows.to_offsets[i] * size, element, (size_t)size);
+}
+
 INLINE void elements_copy(char *restrict to, int64_t to_stride, const char *restrict from,
                           int64_t from_stride, int64_t count, int64_t size) {
     if (to_stride == 1 && from_stride == 1) {
@@ -121,8 +129,8 @@ INLINE void elements_copy(char *restrict to, int64_t to_stride, const char *rest
     }                                                                                              \
     static void fill_##size(const struct rows *list) {                                             \
         struct rows rows = *list;                                                                  \
-        for (int64_t i = 0; rows.width == 1 && i < rows.count; i++)                                \
-            memcpy((char *)rows.to + rows.to_offsets[i] * (size), rows.from, size);                \
+        if (rows.width == 1)                                                                       \
+            cells_fill(rows, size);                                                                \
         for (int64_t i = 0; rows.width > 1 && i < rows.count; i++)                                 \
             elements_fill((char *)rows.to + rows.to_offsets[i] * (size), rows.from, rows.width,    \
                           size);                                                                   \

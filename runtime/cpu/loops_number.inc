@@ -49,8 +49,16 @@ INLINE u64 u64_quotient(u64 sum, int64_t count) {
     return sum / (u64)count;
 }
 
+/* Exact below 2^52. Unlike a cast, it vectorises without AVX-512. */
+INLINE f64 count_to_f64(int64_t count) {
+    u64 bits = (u64)count | 0x4330000000000000;
+    f64 shifted;
+    memcpy(&shifted, &bits, sizeof shifted);
+    return shifted - 0x1p52;
+}
+
 /* The two selections in `min` differ only for a NaN or for zeros of both signs, and then the union
- * of their bits is a NaN or -0. */
+ * of their bits is a NaN or -0. `max` clears a sign that only one of them has. */
 #define FLOAT_DEFINE(type, word)                                                                   \
     INLINE word type##_bits(type value) {                                                          \
         word bits;                                                                                 \
@@ -69,14 +77,16 @@ INLINE u64 u64_quotient(u64 sum, int64_t count) {
         return a * b;                                                                              \
     }                                                                                              \
     INLINE type type##_min(type a, type b) {                                                       \
-        word x = type##_bits(a), y = type##_bits(b);                                               \
-        return type##_from_bits((x & ((word)(b < a) - 1)) | (y & ((word)(a < b) - 1)));            \
+        type x = a < b ? a : b, y = b < a ? b : a;                                                 \
+        return type##_from_bits(type##_bits(x) | type##_bits(y));                                  \
     }                                                                                              \
     INLINE type type##_max(type a, type b) {                                                       \
-        return -type##_min(-a, -b);                                                                \
+        type x = a > b ? a : b, y = b > a ? b : a;                                                 \
+        word sign = type##_bits(-(type)0) & (type##_bits(x) ^ type##_bits(y));                     \
+        return type##_from_bits((type##_bits(x) | type##_bits(y)) ^ sign);                         \
     }                                                                                              \
     INLINE type type##_quotient(type sum, int64_t count) {                                         \
-        return (type)((double)sum / (double)count);                                                \
+        return (type)((double)sum / count_to_f64(count));                                          \
     }
 
 FLOAT_DEFINE(f32, u32)

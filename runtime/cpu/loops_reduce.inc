@@ -55,12 +55,19 @@ OPERATION_DEFINE(c128_maybe, prod, .is_empty = true)
 #define DIVISION_DEFINE(type)                                                                      \
     static void type##_divide(const struct rows *list) {                                           \
         struct rows rows = *list;                                                                  \
+        if (!rows.to_offsets && rows.width == 1) {                                                 \
+            for (int64_t i = 0; i < rows.count; i++)                                               \
+                ((type *)rows.to)[i] =                                                             \
+                    type##_quotient(((type *)rows.to)[i], rows.from_offsets[i]);                   \
+            return;                                                                                \
+        }                                                                                          \
         for (int64_t i = 0; rows.width == 1 && i < rows.count; i++) {                              \
             int64_t at = rows.to_offsets[i];                                                       \
             ((type *)rows.to)[at] = type##_quotient(((type *)rows.to)[at], rows.from_offsets[i]);  \
         }                                                                                          \
         for (int64_t i = 0; rows.width > 1 && i < rows.count; i++) {                               \
-            int64_t count = rows.from_offsets[i], at = rows.to_offsets[i];                         \
+            int64_t count = rows.from_offsets[i],                                                  \
+                    at = rows.to_offsets ? rows.to_offsets[i] : i * rows.width;                    \
             for (int64_t j = at; j < at + rows.width; j++)                                         \
                 ((type *)rows.to)[j] = type##_quotient(((type *)rows.to)[j], count);               \
         }                                                                                          \

@@ -27,7 +27,7 @@ INLINE __m256 vector_load(struct runner runner, const char *from) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16));
 }
 
-/* A maximum is the negated minimum of negated values, as in f32_max. */
+/* A maximum is the negated minimum of negated values. */
 INLINE __m256 vector_orient(struct runner runner, __m256 values) {
     return runner.reduce == STREW_MAX ? _mm256_xor_ps(values, _mm256_set1_ps(-0.0f)) : values;
 }
@@ -117,7 +117,38 @@ INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, str
         memcpy(bundle.to + width - LANES, tail, sizeof tail);
 }
 
+INLINE f32 element_load(struct runner runner, const void *from, int64_t offset) {
+    if (runner.dtype == STREW_F32)
+        return ((const f32 *)from)[offset];
+    u16 half = ((const u16 *)from)[offset];
+    return runner.dtype == STREW_F16 ? f16_to_f32(half) : bf16_to_f32(half);
+}
+
+INLINE f32 element_combine(struct runner runner, f32 sum, f32 value) {
+    if (runner.reduce == STREW_SUM)
+        return sum + value;
+    return runner.reduce == STREW_MIN ? f32_min(sum, value) : f32_max(sum, value);
+}
+
+INLINE void element_runs_apply(struct runner runner, struct run_rows rows) {
+    for (int64_t i = 0; i < rows.count; rows.to++) {
+        f32 sum = *rows.to;
+        for (int64_t end = i + *rows.lengths++; i < end; i++) {
+            if (i + FETCH_ELEMENTS < rows.listed)
+                __builtin_prefetch((const char *)rows.from +
+                                   rows.from_offsets[i + FETCH_ELEMENTS] * runner.size);
+            f32 value = element_load(runner, rows.from, rows.from_offsets[i]);
+            sum = element_combine(runner, sum, runner.weighs ? value * rows.weights[i] : value);
+        }
+        *rows.to = sum;
+    }
+}
+
 INLINE void runs_apply(struct runner runner, struct run_rows rows) {
+    if (rows.width == 1) {
+        element_runs_apply(runner, rows);
+        return;
+    }
     int64_t bytes = rows.width * runner.size;
     int64_t longest = bytes > PASS_BYTES ? BUNDLE : rows.count;
     struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + FETCH_BYTES / (bytes + CACHE_LINE)};

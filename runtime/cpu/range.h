@@ -99,14 +99,16 @@ static inline bool stretch_take(const struct dim_set *set, struct range *range, 
     if (range->begin >= range->end)
         return false;
     const struct dim *inner = dim_set_inner(set);
-    *stretch = (struct stretch){
-        .first = range->begin, .count = least(range_size(*range), limit), .stride = inner->stride};
+    stretch->first = range->begin;
+    stretch->count = least(range_size(*range), limit);
+    stretch->stride = inner->stride;
+    int64_t steps = set->rank > 1 ? 0 : range->begin;
+#pragma GCC unroll 16
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        stretch->offset[operand] = steps * inner->stride[operand];
     if (set->rank > 1) {
         dim_set_locate(set, range->begin, stretch->offset);
         stretch->count = least(stretch->count, inner->extent - range->begin % inner->extent);
-    } else {
-        for (int operand = 0; operand < OPERAND_COUNT; operand++)
-            stretch->offset[operand] = range->begin * inner->stride[operand];
     }
     range->begin += stretch->count;
     return true;

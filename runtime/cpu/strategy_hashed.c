@@ -1,6 +1,7 @@
 /* Few entries, for which starting a sort would cost more than the work. A hash table gives each
  * place that is reached a row of accumulators, which takes its updates in the index's order.
- * Where the rows of `out` can be those accumulators, the hash only bounds the longest group. */
+ * Where the rows of `out` can be those accumulators, or its single cells can serve as that table,
+ * the hash only bounds the longest group. */
 #include <stdalign.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 
 enum {
     MAX_ENTRIES = UINT8_MAX, /* so that a byte numbers the bins */
+    MARKS = UINT8_MAX + 1,
     HASH_BITS = 11,
     BINS_BYTES = 32 << 10, /* beyond this, the accumulators leave the first-level cache */
 };
@@ -90,8 +92,8 @@ static void bins_write(struct bins *bins, const struct strip *strip, const int64
     if (job->recipe->reducer->divide) {
         for (int64_t i = 0, self = !job->problem->exclude_self; self && i < count; i++)
             bins->arrivals[i]++;
-        job->recipe->reducer->divide(&(struct rows){job->workspace, bins->slots, NULL,
-                                                    bins->arrivals, count, strip->width, 0});
+        job->recipe->reducer->divide(
+            &(struct rows){job->workspace, NULL, NULL, bins->arrivals, count, strip->width, 0});
     }
     job->recipe->arithmetic.narrow(&(struct rows){job->buffers->out, out, job->workspace,
                                                   bins->slots, count, strip->width, 0});
@@ -107,21 +109,78 @@ static void reduce_in_bins(const struct strip *strip, const struct chunk *chunk,
         points_locate(&job->problem->place, OPERAND_OUT, bins.places, bins.count, room);
     workspace_add(&size, 1, accumulators_bytes(job->recipe));
     int64_t *winners = job->recipe->arithmetic.contest ? (int64_t *)(job->workspace + size) : NULL;
-    tallies_start(job);
     bins_seed(&bins, job, out, winners);
     feed_accumulate(feed, strip, job->workspace, winners, bins.to);
     bins_write(&bins, strip, out, winners);
 }
 
+/* Finds, for each entry, the first one that reaches the same cell. Each leaves its number in the
+ * first byte of its cell, whose value is lost. */
+static void leaders_find(const struct job *job, const int64_t *out, int64_t count,
+                         int64_t *restrict leaders) {
+    uint8_t *cells = job->buffers->out;
+    int64_t size = job->recipe->element_size;
+#pragma GCC unroll 4
+    for (int64_t i = count - 1; i >= 0; i--)
+        cells[out[i] * size] = (uint8_t)i;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        leaders[i] = cells[out[i] * size];
+}
+
+static void leaders_divide(const struct job *job, const int64_t *leaders, int64_t count) {
+    int64_t divisors[MARKS], self = !job->problem->exclude_self;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        divisors[i] = self;
+        divisors[leaders[i]]++;
+        divisors[i] = self + 1; /* the same for a leader; the others must not divide by 0 */
+    }
+    job->recipe->reducer->divide(&(struct rows){job->workspace, NULL, NULL, divisors, count, 1, 0});
+}
+
+/* Every entry has an accumulator, and those of the leaders are used. For single elements, seeding
+ * and writing a cell more than once costs less than telling the places apart. */
+static void reduce_in_leaders(const struct strip *strip, const struct chunk *chunk,
+                              const struct feed *feed) {
+    const struct job *job = strip->job;
+    const struct arithmetic *arithmetic = &job->recipe->arithmetic;
+    int64_t count = chunk->count, room[MAX_ENTRIES], slots[MAX_ENTRIES];
+    const int64_t *out =
+        points_locate(&job->problem->place, OPERAND_OUT, chunk->table, count, room);
+    if (job->problem->exclude_self) {
+        arithmetic_clear(arithmetic, job->workspace, count);
+    } else {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++)
+            slots[i] = i;
+        arithmetic->widen_out(
+            &(struct rows){job->workspace, slots, job->buffers->out, out, count, 1, 0});
+    }
+    leaders_find(job, out, count, slots);
+    feed_accumulate(feed, strip, job->workspace, NULL, slots);
+    if (job->recipe->reducer->divide)
+        leaders_divide(job, slots, count);
+    arithmetic->narrow(&(struct rows){job->buffers->out, out, job->workspace, slots, count, 1, 0});
+}
+
+/* Whether `arg` lies as `out` does, and takes the ordinals of whole rows. */
+static bool arg_can_hold_winners(const struct problem *problem, const struct recipe *recipe) {
+    const int64_t *place = dim_set_inner(&problem->place)->stride, *column = recipe->row.stride;
+    return problem->place.rank <= 1 && place[OPERAND_ARG] == place[OPERAND_OUT] &&
+           column[OPERAND_ARG] == column[OPERAND_OUT] && column[OPERAND_ORDINAL] == 0;
+}
+
 static bool out_can_accumulate(const struct problem *problem, const struct recipe *recipe) {
     return recipe->arithmetic.size == recipe->element_size && !recipe->reducer->divide &&
-           !problem->fused.has_arg && !problem->fused.has_arrivals;
+           !problem->fused.has_arrivals &&
+           (!problem->fused.has_arg || arg_can_hold_winners(problem, recipe));
 }
 
 static void reduce_in_out(const struct strip *strip, const struct chunk *chunk,
                           const struct feed *feed) {
     const struct job *job = strip->job;
-    int64_t room[MAX_ENTRIES];
+    int64_t room[MAX_ENTRIES], *winners = job->problem->fused.has_arg ? job->buffers->arg : NULL;
     const int64_t *out =
         points_locate(&job->problem->place, OPERAND_OUT, chunk->table, chunk->count, room);
     if (job->problem->exclude_self) {
@@ -129,8 +188,11 @@ static void reduce_in_out(const struct strip *strip, const struct chunk *chunk,
         job->recipe->reducer->clear(identity, 1);
         job->recipe->mover->fill(
             &(struct rows){job->buffers->out, out, identity, NULL, chunk->count, strip->width, 0});
+        if (winners)
+            tally_mover(job)->fill(&(struct rows){winners, out, &(int64_t){WINNER_NONE}, NULL,
+                                                  chunk->count, strip->width, 0});
     }
-    feed_accumulate(feed, strip, job->buffers->out, NULL, out);
+    feed_accumulate(feed, strip, job->buffers->out, winners, out);
 }
 
 static void hashed_run(struct job *job) {
@@ -145,16 +207,20 @@ static void hashed_run(struct job *job) {
         return;
     }
     job_start_out(job);
+    tallies_start(job);
     struct strip strip = {.job = job, .width = job->recipe->width};
     if (out_can_accumulate(problem, job->recipe))
         reduce_in_out(&strip, &chunk, &feed);
+    else if (strip.width == 1 && !problem->fused.has_arg && !problem->fused.has_arrivals)
+        reduce_in_leaders(&strip, &chunk, &feed);
     else
         reduce_in_bins(&strip, &chunk, &feed);
 }
 
 static int64_t hashed_workspace(const struct problem *problem, const struct recipe *recipe) {
     int64_t size = 0;
-    workspace_add(&size, 1, accumulators_bytes(recipe));
+    /* Any byte then names an accumulator, even if another thread writes to `out` meanwhile. */
+    workspace_add(&size, 1, most(accumulators_bytes(recipe), MARKS * recipe->arithmetic.size));
     if (recipe->arithmetic.contest)
         workspace_add(&size, recipe->entries * recipe->width, sizeof(int64_t));
     bool may_sort = problem->deterministic || problem->fused.source_dtype;

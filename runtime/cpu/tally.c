@@ -1,6 +1,7 @@
 #include "runtime/cpu/tally.h"
 
 struct tally_pass {
+    const struct mover *mover;
     const struct dim_set *cells;
     enum operand operand;
     int64_t *tally;
@@ -13,17 +14,15 @@ static void part_set(void *context, int64_t part, int worker) {
     const struct tally_pass pass = *(const struct tally_pass *)context;
     struct range range = range_part(pass.cells->size, pass.parts, part);
     struct stretch cells;
-    while (stretch_take(pass.cells, &range, INT64_MAX, &cells)) {
-        int64_t *first = pass.tally + cells.offset[pass.operand];
-        for (int64_t i = 0, stride = cells.stride[pass.operand]; i < cells.count; i++)
-            first[i * stride] = pass.value;
-    }
+    while (stretch_take(pass.cells, &range, INT64_MAX, &cells))
+        pass.mover->copy(pass.tally + cells.offset[pass.operand], cells.stride[pass.operand],
+                         &pass.value, 0, cells.count);
 }
 
 static void tally_start(const struct job *job, const struct dim_set *cells, enum operand operand,
                         int64_t *tally, int64_t value) {
     int workers = recipe_workers_for_bytes(job->recipe, product_capped(cells->size, sizeof value));
-    struct tally_pass pass = {cells, operand, tally, value, items_for(workers)};
+    struct tally_pass pass = {tally_mover(job), cells, operand, tally, value, items_for(workers)};
     job_share(job, workers, part_set, &pass, pass.parts);
 }
 

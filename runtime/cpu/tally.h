@@ -13,4 +13,8 @@ void tally_winners(const struct strip *strip, int64_t place, const int64_t *winn
 /* All of `count` at a place. Cells share counts, so only a batch's first strip may call this. */
 void tally_arrivals(const struct strip *strip, int64_t place, int64_t arrivals);
 
+static inline const struct mover *tally_mover(const struct job *job) {
+    return &job->recipe->loops->movers[__builtin_ctz(sizeof(int64_t))];
+}
+
 #endif

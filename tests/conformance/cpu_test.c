@@ -30,6 +30,15 @@ X(hashed, FEW_ENTRIES, .families = 200, .cases = 2, .may_have = WITH_ANY & ~WITH
   .max_lines = 4)
 X(hashed_in_order, FEW_ENTRIES, .families = 60, .cases = 3, .dtypes = FLOAT_TYPES,
   .deterministic = ALWAYS, .max_places = 3, .max_lines = 1)
+X(hashed_elements, FEW_ENTRIES, .families = 150, .cases = 2,
+  .may_have = WITH_SOURCE | WITH_WEIGHTS | WITH_CONVERSION, .max_lines = 1)
+X(hashed_winners, .strategy = "hashed", .families = 100, .cases = 2, .ops = SCATTERS,
+  .reductions = ONLY(STREW_MIN) | ONLY(STREW_MAX), .groups = NEVER, .no_batch = true,
+  .max_entries = 255, .has = WITH_ARG, .may_have = WITH_SOURCE | WITH_WEIGHTS | WITH_CONVERSION,
+  .max_lines = 3)
+X(runs_of_elements, .families = 80, .cases = 2, .ops = ONLY(STREW_SCATTER),
+  .reductions = SUM_MIN_MAX | ONLY(STREW_MEAN), .dtypes = FLOAT_TYPES & ~ONLY(STREW_F64),
+  .has = WITH_OFFSETS, .may_have = WITH_SOURCE | WITH_WEIGHTS, .max_lines = 1, .max_elements = 4000)
 X(wide_runs, .strategy = "grouped", .families = 60, .cases = 2, .ops = ONLY(STREW_SCATTER),
   .reductions = SUM_MIN_MAX | ONLY(STREW_MEAN), .dtypes = FLOAT_TYPES & ~ONLY(STREW_F64),
   .may_have = WITH_OFFSETS | WITH_SOURCE | WITH_WEIGHTS, .max_lines = 300, .max_elements = 20000)
