@@ -90,7 +90,6 @@ enum {
     IN_FLIGHT = 4, /* loads that a thread starts before it uses the first */
     RUN_BITS = 6,  /* the deterministic order reduces runs of 64, level by level */
     RUN = 1 << RUN_BITS,
-    MAX_LEVELS = 8,
 };
 
 /* The tile and private strategies. */
@@ -137,6 +136,13 @@ struct winners_argument {
     unsigned slots;
 };
 
+/* The phases that a launch runs. It can only run several if its blocks are resident together. */
+struct phases_argument {
+    int first, last;
+};
+
+enum { MARKED_PHASES = 3 };
+
 /* The resolve and map strategies. */
 
 struct resolve_argument {
@@ -176,6 +182,7 @@ enum {
     KEYS_PER_THREAD = 8, /* of the kernels that only stream through them */
     OFFSET_CHUNK = 32,
     JOIN_THREADS = 128,
+    LISTED_LEVELS = 2, /* of pieces; group_join.cu finds the higher ones from these */
 };
 
 /* Zeroed before each sort. */
@@ -183,7 +190,7 @@ struct sort_state {
     unsigned long long kept; /* entries that are not skipped */
     unsigned needs_sort;
     unsigned tickets[MAX_PASSES];
-    unsigned piece_count[MAX_LEVELS];
+    unsigned piece_count[LISTED_LEVELS];
     unsigned long long histogram[MAX_PASSES][DIGITS];
 };
 
@@ -231,7 +238,7 @@ struct groups_argument {
     struct pairs_argument sorted;
     const void *unsorted_keys; /* stand in for `sorted` unless the state needs a sort */
     void *offsets;             /* NULL where destinations far outnumber entries */
-    void *pieces;              /* a list for each level */
+    void *pieces;              /* LISTED_LEVELS lists */
     unsigned long long pieces_per_level;
     unsigned long long destinations;
 };

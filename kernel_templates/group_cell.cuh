@@ -27,4 +27,27 @@ struct Partials : group_partials_argument {
             accumulator.winners[i] = Offset(winners[u64(slot) * LANES + i]);
         return accumulator;
     }
+
+    // Pieces above the listed levels count their finished parts, in a byte for each level. One that
+    // has several borrows the next row for a group's first piece, as no group begins so near it.
+    u32 *counters(const Piece &piece, At at) const {
+        Count slot = Count(piece.start / RUN * 2 + 3) * Count(row_packs) + at.pack;
+        return has_source ? (u32 *)(contributions + slot) : (u32 *)((Total *)totals + slot);
+    }
+
+    void clear_counters(const Piece &piece, At at) const {
+        if (piece.starts_at(LISTED_LEVELS) && piece.part_count(LISTED_LEVELS) > 1)
+            *counters(piece, at) = 0;
+    }
+
+    // Call after storing a part. Whoever stored the last one can then load all the others.
+    bool completes(const Piece &piece, int level, At at) const {
+        u32 parts = piece.part_count(level), shift = 8 * (level - LISTED_LEVELS);
+        if (parts == 1)
+            return true;
+        device_fence();
+        u32 earlier = atomic_add(counters(piece, at), 1u << shift) >> shift & 0xff;
+        device_fence();
+        return earlier + 1 == parts;
+    }
 };

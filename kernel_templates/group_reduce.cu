@@ -120,6 +120,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 
             Piece piece = pieces_at(lists, 0)[at.key];
             At cell = at + destinations.locate(Count(piece.key));
             Count slot = partials.slot(piece, piece.start, at);
+            partials.clear_counters(piece, at);
             Accumulator accumulator =
                 piece.start == piece.group_begin ? begin_cell(tensors, cell) : Accumulator();
             inputs.add_to(accumulator, cell, piece.start,

@@ -3,14 +3,31 @@
 
 #include "sort.cuh"
 
-// Up to 64^(n + 1) sorted entries, at level n, of a group that has more than 64 and than 64^n.
+constexpr u64 span_of(int level) { return u64(RUN) << RUN_BITS * level; }
+
+// Up to span_of(level) sorted entries of a group that has more than 64. Above level 0, its parts
+// are the pieces of the level below.
 struct alignas(16) Piece {
     Key key, start, group_begin, group_end;
+
+    bool is_long() const { return group_end - group_begin > RUN; }
+    bool is_whole(int level) const { return group_end - group_begin <= span_of(level); }
+    bool starts_at(int level) const { return raised_to(level).start == start; }
+
+    u32 part_count(int level) const {
+        return u32(lesser((u64(group_end - start - 1) >> RUN_BITS * level) + 1, u64(RUN)));
+    }
+
+    // The piece of a higher level that holds this one.
+    Piece raised_to(int level) const {
+        return {key, start - Key((start - group_begin) & (span_of(level) - 1)), group_begin,
+                group_end};
+    }
 };
 
 static_assert(sizeof(Piece) == PIECE_KEYS * sizeof(Key));
 
-inline Piece *pieces_at(const groups_argument &groups, u32 level) {
+inline Piece *pieces_at(const groups_argument &groups, int level) {
     return (Piece *)groups.pieces + level * groups.pieces_per_level;
 }
 

@@ -102,6 +102,9 @@ template <class Word> Word load_recent(const Word *from) { return __ldca(from); 
 // Orders this thread's earlier accesses before its later ones, as the device and the host see them.
 inline void fence() { __threadfence_system(); }
 
+// The same for the device alone, which costs less.
+inline void device_fence() { __threadfence(); }
+
 // Call in every turn of a loop that waits for another thread.
 inline void relax() { __nanosleep(20); }
 
@@ -160,6 +163,26 @@ constexpr int MAX_RESIDENT_THREADS = 1536;
 #endif
 
 inline void block_sync() { __syncthreads(); }
+
+// A barrier for all threads of a cooperative launch. The driver lends such a launch a word, whose
+// lower 31 bits must be 0 between barriers. So the blocks' shares add up to its top bit.
+inline void grid_sync() {
+    block_sync();
+    if (threadIdx.x == 0) {
+        u32 *lent, before, now;
+        asm("{ .reg .b32 l, h; mov.b32 l, %%envreg2; mov.b32 h, %%envreg1; mov.b64 %0, {l, h}; }"
+            : "=l"(lent));
+        u32 share = blockIdx.x == 0 ? (1u << 31) - gridDim.x + 1 : 1;
+        asm volatile("atom.release.gpu.add.u32 %0, [%1 + 4], %2;"
+                     : "=r"(before)
+                     : "l"(lent), "r"(share)
+                     : "memory");
+        do
+            asm volatile("ld.acquire.gpu.u32 %0, [%1 + 4];" : "=r"(now) : "l"(lent) : "memory");
+        while (now >> 31 == before >> 31);
+    }
+    block_sync();
+}
 
 // The launch's dynamic shared memory, aligned to 16 bytes.
 inline u8 *shared_memory() {

@@ -97,6 +97,7 @@ template <class Word> Word load_recent(const Word *from) {
 }
 
 inline void fence() {}
+inline void device_fence() {}
 inline void relax() {
     host_kernel.machine.yield(true);
 }
@@ -149,6 +150,12 @@ constexpr int MAX_RESIDENT_THREADS = 2048;
 
 inline void block_sync() {
     host_kernel.machine.block_sync();
+}
+// Blocks run one at a time, so only a grid of one is resident as a whole.
+inline void grid_sync() {
+    if (gridDim.x > 1)
+        __builtin_trap();
+    block_sync();
 }
 inline u8 *shared_memory() {
     return host_kernel.machine.dynamic_shared;

@@ -24,15 +24,15 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
                        ? leftover_time(problem, gpu)
                        : start_time(problem, gpu) +
                              2 * gpu_random_time(gpu, reached, traffic.table_run, traffic.reach);
-    return grouping_time(problem, gpu) +
-           (double)most(grouping_join_levels(problem), 1) * LAUNCH_TIME + read + write;
+    return grouping_time(problem, gpu) + (1 + grouping_has_pieces(problem)) * LAUNCH_TIME + read +
+           write;
 }
 
 static struct group_partials_argument carve_partials(const struct problem *problem,
                                                      const struct schedule *schedule,
                                                      const struct grouping *grouping,
                                                      struct carver *carver) {
-    bool has_pieces = problem->direction == DIRECTION_SCATTER && grouping_join_levels(problem);
+    bool has_pieces = problem->direction == DIRECTION_SCATTER && grouping_has_pieces(problem);
     uint64_t rows = has_pieces ? grouping->groups.pieces_per_level : 0;
     uint64_t elements = rows * (uint64_t)problem->slice.size;
     struct group_partials_argument partials = {
@@ -82,7 +82,7 @@ static void add_reduce_kernels(const struct problem *problem, struct schedule *s
     spec_define_key(reduce, schedule);
     if (schedule->keyed.has_links)
         spec_define_number(reduce, "HAS_LINKS", true);
-    if (grouping_join_levels(problem)) {
+    if (grouping_has_pieces(problem)) {
         struct kernel_spec *join = schedule_add(schedule, "group_join", problem,
                                                 TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS);
         spec_define_ranks(join, problem, RANK_DESTINATION | RANK_SLICE);
@@ -142,8 +142,8 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
         TRY(LAUNCH(run, reduce - 1, run_flat_grid(run, entries.size), entries.axes, &entries.size,
                    &source_index, &weighting));
 
-    int levels = grouping_join_levels(problem);
-    uint64_t most_items = levels ? groups->pieces_per_level * partials.row_packs : 0;
+    uint64_t most_items =
+        grouping_has_pieces(problem) ? groups->pieces_per_level * partials.row_packs : 0;
     unsigned threads = run->schedule->threads;
     unsigned piece_blocks =
         (unsigned)least(divide_up(most_items, threads), run_resident_blocks(run, threads));
@@ -155,14 +155,11 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
                &tallies, entries.axes, &source_index, &weighting, slot_items.axes, &slot_items.size,
                &piece_blocks));
 
-    for (int level = 1; level < levels; level++, most_items = divide_up(most_items, RUN)) {
-        grid = (struct grid){.blocks = least(divide_up(most_items, JOIN_THREADS),
-                                             run_resident_blocks(run, 2 * JOIN_THREADS)),
-                             .threads = JOIN_THREADS};
-        TRY(LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, piece_items.axes,
-                   &partials, &tallies, &level));
-    }
-    return STREW_OK;
+    grid = (struct grid){.blocks = least(divide_up(most_items, JOIN_THREADS),
+                                         run_resident_blocks(run, 2 * JOIN_THREADS)),
+                         .threads = JOIN_THREADS};
+    return LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, piece_items.axes,
+                  &partials, &tallies);
 }
 
 static strew_status enqueue(const struct run *run) {

@@ -9,15 +9,14 @@ static int pass_count(const struct problem *problem) {
         divide_up((uint64_t)bits_for((uint64_t)destination_count(problem)), DIGIT_BITS), 1);
 }
 
-static int grouping_levels(const struct problem *problem) {
-    int levels = (int)divide_up((uint64_t)bits_for((uint64_t)problem->entry.size), RUN_BITS);
-    return levels > 1 ? levels : 0;
+static bool may_have_long_groups(const struct problem *problem) {
+    return problem->entry.size > RUN;
 }
 
-int grouping_join_levels(const struct problem *problem) {
+bool grouping_has_pieces(const struct problem *problem) {
     bool takes_last = problem->direction == DIRECTION_SCATTER && problem->reduce == STREW_ASSIGN &&
                       !problem->fused.source_dtype;
-    return takes_last ? 0 : grouping_levels(problem);
+    return !takes_last && may_have_long_groups(problem);
 }
 
 int grouping_kernel_count(const struct problem *problem) {
@@ -77,8 +76,8 @@ static void lay_out_lists(const struct problem *problem, size_t key_bytes, struc
     groups->destinations = (uint64_t)destination_count(problem);
     groups->pieces_per_level = 2 * divide_up((uint64_t)entry_count(problem), RUN);
     groups->state = carve(carver, 1, sizeof *groups->state);
-    groups->pieces = carve(carver, groups->pieces_per_level * (uint64_t)grouping_levels(problem),
-                           PIECE_KEYS * key_bytes);
+    uint64_t lists = may_have_long_groups(problem) ? LISTED_LEVELS : 0;
+    groups->pieces = carve(carver, lists * groups->pieces_per_level, PIECE_KEYS * key_bytes);
 }
 
 static void lay_out_sort(const struct problem *problem, const struct schedule *schedule,
@@ -190,8 +189,7 @@ static strew_status enqueue_group_bounds(const struct run *run, struct grouping 
 strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) {
     if (run->problem->has_groups)
         return STREW_OK;
-    uint64_t piece_rows =
-        grouping_join_levels(run->problem) ? grouping->groups.pieces_per_level : 0;
+    uint64_t piece_rows = grouping_has_pieces(run->problem) ? grouping->groups.pieces_per_level : 0;
     unsigned piece_blocks = (unsigned)divide_up(piece_rows, SORT_THREADS);
     if (run->problem->fused.offsets_dtype)
         return enqueue_offset_bounds(run, &grouping->groups, piece_blocks);

@@ -10,8 +10,8 @@ struct grouping {
     struct pairs_argument spares[2];
 };
 
-/* Of the tree over the longest possible group: 0 if none is cut into pieces. */
-int grouping_join_levels(const struct problem *problem);
+/* Whether a group may be cut into pieces, which must then be joined. */
+bool grouping_has_pieces(const struct problem *problem);
 
 /* Those that grouping adds to a schedule, ahead of any other. */
 int grouping_kernel_count(const struct problem *problem);
