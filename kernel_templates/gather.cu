@@ -6,18 +6,22 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1536, THREADS))
     KERNEL(Tensors tensors, Index index, Walk<RANK> items, Walk<PLACE_RANK> places,
            u64 item_count) {
     Share<THREADS> share = {Count(item_count)};
-    auto at = [&](int k) { return items.locate(share.item(k)); };
+    auto locate = [&](int k) { return items.locate(share.item(k)); };
+    At at[IN_FLIGHT];
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++)
+        at[k] = locate(k);
     Count place[IN_FLIGHT];
-    index.resolve(place, at);
+    index.resolve(place, locate);
 
     InputPack packs[IN_FLIGHT];
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
         if (place[k] != SKIPPED)
-            packs[k] = tensors.look_up(at(k).data + places.locate(place[k]).data);
+            packs[k] = tensors.look_up(at[k].data + places.locate(place[k]).data);
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++)
         if (share.has(k))
-            tensors.write(at(k).out,
+            tensors.write(at[k].out,
                           place[k] == SKIPPED ? tensors.fill_pack() : converted(packs[k]));
 }

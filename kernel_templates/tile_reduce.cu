@@ -43,10 +43,32 @@ struct Cells {
 
 constexpr u32 NO_CELL = ~0u;
 
-// Adds a round of one thread's updates. Its warp first folds equal cells, if the first ones show
-// that they crowd. `rival` is how far away the nearest lane is that can want the same cell.
-inline void add_round(Cells &cells, const u32 (&wanted)[IN_FLIGHT], const Pack (&packs)[IN_FLIGHT],
-                      u32 rival, u32 places) {
+// Where few lanes of a warp share a line, a thread takes neighbouring entries instead, at no cost
+// to its loads. It can then fold the runs of a sorted or skewed index by itself.
+inline bool takes_neighbours(const Tile &tile) {
+    return tile.lines_are_inner && tile.line_bits >= 3;
+}
+
+inline void add_neighbours(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
+                           const Pack (&packs)[IN_FLIGHT]) {
+    Wide total = identity();
+    u32 count = 0;
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        Wide value = widen(packs[k].lanes[0]);
+        total = count++ ? combine(total, value) : value;
+        if (k + 1 < IN_FLIGHT && wanted[k + 1] == wanted[k])
+            continue;
+        if (wanted[k] != NO_CELL)
+            cells.add(wanted[k], total, count);
+        count = 0;
+    }
+}
+
+// Otherwise its warp first folds equal cells, if the first ones show that they crowd. `rival` is
+// how far away the nearest lane is that can want the same cell.
+inline void add_with_warp(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
+                          const Pack (&packs)[IN_FLIGHT], u32 rival, u32 places) {
     int enough = places < 1024 ? 4 : 1; // among many places, even one pair is a sign of skew
     bool folds = rival < WARP && is_crowded(from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
                                                 wanted[0] != NO_CELL,
@@ -109,10 +131,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
     Line line(tile, lines, blockIdx.x / splits);
     block_sync();
 
+    u32 own_first = takes_neighbours(tile) ? line.rank * IN_FLIGHT : line.rank;
+    u32 step = takes_neighbours(tile) ? 1 : line.team_size;
     for (Count first = split * line.stride(); first < tile.entry_count();
          first += splits * line.stride()) {
+        auto entry = [&](int k) { return first + own_first + k * step; };
         auto at = [&](int k) {
-            return line.at + entries.locate(line.item(first, k, tile.entry_count()));
+            return line.at + entries.locate(lesser(entry(k), tile.entry_count() - 1));
         };
         Pack packs[IN_FLIGHT];
 #pragma unroll
@@ -124,11 +149,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
         u32 wanted[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
-            bool arrives = place[k] != SKIPPED && line.has(first, k, tile.entry_count());
+            bool arrives = place[k] != SKIPPED && line.exists && entry(k) < tile.entry_count();
             wanted[k] = arrives ? line.cell(u32(place[k])) + (line.rank & (copies - 1)) : NO_CELL;
         }
-        add_round(cells, wanted, packs, tile.lines_are_inner ? copies << tile.line_bits : copies,
-                  tile.places);
+        if (takes_neighbours(tile))
+            add_neighbours(cells, wanted, packs);
+        else
+            add_with_warp(cells, wanted, packs,
+                          tile.lines_are_inner ? copies << tile.line_bits : copies, tile.places);
     }
     block_sync();
 

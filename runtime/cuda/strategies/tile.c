@@ -2,6 +2,17 @@
 #include "runtime/cuda/strategies/tiling.h"
 #include "runtime/cuda/strategy.h"
 
+static bool fit(const struct problem *problem, const struct gpu *gpu, struct tiling *tiling) {
+    if (!tiling_fit(problem, gpu, tiling))
+        return false;
+    /* With a multiprocessor to itself and many rounds to go, a block takes all the threads it can.
+     */
+    uint64_t items = tiling->tile.entries << tiling->tile.line_bits;
+    if (tiling->tiles <= (uint64_t)gpu->multiprocessors && items > 4 * IN_FLIGHT * tiling->threads)
+        tiling->threads = MOST_BLOCK_THREADS;
+    return true;
+}
+
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
     const char *reason = problem->direction == DIRECTION_GATHER ? NULL
                          : problem->reduce == STREW_ASSIGN ? refuse_unless_indexed_scatter(problem)
@@ -11,14 +22,14 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     if (!reason && problem_is_fused(problem))
         return "it does not convert";
     struct tiling tiling;
-    return reason                              ? reason
-           : tiling_fit(problem, gpu, &tiling) ? NULL
-                                               : "its lines do not fit in shared memory";
+    return reason                       ? reason
+           : fit(problem, gpu, &tiling) ? NULL
+                                        : "its lines do not fit in shared memory";
 }
 
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct tiling tiling;
-    tiling_fit(problem, gpu, &tiling);
+    fit(problem, gpu, &tiling);
     struct traffic traffic = traffic_of(problem);
     bool reads_table = problem->direction == DIRECTION_GATHER || problem->start != START_FILL;
     bool writes_table = problem->direction == DIRECTION_SCATTER;
@@ -32,7 +43,7 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
 static void prepare(const struct problem *problem, const struct gpu *gpu,
                     struct schedule *schedule) {
     struct tiling tiling;
-    tiling_fit(problem, gpu, &tiling);
+    fit(problem, gpu, &tiling);
     tiling_prepare(problem, &tiling, schedule);
     if (problem->reduce != STREW_ASSIGN)
         spec_define_number(&schedule->specs[0], "SPLIT", false);
