@@ -29,6 +29,7 @@
     X(module_get_function, cuModuleGetFunction, 2000)                                              \
     X(function_set_attribute, cuFuncSetAttribute, 9000)                                            \
     X(launch, cuLaunchKernel, 4000)                                                                \
+    X(launch_together, cuLaunchCooperativeKernel, 9000)                                            \
     X(mem_alloc, cuMemAlloc, 3020)                                                                 \
     X(mem_free, cuMemFree, 3020)                                                                   \
     X(mem_host_alloc, cuMemHostAlloc, 2020)                                                        \

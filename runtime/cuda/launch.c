@@ -4,6 +4,7 @@
 
 #include "runtime/bad_index.h"
 #include "runtime/cuda/queue.h"
+#include "runtime/error.h"
 
 static const struct driver *driver_of(const struct run *run) {
     return &cuda_device_of(run->queue->base.device)->driver;
@@ -17,6 +18,29 @@ strew_status run_launch(const struct run *run, int kernel, struct grid grid, voi
     counters_add(run->queue->base.device->counters, COUNTER_LAUNCHES, 1);
     return DRIVER(driver_of(run), launch, run->functions[kernel], blocks, 1, 1, grid.threads, 1, 1,
                   (unsigned)grid.shared_bytes, run->queue->base.native, arguments, NULL);
+}
+
+strew_status run_launch_phases(const struct run *run, int kernel, struct grid grid,
+                               void **arguments) {
+    /* In a graph launches cost little, and a refusal would end the capture. */
+    bool is_capturing = false;
+    TRY(cuda_queue_is_capturing(run->queue, &is_capturing));
+    if (!is_capturing && grid.blocks > 0) {
+        CUresult result = driver_of(run)->launch_together(
+            run->functions[kernel], (unsigned)grid.blocks, 1, 1, grid.threads, 1, 1,
+            (unsigned)grid.shared_bytes, run->queue->base.native, arguments);
+        if (result != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE &&
+            result != CUDA_ERROR_NOT_SUPPORTED) {
+            counters_add(run->queue->base.device->counters, COUNTER_LAUNCHES, 1);
+            return driver_check(driver_of(run), result, "launch_together");
+        }
+    }
+    struct phases_argument *phases = arguments[0];
+    for (int phase = phases->first, last = phases->last; phase <= last; phase++) {
+        *phases = (struct phases_argument){phase, phase};
+        TRY(run_launch(run, kernel, grid, arguments));
+    }
+    return STREW_OK;
 }
 
 strew_status run_zero(const struct run *run, void *memory, size_t bytes) {

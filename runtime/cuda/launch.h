@@ -24,6 +24,14 @@ strew_status run_launch(const struct run *run, int kernel, struct grid grid, voi
 /* Each argument is the address of a kernel parameter's value. */
 #define LAUNCH(run, kernel, grid, ...) run_launch(run, kernel, grid, (void *[]){__VA_ARGS__})
 
+/* For a kernel whose first parameter is a phases_argument. They take one launch if the card can
+ * hold the whole grid, and otherwise one each. */
+strew_status run_launch_phases(const struct run *run, int kernel, struct grid grid,
+                               void **arguments);
+
+#define LAUNCH_PHASES(run, kernel, grid, ...)                                                      \
+    run_launch_phases(run, kernel, grid, (void *[]){__VA_ARGS__})
+
 strew_status run_zero(const struct run *run, void *memory, size_t bytes);
 
 /* For a flat loop in which each thread takes IN_FLIGHT items. */

@@ -7,8 +7,8 @@
 #include "runtime/error.h"
 
 static const struct strategy *const strategies[] = {
-    &vector_strategy, &small_strategy,  &tile_strategy,   &private_strategy, &winner_strategy,
-    &atomic_strategy, &staged_strategy, &ranked_strategy, &grouped_strategy,
+    &vector_strategy, &small_strategy,  &tile_strategy,   &private_strategy, &marked_strategy,
+    &winner_strategy, &atomic_strategy, &staged_strategy, &ranked_strategy,  &grouped_strategy,
 };
 
 _Static_assert(sizeof strategies / sizeof strategies[0] == STRATEGY_COUNT, "count them all");
@@ -31,6 +31,16 @@ const char *refuse_unless_free_order(const struct problem *problem) {
     if (problem->reduce == STREW_CUSTOM)
         return "it has no atomics for a custom reduction";
     return refuse_unless_indexed_scatter(problem);
+}
+
+const char *refuse_unless_narrow_assign(const struct problem *problem) {
+    const char *reason = refuse_unless_indexed_scatter(problem);
+    if (reason)
+        return reason;
+    if (problem->reduce != STREW_ASSIGN)
+        return "it only assigns";
+    bool fits = problem_groups_dtype(entry_count(problem), destination_count(problem)) == STREW_I32;
+    return fits ? NULL : "its table counts in 32 bits";
 }
 
 void choice_prepare(struct choice choice, const struct problem *problem, const struct gpu *gpu,

@@ -27,21 +27,24 @@ struct strategy {
     strew_status (*enqueue)(const struct run *run);
 };
 
-/* Refusals that strategies share. The second adds that atomics must be able to serve. */
+/* Refusals that strategies share. The second adds that atomics must be able to serve, and the third
+ * that it is an assign whose entries and destinations count in 32 bits. */
 const char *refuse_unless_indexed_scatter(const struct problem *problem);
 const char *refuse_unless_free_order(const struct problem *problem);
+const char *refuse_unless_narrow_assign(const struct problem *problem);
 
 extern const struct strategy vector_strategy;
 extern const struct strategy small_strategy;
 extern const struct strategy tile_strategy;
 extern const struct strategy private_strategy;
+extern const struct strategy marked_strategy;
 extern const struct strategy winner_strategy;
 extern const struct strategy atomic_strategy;
 extern const struct strategy staged_strategy;
 extern const struct strategy ranked_strategy;
 extern const struct strategy grouped_strategy;
 
-enum { STRATEGY_COUNT = 9 };
+enum { STRATEGY_COUNT = 10 };
 
 /* Each is the only one for its direction, and so is never ranked, forced or tuned. */
 extern const struct strategy resolve_strategy;

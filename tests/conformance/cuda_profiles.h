@@ -23,6 +23,10 @@
       .groups = NEVER)                                                                             \
     X(winner, .strategy = "winner", .families = 6, .ops = SCATTERS,                                \
       .reductions = ONLY(STREW_ASSIGN), .groups = NEVER)                                           \
+    X(marked, .strategy = "marked", .families = 6, .ops = SCATTERS,                                \
+      .reductions = ONLY(STREW_ASSIGN), .dtypes = WORD_TYPES, .groups = NEVER)                     \
+    X(marked_narrow, .strategy = "marked", .families = 3, .ops = SCATTERS,                         \
+      .reductions = ONLY(STREW_ASSIGN), .dtypes = WORD_TYPES, .max_lines = 2, .groups = NEVER)     \
     X(small, .strategy = "small", .families = 12, .ops = SCATTERS, .max_entries = 1024,            \
       .no_batch = true, .groups = NEVER)                                                           \
     X(custom_small, .strategy = "small", .families = 3, CUSTOM, .dtypes = REAL_TYPES,              \

@@ -105,7 +105,8 @@ CUDA_TEST(large, a_table_beyond_2_32_elements) {
 
 CUDA_TEST(large, atomics_on_a_table_beyond_2_32_elements) {
     use_table_beyond(POWER(32), STREW_U32,
-                     (const struct table_job[]){{"atomic", STREW_SUM, false}, {0}});
+                     (const struct table_job[]){
+                         {"atomic", STREW_SUM, false}, {"marked", STREW_ASSIGN, false}, {0}});
 }
 
 /* Many entries: index[i][j] is values[i + j]. */

@@ -183,3 +183,13 @@ CUresult host_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsi
         return CUDA_ERROR_INVALID_VALUE;
     return stream_submit(handle, &launch.work);
 }
+
+/* Blocks run one at a time, so the card holds no more than one. */
+CUresult host_launch_together(CUfunction function, unsigned grid_x, unsigned grid_y,
+                              unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                              unsigned shared, CUstream handle, void **parameters) {
+    if (grid_x > 1)
+        return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    return host_launch(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, handle,
+                       parameters, NULL);
+}

@@ -6,13 +6,7 @@ enum { CLAIM, COPY };
 
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
     (void)gpu;
-    const char *reason = refuse_unless_indexed_scatter(problem);
-    if (reason)
-        return reason;
-    if (problem->reduce != STREW_ASSIGN)
-        return "it only assigns";
-    bool fits = problem_groups_dtype(entry_count(problem), destination_count(problem)) == STREW_I32;
-    return fits ? NULL : "its table counts in 32 bits";
+    return refuse_unless_narrow_assign(problem);
 }
 
 static uint64_t slot_count(const struct problem *problem, bool is_dense_table) {
@@ -46,7 +40,8 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
         dense ? gpu_stream_time(gpu, problem->start == START_IN_PLACE ? moved : traffic.table)
               : start_time(problem, gpu) +
                     gpu_random_time(gpu, moved, traffic.table_run, traffic.table);
-    return 3 * LAUNCH_TIME + claim + read + write;
+    double longest_probe = dense ? 0 : 15;
+    return 3 * LAUNCH_TIME + longest_probe + claim + read + write;
 }
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,
@@ -66,6 +61,22 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     schedule->workspace_size = carver.size;
 }
 
+static strew_status enqueue_claims(const struct run *run, struct walk *entries,
+                                   struct winners_argument *winners) {
+    struct index_values index;
+    run_index(run, &index);
+    uint64_t key_step = keys_per_place(run->problem);
+    unsigned count = (unsigned)entries->size;
+    /* On a small table, all threads would find it empty and queue up with their atomics. So the
+     * last entries go ahead, and the others see that they have lost. */
+    enum { AHEAD = 8192 };
+    if (winners->slots <= AHEAD / 2 && count >= 8 * AHEAD)
+        TRY(LAUNCH(run, CLAIM, run_flat_grid(run, AHEAD), &index, entries->axes, &key_step, &count,
+                   winners));
+    return LAUNCH(run, CLAIM, run_flat_grid(run, count), &index, entries->axes, &key_step, &count,
+                  winners);
+}
+
 static strew_status enqueue(const struct run *run) {
     const struct problem *problem = run->problem;
     struct units units = run->schedule->units;
@@ -73,16 +84,10 @@ static strew_status enqueue(const struct run *run) {
     struct winners_argument winners = lay_out(problem, run->schedule->keyed.is_dense, &carver);
     if (winners.slots == 0)
         return STREW_OK;
-    TRY(run_zero(run, carver.base, carver.size));
-
-    struct index_values index;
     struct walk entries;
-    run_index(run, &index);
     walk_entries(&entries, problem, units);
-    uint64_t key_step = keys_per_place(problem);
-    unsigned count = (unsigned)entries.size;
-    TRY(LAUNCH(run, CLAIM, run_flat_grid(run, count), &index, entries.axes, &key_step, &count,
-               &winners));
+    TRY(run_zero(run, carver.base, carver.size));
+    TRY(enqueue_claims(run, &entries, &winners));
 
     struct tensors_argument tensors = run_tensors(run);
     struct walk destinations;

@@ -1,0 +1,93 @@
+// An assign in place that needs no table, as entries compete in the rows that they are about to
+// overwrite. A row's first word, its mark, holds the latest entry so far. Entries and keys fit in
+// 32 bits.
+#include "index.cuh"
+#include "pack.cuh"
+
+static_assert(sizeof(WORD) >= sizeof(u32));
+
+constexpr u32 BEATEN = u32(SKIPPED);
+
+struct Contest {
+    const Tensors &tensors;
+    const Walk<ENTRY_RANK> &entries;
+    const Walk<DESTINATION_RANK> &destinations;
+    u32 entry_count;
+    u32 *keys; // of each entry, until it is beaten
+
+    u32 *mark(u32 key) const {
+        return (u32 *)((Words *)tensors.out + destinations.locate(key).out);
+    }
+
+    // Leaves any one of its entries in each mark. A warp sends just one, which spares hot rows.
+    void enter(const Index &index, u64 keys_per_place) const {
+        for (u32 first = blockIdx.x * THREADS; first < entry_count; first += gridDim.x * THREADS) {
+            u32 entry = first + threadIdx.x;
+            Count resolved[1];
+            index.resolve_keys(
+                resolved, [&](int) { return entries.locate(lesser(entry, entry_count - 1)); },
+                keys_per_place);
+            u32 key = entry < entry_count ? u32(resolved[0]) : BEATEN;
+            if (warp_match(key) >> lane_id() > 1)
+                key = BEATEN;
+            if (entry < entry_count)
+                keys[entry] = key;
+            if (key != BEATEN)
+                store_fresh(mark(key), entry);
+        }
+    }
+
+    // Each challenge beats the earlier of two entries, so only the last is left.
+    void challenge() const {
+        for (u32 entry = blockIdx.x * THREADS + threadIdx.x; entry < entry_count;
+             entry += gridDim.x * THREADS) {
+            u32 key = load_fresh(&keys[entry]);
+            u32 holder = key == BEATEN ? entry : load_recent(mark(key));
+            if (holder < entry)
+                holder = atomic_max(mark(key), entry);
+            if (holder != entry)
+                store_fresh(&keys[lesser(holder, entry)], BEATEN);
+        }
+    }
+
+    // An item's key numbers an entry.
+    void copy_rows(const Walk<SLICE_RANK + 1> &items, Count item_count) const {
+        for (Share<THREADS> share = {item_count}; share.first < item_count;
+             share.first += gridDim.x * (IN_FLIGHT * THREADS)) {
+            At at[IN_FLIGHT];
+            u32 key[IN_FLIGHT];
+            Pack packs[IN_FLIGHT];
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; k++) {
+                at[k] = items.locate(share.item(k));
+                key[k] = share.has(k) ? keys[at[k].key] : BEATEN;
+            }
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; k++)
+                if (key[k] != BEATEN)
+                    packs[k] =
+                        tensors.look_up_update(at[k].updates + entries.locate(at[k].key).updates);
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; k++)
+                if (key[k] != BEATEN)
+                    tensors.write_cached(at[k].out + destinations.locate(key[k]).out, packs[k]);
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1024, THREADS))
+    KERNEL(phases_argument phases, Tensors tensors, Index index, Walk<ENTRY_RANK> entries,
+           Walk<DESTINATION_RANK> destinations, Walk<SLICE_RANK + 1> items, u64 keys_per_place,
+           u32 entry_count, u64 item_count, u32 *keys) {
+    Contest contest = {tensors, entries, destinations, entry_count, keys};
+    for (int phase = phases.first; phase <= phases.last; phase++) {
+        if (phase > phases.first)
+            grid_sync();
+        if (phase == 0)
+            contest.enter(index, keys_per_place);
+        else if (phase == 1)
+            contest.challenge();
+        else
+            contest.copy_rows(items, Count(item_count));
+    }
+}
