@@ -26,6 +26,7 @@ struct Line {
     u32 team_size;
     u32 first_cell;
     u32 cell_stride;
+    u32 copy_stride;
     At at;
 
     Line(const Tile &tile, const Walk<LINE_RANK> &lines, u32 tile_number = blockIdx.x) {
@@ -34,12 +35,16 @@ struct Line {
         exists = number < tile.lines;
         rank = tile.rank_in_team();
         team_size = tile.team_size();
-        first_cell = (tile.lines_are_inner ? local : local * tile.places) << tile.copy_bits;
-        cell_stride = (tile.lines_are_inner ? 1u << tile.line_bits : 1u) << tile.copy_bits;
+        // Either way, the lanes of a warp fall into different banks.
+        first_cell = tile.lines_are_inner ? local : local * tile.places << tile.copy_bits;
+        copy_stride = tile.lines_are_inner ? 1u << tile.line_bits : 1;
+        cell_stride = copy_stride << tile.copy_bits;
         at = lines.locate(lesser(number, Count(tile.lines - 1)));
     }
 
-    u32 cell(u32 place) const { return first_cell + place * cell_stride; }
+    u32 cell(u32 place, u32 copy = 0) const {
+        return first_cell + place * cell_stride + copy * copy_stride;
+    }
 
     // The thread's k-th of the team's IN_FLIGHT rows of items from `first` on. Past the end it
     // repeats the last item, which keeps loads free of branches.

@@ -82,6 +82,26 @@ inline void add_with_warp(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
     }
 }
 
+// Into copy 0. Reading and adding take turns, as cells share their words of arrivals.
+inline void merge_copies(const Tile &tile, const Line &line, Cells &cells) {
+    u32 copies = 1u << tile.copy_bits;
+    for (u32 first = 0; first < tile.places; first += line.team_size) {
+        u32 place = first + line.rank;
+        Wide total = identity();
+        u32 arrivals = 0;
+        for (u32 i = 0; i < copies && place < tile.places; i++) {
+            if (u32 copy = (place + i) & (copies - 1)) { // lanes start in different banks
+                total = combine(total, cells.totals[line.cell(place, copy)]);
+                arrivals += cells.arrived(line.cell(place, copy));
+            }
+        }
+        block_sync();
+        if (arrivals)
+            cells.add(line.cell(place), total, arrivals);
+        block_sync();
+    }
+}
+
 inline void settle_line(const Tensors &tensors, const Walk<PLACE_RANK> &places, const Tile &tile,
                         const Line &line, const Cells &cells) {
     for (u32 first = 0; first < tile.places; first += line.stride()) {
@@ -103,20 +123,11 @@ inline void settle_line(const Tensors &tensors, const Walk<PLACE_RANK> &places, 
 
 inline void store_partials(const partials_argument &partials, u32 split, const Tile &tile,
                            const Line &line, const Cells &cells) {
-    u32 copies = 1u << tile.copy_bits;
     for (u32 place = line.rank; place < tile.places && line.exists; place += line.team_size) {
-        Wide total = identity();
-        u32 arrivals = 0;
-        for (u32 i = 0; i < copies; i++) {
-            u32 cell =
-                line.cell(place) + ((place + i) & (copies - 1)); // lanes start in different banks
-            total = combine(total, cells.totals[cell]);
-            arrivals += cells.arrived(cell);
-        }
         u64 cell = tile.lines_are_inner ? place * tile.lines + line.number
                                         : u64(line.number) * tile.places + place;
-        ((Wide *)partials.totals)[split * partials.cells + cell] = total;
-        partials.arrivals[split * partials.cells + cell] = arrivals;
+        ((Wide *)partials.totals)[split * partials.cells + cell] = cells.totals[line.cell(place)];
+        partials.arrivals[split * partials.cells + cell] = cells.arrived(line.cell(place));
     }
 }
 
@@ -125,7 +136,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
            Walk<ENTRY_RANK> entries, Walk<PLACE_RANK> places, Tile tile,
            partials_argument partials) {
     u32 splits = SPLIT ? tile.splits : 1;
-    u32 copies = SPLIT ? 1u << tile.copy_bits : 1;
+    u32 copies = 1u << tile.copy_bits;
     u32 split = blockIdx.x % splits;
     Cells cells(tile.cell_count());
     Line line(tile, lines, blockIdx.x / splits);
@@ -150,16 +161,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             bool arrives = place[k] != SKIPPED && line.exists && entry(k) < tile.entry_count();
-            wanted[k] = arrives ? line.cell(u32(place[k])) + (line.rank & (copies - 1)) : NO_CELL;
+            wanted[k] = arrives ? line.cell(u32(place[k]), line.rank & (copies - 1)) : NO_CELL;
         }
         if (takes_neighbours(tile))
             add_neighbours(cells, wanted, packs);
         else
-            add_with_warp(cells, wanted, packs,
-                          tile.lines_are_inner ? copies << tile.line_bits : copies, tile.places);
+            add_with_warp(cells, wanted, packs, line.cell_stride, tile.places);
     }
     block_sync();
 
+    if (copies > 1)
+        merge_copies(tile, line, cells);
     if (SPLIT)
         store_partials(partials, split, tile, line, cells);
     else

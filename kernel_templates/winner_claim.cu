@@ -31,7 +31,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(2048, THREADS))
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++) {
         Count key = keys[k];
-        bool has_lost = from_lane(key, lane_id() - 1) == key && lane_id() > 0;
+        bool has_lost = (from_lane(key, lane_id() - 1) == key && lane_id() > 0) ||
+                        (k > 0 && keys[k - 1] == key);
         slots[k] = key == SKIPPED || has_lost ? ~0u : slot_of(winners, u32(key));
     }
 #pragma unroll

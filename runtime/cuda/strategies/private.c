@@ -5,7 +5,7 @@
 #include "runtime/error.h"
 
 enum { REDUCE, MERGE };
-enum { PARTIALS_BYTES = 15 << 20, COPIES_BYTES = 36 << 10 };
+enum { PARTIALS_BYTES = 15 << 20 };
 
 static uint64_t partial_bytes(const struct problem *problem) {
     return (uint64_t)(destination_count(problem) * problem->slice.size) *
@@ -20,11 +20,8 @@ static bool fit(const struct problem *problem, const struct gpu *gpu, struct til
     uint64_t room = (PARTIALS_BYTES + 8 * (uint64_t)entry_count(problem)) / partial_bytes(problem);
     uint64_t useful = divide_up(tile->entries, most(team * IN_FLIGHT, tile->places));
 
-    /* Copies keep the lanes of a warp apart, in address and in bank. */
-    uint64_t entries_per_place = tile->entries / (uint64_t)gpu->multiprocessors / tile->places;
-    while (2U << tile->copy_bits <= least(least(team, 64), entries_per_place) &&
-           2 * tiling_shared_bytes(problem, tile) <= COPIES_BYTES)
-        tile->copy_bits++;
+    uint64_t sharers = most((uint64_t)gpu->multiprocessors / tiling->tiles, 1);
+    tiling_add_copies(problem, tiling, tile->entries / sharers);
     uint64_t wanted = tiling_resident_blocks(problem, gpu, tiling) / tiling->tiles;
     tile->splits = (unsigned)most(least(wanted, least(room, useful)), 1);
     return tile->entries / tile->splits < 1 << 30; /* a block counts arrivals in 32 bits */

@@ -10,6 +10,8 @@ static bool fit(const struct problem *problem, const struct gpu *gpu, struct til
     uint64_t items = tiling->tile.entries << tiling->tile.line_bits;
     if (tiling->tiles <= (uint64_t)gpu->multiprocessors && items > 4 * IN_FLIGHT * tiling->threads)
         tiling->threads = MOST_BLOCK_THREADS;
+    if (problem->direction == DIRECTION_SCATTER && problem->reduce != STREW_ASSIGN)
+        tiling_add_copies(problem, tiling, tiling->tile.entries);
     return true;
 }
 

@@ -83,6 +83,17 @@ bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct til
     return true;
 }
 
+void tiling_add_copies(const struct problem *problem, struct tiling *tiling, uint64_t entries) {
+    enum { MOST_COPIES = 64, COPIES_BYTES = 36 << 10 };
+    struct tile_argument *tile = &tiling->tile;
+    uint64_t team = tiling->threads >> tile->line_bits;
+    /* Clearing and joining them must cost less than the entries do. */
+    uint64_t affordable = entries / tile->places / 2;
+    while (2U << tile->copy_bits <= least(least(team, MOST_COPIES), affordable) &&
+           2 * tiling_shared_bytes(problem, tile) <= COPIES_BYTES)
+        tile->copy_bits++;
+}
+
 uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu *gpu,
                                 const struct tiling *tiling) {
     enum { RESERVED_PER_BLOCK = 1024 };

@@ -6,14 +6,17 @@
 #include "runtime/cuda/launch.h"
 
 struct tiling {
-    struct tile_argument tile; /* with one split and one copy */
+    struct tile_argument tile; /* fitted with one split and one copy */
     unsigned threads;
     uint64_t tiles;
 };
 
-/* False if not even the narrowest useful tile fits.
- */
+/* False if not even the narrowest useful tile fits. */
 bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct tiling *tiling);
+
+/* Gives each cell as many copies as pay, if a block reduces `entries` of a line. They keep threads
+ * apart that want the same cell. */
+void tiling_add_copies(const struct problem *problem, struct tiling *tiling, uint64_t entries);
 
 size_t tiling_shared_bytes(const struct problem *problem, const struct tile_argument *tile);
 

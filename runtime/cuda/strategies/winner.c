@@ -67,10 +67,10 @@ static strew_status enqueue_claims(const struct run *run, struct walk *entries,
     run_index(run, &index);
     uint64_t key_step = keys_per_place(run->problem);
     unsigned count = (unsigned)entries->size;
-    /* On a small table, all threads would find it empty and queue up with their atomics. So the
+    /* All threads would find a hot slot empty, and queue up with their atomics. So the
      * last entries go ahead, and the others see that they have lost. */
     enum { AHEAD = 8192 };
-    if (winners->slots <= AHEAD / 2 && count >= 8 * AHEAD)
+    if (count >= (winners->slots <= AHEAD / 2 ? 8 : 32) * AHEAD)
         TRY(LAUNCH(run, CLAIM, run_flat_grid(run, AHEAD), &index, entries->axes, &key_step, &count,
                    winners));
     return LAUNCH(run, CLAIM, run_flat_grid(run, count), &index, entries->axes, &key_step, &count,
