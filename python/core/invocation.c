@@ -169,14 +169,18 @@ static PyObject *result_shape(const struct invocation *invocation) {
     return found ? shape_to_tuple(rank, shape) : NULL;
 }
 
+/* Given a shape by position, PyTorch raises and clears an exception, in a third of its time. */
 static PyObject *make_empty(const struct invocation *invocation, PyObject *shape) {
+    static PyObject *size_name; /* the GIL guards it */
+    if (!size_name)
+        size_name = PyUnicode_InternFromString("size");
     PyObject *empty = library_hook(invocation->site.library, HOOK_EMPTY);
     PyObject *dtype = invocation->arguments.values[DTYPE];
-    if (!dtype)
-        return PyObject_CallFunctionObjArgs(empty, invocation->lead, shape, NULL);
-    PyObject *positional = PyTuple_Pack(2, invocation->lead, shape);
-    PyObject *keywords = positional ? Py_BuildValue("{sO}", "dtype", dtype) : NULL;
-    PyObject *result = keywords ? PyObject_Call(empty, positional, keywords) : NULL;
+    PyObject *positional = size_name ? PyTuple_Pack(1, invocation->lead) : NULL;
+    PyObject *keywords = positional ? PyDict_New() : NULL;
+    bool is_ready = keywords && PyDict_SetItem(keywords, size_name, shape) == 0 &&
+                    (!dtype || PyDict_SetItemString(keywords, "dtype", dtype) == 0);
+    PyObject *result = is_ready ? PyObject_Call(empty, positional, keywords) : NULL;
     Py_XDECREF(positional);
     Py_XDECREF(keywords);
     return result;

@@ -11,7 +11,7 @@ from strew._memory import DLPACK_CPU, Memory, allocate_like
 class Library(NamedTuple):
     """The C code reads these fields by position."""
 
-    empty: Callable[..., Any]  # (like, shape, dtype=None): a result like that tensor
+    empty: Callable[..., Any]  # (like, size, dtype=None): a result like that tensor
     finish: Callable[[Any, Any], Any] | None = None  # makes that result the tensor's kind
     stream: Callable[[int], tuple[int, object]] | None = None  # a device's: address and owner
     reading: Callable[[Any, str], None] | None = None  # may refuse a floating-point input
@@ -50,9 +50,9 @@ def _torch_library(torch: Any) -> Library:
 
 
 def _cupy_library(cupy: Any) -> Library:
-    def empty(like: Any, shape: tuple[int, ...], dtype: Any = None) -> Any:
+    def empty(like: Any, size: tuple[int, ...], dtype: Any = None) -> Any:
         with like.device:
-            return cupy.empty(shape, like.dtype if dtype is None else dtype)
+            return cupy.empty(size, like.dtype if dtype is None else dtype)
 
     def stream(device: int) -> tuple[int, object]:
         current = cupy.cuda.get_current_stream(device)
@@ -62,8 +62,8 @@ def _cupy_library(cupy: Any) -> Library:
 
 
 def _numpy_library(numpy: Any) -> Library:
-    def empty(like: Any, shape: tuple[int, ...], dtype: Any = None) -> Any:
-        return numpy.empty(shape, like.dtype if dtype is None else dtype)
+    def empty(like: Any, size: tuple[int, ...], dtype: Any = None) -> Any:
+        return numpy.empty(size, like.dtype if dtype is None else dtype)
 
     return Library(empty)
 

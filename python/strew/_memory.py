@@ -49,9 +49,9 @@ def _float_type(dtype: Any) -> tuple[str, int]:
     return _FLOATS[name]
 
 
-def allocate_like(like: Any, shape: tuple[int, ...], dtype: Any = None) -> Memory:
+def allocate_like(like: Any, size: tuple[int, ...], dtype: Any = None) -> Memory:
     element, element_bytes = _core.element_type(like) if dtype is None else _float_type(dtype)
     kind, number = device = dlpack_device(like)
     runtime = _devices.find_runtime(_devices.CPU if kind == DLPACK_CPU else number)
-    owner, address = _core.memory_create(runtime, math.prod(shape) * element_bytes)
-    return Memory(owner, address, element, shape, device)
+    owner, address = _core.memory_create(runtime, math.prod(size) * element_bytes)
+    return Memory(owner, address, element, size, device)

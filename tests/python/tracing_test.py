@@ -94,6 +94,19 @@ class OnCpu(unittest.TestCase):
     def test_a_trace_holds_the_calls_and_not_their_results(self):
         self.check(make_fx(attention)(*self.graph()), attention, *self.graph())
 
+    def test_an_export_holds_calls_on_constants_too(self):
+        x, source, target = self.graph()
+        table = x.detach()
+
+        class Model(torch.nn.Module):
+            def forward(self, x, source, target):
+                return attention(x, source, target) + st.index_select(table, 0, source[:1])
+
+        for strict in [False, True]:
+            with self.subTest(strict=strict):
+                exported = torch.export.export(Model(), (x, source, target), strict=strict)
+                self.check(exported.module(), Model(), *self.graph())
+
     def test_meta_tensors_have_the_right_shape(self):
         self.assertEqual(attention(*[part.to("meta") for part in self.graph()]).shape, (7, 2, 4))
 

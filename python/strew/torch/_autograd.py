@@ -4,12 +4,14 @@ PyTorch's dispatcher takes longer than a small kernel, so a call goes through it
 is tracing. Otherwise it runs directly, or in an autograd.Function if it needs a gradient.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from strew._groups import find_groups
 from strew.torch._call import (
@@ -31,10 +33,15 @@ _SRC, _WEIGHTS = Call._fields.index("src"), Call._fields.index("weights")
 
 
 def run(call: Call) -> Tensor:
-    _refuse_forward_mode()
-    if _is_traced(call.src):
+    """Two tests are spelled out here, because each Python frame adds to a small call's time."""
+    src, weights = call.src, call.weights
+    if forward_ad._current_level >= 0:
+        _refuse_forward_mode()
+    if _is_traced(src):
         return torch.ops.strew.run.default(*call)
-    return _record(call, call.src, call.weights) if _needs_gradient(call) else compute(call)
+    if (src.requires_grad or (weights is not None and weights.requires_grad)) and is_grad_enabled():
+        return _record(call, src, weights)
+    return compute(call)
 
 
 def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
@@ -56,19 +63,19 @@ def run_to_winners(call: Call) -> Tensor:
 def run_into(call: Call, out: Tensor) -> Tensor:
     """Adds a sum to `out`, or multiplies it by a product."""
     _refuse_forward_mode()
-    is_recorded = _needs_gradient(call) or (out.requires_grad and torch.is_grad_enabled())
+    is_recorded = _needs_gradient(call) or (out.requires_grad and is_grad_enabled())
     if not is_recorded and not _is_traced(call.src):
         return compute_in_place(call._replace(fill=None), out)
     return out.add_(run(call)) if call.reduce == "sum" else out.mul_(run(call))
 
 
-def _is_traced(tensor: Tensor) -> bool:
-    return bool(
-        torch.compiler.is_compiling()
+def _is_traced(tensor: Tensor) -> Any:
+    return (
+        is_dynamo_compiling()
         or type(tensor) not in _PLAIN_TENSORS
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
-        or torch._C._are_functorch_transforms_active()
+        or _len_torch_dispatch_stack()
+        or _is_tracing()
+        or _are_functorch_transforms_active()
         or tensor.is_meta
     )
 
@@ -82,48 +89,65 @@ def _refuse_forward_mode() -> None:
 def _needs_gradient(call: Call) -> bool:
     return bool(
         (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
-        and torch.is_grad_enabled()
+        and is_grad_enabled()
     )
 
 
-def _save_call(ctx: Any, call: Call, keeps_src: bool, other: Tensor | None) -> None:
-    """Tensors go through save_for_backward, which frees them early and notices writes to them."""
-    operation, src, axis, index, size, reduce, offsets, groups, source_index, weights = call[:10]
-    ctx.save_for_backward(other, src if keeps_src else None, index, offsets, source_index, weights)
-    ctx.settings = operation, axis, size, reduce, groups, call[10:]
+def _save(ctx: Any, call: Call, out: Tensor | None, request: Request | None = None) -> None:
+    """Keeps only what backward.h says that the backward call reads. Given that call's request, it
+    keeps what the second derivative reads.
+
+    Tensors go to `to_save`, as save_for_backward would put them. Autograd then frees them early
+    and notices writes to them.
+    """
+    (
+        operation, src, axis, index, size, reduce, offsets, groups, source_index, weights,
+        padding, source_padding, fill, is_sorted,
+    ) = call  # fmt: skip
+    shape = src.shape if request is None else request.src_shape
+    if request is not None:
+        out = request.grad
+    elif operation in SOFTMAXES:
+        src = src if operation == "logsumexp" else None
+    elif reduce not in ("min", "max"):
+        out = None
+        if reduce != "prod" and (weights is None or not weights.requires_grad):
+            src = None
+    ctx.to_save = out, src, index, offsets, source_index, weights
+    ctx.settings = (
+        shape,
+        operation,
+        axis,
+        size,
+        reduce,
+        groups,
+        padding,
+        source_padding,
+        fill,
+        is_sorted,
+    )
 
 
-def _saved_call(ctx: Any) -> tuple[Call, Tensor | None]:
+def _saved(ctx: Any) -> tuple[Call, Tensor | None, Sequence[int]]:
+    """The call, its result or that result's gradient, and the shape of its `src`."""
     other, src, index, offsets, source_index, weights = ctx.saved_tensors
-    operation, axis, size, reduce, groups, rest = ctx.settings
+    src_shape, operation, axis, size, reduce, groups, *rest = ctx.settings
     call = Call(
         operation, src, axis, index, size, reduce, offsets, groups, source_index, weights, *rest
     )
-    return call, other
-
-
-def _save(ctx: Any, call: Call, out: Tensor) -> None:
-    """Keeps only what backward.h says that the backward call reads."""
-    ctx.src_shape = call.src.shape
-    reads_out = call.operation in SOFTMAXES or call.reduce in ("min", "max")
-    reads_src = (
-        call.operation == "logsumexp"
-        or call.reduce in ("prod", "min", "max")
-        or (call.weights is not None and call.weights.requires_grad)
-    )
-    _save_call(ctx, call, reads_src, out if reads_out else None)
+    return call, other, src_shape
 
 
 def _differentiate(ctx: Any, grad: Tensor, wants_src: bool, wants_weights: bool) -> Gradients:
-    call, out = _saved_call(ctx)
-    return _run_backward(Request(grad, out, ctx.src_shape, wants_src, wants_weights), call)
+    call, out, src_shape = _saved(ctx)
+    return _run_backward(Request(grad, out, src_shape, wants_src, wants_weights), call)
 
 
 def _run_backward(request: Request, call: Call) -> Gradients:
     if _is_traced(request.grad):
         found = torch.ops.strew.backward.default(*request, *call)
         return found[0] if request.wants_src else None, found[-1] if request.wants_weights else None
-    if not torch.is_grad_enabled():
+    if not is_grad_enabled():
         return compute_gradients(request, call)
     grad_src, grad_weights = _Backward.apply(
         request, call, request.grad, call.src, call.weights, request.out
@@ -153,14 +177,14 @@ class _Run(torch.autograd.Function):  # type: ignore[misc]
     def forward(ctx: Any, call: Call, _src: Tensor, _weights: Tensor | None) -> Tensor:
         out = compute(call)
         _save(ctx, call, out)
-        ctx.groups = groups = None if call.groups is None else find_groups(call.groups)
-        if groups:
-            ctx.builds = groups._builds
+        if call.groups is not None:
+            ctx.groups = find_groups(call.groups)
+            ctx.builds = ctx.groups._builds
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        if ctx.groups and ctx.groups._builds != ctx.builds:
+        if hasattr(ctx, "groups") and ctx.groups._builds != ctx.builds:
             raise RuntimeError("the Groups were rebuilt between the forward and the backward pass")
         return None, *_differentiate(ctx, grad, *ctx.needs_input_grad[1:])
 
@@ -191,15 +215,14 @@ class _Backward(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, request: Request, call: Call, *_tracked: Tensor | None) -> Gradients:
-        _save_call(ctx, call, True, request.grad)
-        ctx.src_shape = request.src_shape
+        _save(ctx, call, None, request)
         ctx.groups = None if call.groups is None else find_groups(call.groups)  # keeps them alive
         ctx.set_materialize_grads(False)
         return compute_gradients(request, call)
 
     @staticmethod
     def backward(ctx: Any, like_src: Tensor | None, like_weights: Tensor | None) -> tuple[Any, ...]:
-        call, grad = _saved_call(ctx)
+        call, grad, src_shape = _saved(ctx)
         if call.operation in SOFTMAXES or call.reduce not in ("sum", "mean"):
             name = call.operation if call.operation in SOFTMAXES else call.reduce
             raise NotImplementedError(f"strew has no second derivative of {name}")
@@ -209,14 +232,12 @@ class _Backward(torch.autograd.Function):  # type: ignore[misc]
             varied = call._replace(src=like_src)
             grad_grad = run(varied)
             if wants_weights:
-                grad_weights = _run_backward(
-                    Request(grad, None, ctx.src_shape, False, True), varied
-                )[1]
+                grad_weights = _run_backward(Request(grad, None, src_shape, False, True), varied)[1]
         if like_weights is not None:
             varied = call._replace(weights=like_weights)
             grad_grad = run(varied) if grad_grad is None else grad_grad + run(varied)
             if wants_src:
-                grad_src = _run_backward(Request(grad, None, ctx.src_shape, True, False), varied)[0]
+                grad_src = _run_backward(Request(grad, None, src_shape, True, False), varied)[0]
         return None, None, grad_grad, grad_src, grad_weights, None
 
 

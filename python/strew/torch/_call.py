@@ -12,6 +12,11 @@ from strew._groups import find_groups
 GATHERS = {"gather", "gather_elements"}
 SOFTMAXES = {"softmax", "log_softmax", "logsumexp"}
 
+_FUNCTIONS = {
+    name: getattr(_core, name) for name in (*GATHERS, *SOFTMAXES, "scatter", "scatter_elements")
+}
+_is_deterministic = torch._C._get_deterministic_algorithms  # without the public one's Python frame
+
 
 class Call(NamedTuple):
     """Only `src` and `weights` have gradients. Outside gathers, the entries lie along `axis`."""
@@ -77,27 +82,43 @@ def _keywords(call: Call, src: Tensor | tuple[int, ...]) -> dict[str, Any]:
         keywords["weights"] = weights
     if call.padding is not None or call.fill is not None or call.sorted:
         keywords.update(padding=call.padding, fill=call.fill, sorted=call.sorted)
-    if torch.are_deterministic_algorithms_enabled() and operation not in SOFTMAXES:
+    if _is_deterministic() and operation not in SOFTMAXES:
         keywords["deterministic"] = True
     return keywords
 
 
 def compute(call: Call) -> Tensor:
-    keywords = _keywords(call, call.src)
-    if "reduce" in keywords:
-        keywords["shape"] = call.result_shape()
-    return getattr(_core, call.operation)(**keywords)
+    """The usual calls spell out their keywords, which is much faster than a dictionary of them."""
+    (
+        operation, src, axis, index, size, reduce, _, _, source_index, weights,
+        padding, _, fill, is_sorted,
+    ) = call  # fmt: skip
+    if operation in GATHERS:
+        return _FUNCTIONS[operation](
+            src, index, axis, no_negative=True, padding=padding, fill=fill, sorted=is_sorted,
+            deterministic=_is_deterministic(),
+        )  # fmt: skip
+    if operation in SOFTMAXES:
+        return _FUNCTIONS[operation](**_keywords(call, src))
+    shape = [*src.shape]
+    shape[axis] = size
+    if index is None or source_index is not None or weights is not None:
+        return _FUNCTIONS[operation](shape=shape, **_keywords(call, src))
+    return _FUNCTIONS[operation](
+        None, index, src, axis, shape=shape, reduce=reduce, no_negative=True, padding=padding,
+        fill=fill, sorted=is_sorted, deterministic=_is_deterministic(),
+    )  # fmt: skip
 
 
 def compute_in_place(call: Call, out: Tensor) -> Tensor:
-    return getattr(_core, call.operation)(data=out, out=out, **_keywords(call, call.src))
+    return _FUNCTIONS[call.operation](data=out, out=out, **_keywords(call, call.src))
 
 
 def compute_with_arg(call: Call) -> tuple[Tensor, Tensor]:
     """A min or a max, and its winners. An empty group's winner is the number of entries."""
     shape = call.result_shape()
-    arg = call.src.new_empty(shape, dtype=torch.int64)
-    out = getattr(_core, call.operation)(shape=shape, arg=arg, **_keywords(call, call.src))
+    arg = call.src.new_empty(size=shape, dtype=torch.int64)
+    out = _FUNCTIONS[call.operation](shape=shape, arg=arg, **_keywords(call, call.src))
     return out, arg.remainder_(call.entry_count() + 1)
 
 
@@ -112,8 +133,8 @@ class Request(NamedTuple):
 
     def empty_gradients(self, weights: Tensor | None) -> tuple[Tensor | None, Tensor | None]:
         return (
-            self.grad.new_empty(self.src_shape) if self.wants_src else None,
-            weights.new_empty(weights.shape)
+            self.grad.new_empty(size=self.src_shape) if self.wants_src else None,
+            weights.new_empty(size=weights.shape)
             if weights is not None and self.wants_weights
             else None,
         )
@@ -127,7 +148,7 @@ def compute_gradients(request: Request, call: Call) -> tuple[Tensor | None, Tens
     keywords = _keywords(call, tuple(request.src_shape) if call.src is None else call.src)
     keywords["grad_data" if call.operation in GATHERS else "grad_updates"] = grad_src
     _core.backward(
-        getattr(_core, call.operation),
+        _FUNCTIONS[call.operation],
         out=request.out,
         grad_out=request.grad,
         grad_weights=grad_weights,

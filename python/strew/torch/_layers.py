@@ -12,7 +12,7 @@ from strew.torch._shapes import positive_dim
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """torch.index_select, for an index of any rank. Along dim 0 it is an embedding lookup."""
-    index = index if index.dim() > 0 else index.view(1)
+    index = index if index.ndim > 0 else index.view(1)
     return run(Call("gather", input, positive_dim(dim, input), index))
 
 

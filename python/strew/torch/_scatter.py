@@ -32,10 +32,14 @@ def scatter_call(
     src: Tensor, index: Index, dim: int, out: Tensor | None, dim_size: int | None, reduce: str
 ) -> Call:
     dim = positive_dim(dim, src)
-    size = count_destinations(index, dim, out, dim_size)
+    size = (
+        dim_size
+        if out is None and dim_size is not None
+        else count_destinations(index, dim, out, dim_size)
+    )
     if isinstance(index, Groups):
         call = Call("scatter", src, dim, None, size, reduce, groups=index._key)
-    elif index.shape == (src.shape[dim],):
+    elif index.ndim == 1 and index.numel() == src.shape[dim]:
         call = Call("scatter", src, dim, index, size, reduce)
     else:
         index = broadcast(index, src.shape, dim)
@@ -97,7 +101,8 @@ def scatter(
 def scatter_sum(
     src: Tensor, index: Index, dim: int = -1, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
-    return reduced(scatter_call(src, index, dim, out, dim_size, "sum"), out)
+    call = scatter_call(src, index, dim, out, dim_size, "sum")
+    return run(call) if out is None else run_into(call, out)
 
 
 scatter_add = scatter_sum

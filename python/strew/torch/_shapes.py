@@ -8,7 +8,7 @@ from strew._groups import Groups
 
 
 def positive_dim(dim: int, tensor: Tensor) -> int:
-    rank: int = tensor.dim()
+    rank: int = tensor.ndim
     if not -rank <= dim < rank:
         raise IndexError(f"dim {dim} is outside a tensor of {rank} dimensions")
     return dim % rank
