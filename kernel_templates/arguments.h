@@ -116,7 +116,7 @@ enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256 };
 
 /* The atomic and staged strategies. */
 
-enum { ATOMIC_THREADS = 512, ATOMIC_RESIDENT_THREADS = 1536 };
+enum { ATOMIC_THREADS = 512, ATOMIC_RESIDENT_THREADS = 1536, HOT_SLOTS = 1024 };
 
 struct atomic_argument {
     unsigned long long items;
@@ -126,7 +126,8 @@ struct atomic_argument {
     unsigned long long *zero_watch;
     unsigned *arrivals; /* of each cell, when staged */
     unsigned rival;     /* how far away the nearest item is that can want the same cell */
-    int keeps_hot_cells;
+    unsigned hot_rows;  /* that a block has slots for; 0: it keeps no hot cells */
+    unsigned row_packs;
 };
 
 /* The winner strategy: a table of the latest entry, plus one, for each destination. */

@@ -9,13 +9,17 @@
 #include "updates.cuh"
 
 struct HotCells {
-    static constexpr int SLOT_BITS = 10;
-    static constexpr int SLOTS = 1 << SLOT_BITS;
+    static constexpr u32 SLOTS = HOT_SLOTS;
     Total totals[SLOTS];
     Count owners[SLOTS];
     u32 arrivals[SLOTS];
 
-    static u32 slot_of(Offset cell) { return u32(cell) * 0x9e3779b1u >> (32 - SLOT_BITS); }
+    // A row's cells take neighbouring slots, so that it mostly gets all of them or none. One that
+    // lacked a few would still queue up at global memory.
+    static u32 slot_of(Offset cell, Offset row, const atomic_argument &atomic) {
+        u32 first = multiply_high(u32(row) * 0x9e3779b1u, atomic.hot_rows) * atomic.row_packs;
+        return (first + u32(cell) - u32(row)) % SLOTS;
+    }
 
     void clear() {
         for (u32 slot = threadIdx.x; slot < SLOTS; slot += ATOMIC_THREADS) {
@@ -26,18 +30,18 @@ struct HotCells {
     }
 
     // Who had the cell's slot. NOWHERE means that the cell has just taken it.
-    Offset ask_for_slot(Offset cell) {
-        Count *owner = &owners[slot_of(cell)];
+    Offset ask_for_slot(u32 slot, Offset cell) {
+        Count *owner = &owners[slot];
         Count seen = load_fresh(owner);
         return Offset(seen == Count(NOWHERE) ? atomic_compare_swap(owner, seen, Count(cell))
                                              : seen);
     }
 
-    void add(Offset cell, Total total, u32 count) {
+    void add(u32 slot, Total total, u32 count) {
 #pragma unroll
         for (int i = 0; i < LANES; i++)
-            atomic_combine(&totals[slot_of(cell)].lanes[i], total.lanes[i]);
-        atomic_add(&arrivals[slot_of(cell)], count);
+            atomic_combine(&totals[slot].lanes[i], total.lanes[i]);
+        atomic_add(&arrivals[slot], count);
     }
 };
 
@@ -98,8 +102,12 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
         for (int k = 0; k < IN_FLIGHT; k++) {
             Offset cell = updates.cells[k];
             Total total = contribution(updates.packs[k], items.locate(share.item(k)).ordinal);
-            bool asks = atomic.keeps_hot_cells && cell != NOWHERE;
-            Offset owner = asks ? hot.ask_for_slot(cell) : NOWHERE;
+            u32 slot = 0;
+            Offset owner = NOWHERE;
+            if (atomic.hot_rows && cell != NOWHERE) {
+                slot = HotCells::slot_of(cell, updates.rows[k], atomic);
+                owner = hot.ask_for_slot(slot, cell);
+            }
             u32 count = 1;
             if (atomic.rival < WARP) {
                 bool repeats = cell == from_lane(cell, lane_id() + atomic.rival) || owner == cell;
@@ -109,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,
             if (cell == NOWHERE || count == 0)
                 continue;
             if (owner == cell)
-                hot.add(cell, total, count);
+                hot.add(slot, total, count);
             else
                 commit(cell, total, count);
         }

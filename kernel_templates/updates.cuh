@@ -10,19 +10,25 @@ constexpr Offset NOWHERE = Offset(Count(1) << (OFFSET_BITS - 1));
 struct Updates {
     InputPack packs[IN_FLIGHT];
     Offset cells[IN_FLIGHT]; // NOWHERE if skipped, or past the end
+    Offset rows[IN_FLIGHT];  // the part of that which the index decides
 
     template <int Threads>
     Updates(const Tensors &tensors, const Index &index, const Walk<RANK> &items,
             const Walk<PLACE_RANK> &places, Share<Threads> share) {
         auto at = [&](int k) { return items.locate(share.item(k)); };
+        Offset outs[IN_FLIGHT];
 #pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++)
+        for (int k = 0; k < IN_FLIGHT; k++) {
             packs[k] = tensors.read_update(at(k).updates);
+            outs[k] = at(k).out;
+        }
         Count place[IN_FLIGHT];
         index.resolve(place, at);
 #pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++)
-            cells[k] = place[k] != SKIPPED && share.has(k) ? at(k).out + places.locate(place[k]).out
-                                                           : NOWHERE;
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            bool arrives = place[k] != SKIPPED && share.has(k);
+            rows[k] = places.locate(arrives ? place[k] : 0).out;
+            cells[k] = arrives ? outs[k] + rows[k] : NOWHERE;
+        }
     }
 };

@@ -27,6 +27,13 @@ static unsigned rival_distance(const struct walk *items) {
     return (unsigned)least(distance, UINT32_MAX);
 }
 
+/* Of the rows that neighbouring items write, or 1 if their cells lie apart. */
+static uint64_t inner_row_packs(const struct walk *items) {
+    const struct axis_argument *inner = &items->axes[items->rank - 1];
+    bool is_row = inner->stride[COLUMN_PACK] == 1 && inner->stride[COLUMN_OUT] == 1;
+    return is_row ? most(inner->extent, 1) : 1;
+}
+
 strew_status atomics_launch(const struct run *run, int kernel, unsigned long long *zero_watch,
                             unsigned *arrivals) {
     struct tensors_argument tensors = run_tensors(run);
@@ -41,13 +48,16 @@ strew_status atomics_launch(const struct run *run, int kernel, unsigned long lon
     const uint64_t batch = (uint64_t)ATOMIC_THREADS * IN_FLIGHT;
     uint64_t blocks =
         2 * (uint64_t)run->gpu->multiprocessors * ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
+    uint64_t row_packs = inner_row_packs(&items);
     struct atomic_argument atomic = {
         .items = items.size,
         .block_items = batch * most(divide_up(items.size, batch * blocks), 1),
         .zero_watch = zero_watch,
         .arrivals = arrivals,
         .rival = rival_distance(&items),
-        .keeps_hot_cells = run->problem->entry.size > SMALL_ENTRIES,
+        .hot_rows =
+            run->problem->entry.size > SMALL_ENTRIES ? (unsigned)(HOT_SLOTS / row_packs) : 0,
+        .row_packs = (unsigned)row_packs,
     };
     struct grid grid = {.blocks = divide_up(items.size, atomic.block_items),
                         .threads = ATOMIC_THREADS};
