@@ -26,6 +26,10 @@ double gpu_miss_rate(const struct gpu *gpu, double footprint) {
     return footprint > usable ? 1 - usable / footprint : 0;
 }
 
+double gpu_queueing(double footprint) {
+    return 1100 / (footprint / 128 + 20);
+}
+
 double gpu_random_time(const struct gpu *gpu, double bytes, double run_bytes, double footprint) {
     double hit = fmax(7.5, 0.2 * run_bytes);
     double miss = fmax(32, 0.35 * run_bytes + 12);

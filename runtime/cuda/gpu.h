@@ -19,7 +19,8 @@ struct gpu gpu_typical(int sm);
 /* Times are in microseconds. They only rank strategies, so they are rough: fitted on an H100, and
  * scaled by the number of multiprocessors. */
 
-#define LAUNCH_TIME 2.5
+/* What a launch costs the host, which is what bounds small calls. */
+#define LAUNCH_TIME 4.0
 
 /* Of `count` operations, each of which takes an H100 `picoseconds` at full throughput. */
 double gpu_time(const struct gpu *gpu, double count, double picoseconds);
@@ -28,6 +29,10 @@ double gpu_stream_time(const struct gpu *gpu, double bytes);
 
 /* The share of random accesses within `footprint` bytes that the L2 cache misses. */
 double gpu_miss_rate(const struct gpu *gpu, double footprint);
+
+/* The picoseconds that a random atomic within `footprint` bytes waits, since those on one cache
+ * line take turns. */
+double gpu_queueing(double footprint);
 
 /* Of reading `bytes` in runs of `run_bytes`, at random places within `footprint` bytes. */
 double gpu_random_time(const struct gpu *gpu, double bytes, double run_bytes, double footprint);

@@ -70,18 +70,26 @@ static size_t word_bytes(const struct problem *problem, strew_dtype dtype, int l
     return least(strew_dtype_size(dtype) * (size_t)lanes, problem->alignment);
 }
 
-void schedule_pick_units(struct schedule *schedule, const struct problem *problem,
-                         size_t max_bytes) {
+static int slice_lanes(const struct problem *problem, size_t max_bytes) {
     uint64_t others = stride_bits(&problem->batch, problem->batch.rank) |
                       stride_bits(&problem->entry, problem->entry.rank) |
                       stride_bits(&problem->place, problem->place.rank) |
                       (uint64_t)problem->fused.source_stride;
-    int lanes = widest_lanes(problem, &problem->slice, others,
-                             problem->direction == DIRECTION_SCATTER, max_bytes);
+    return widest_lanes(problem, &problem->slice, others, problem->direction == DIRECTION_SCATTER,
+                        max_bytes);
+}
+
+void schedule_pick_units(struct schedule *schedule, const struct problem *problem,
+                         size_t max_bytes) {
+    int lanes = slice_lanes(problem, max_bytes);
     schedule->units =
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
     schedule->alignment = most(word_bytes(problem, problem->dtype, lanes),
                                word_bytes(problem, problem_input_dtype(problem), lanes));
+}
+
+int widest_pack_lanes(const struct problem *problem) {
+    return slice_lanes(problem, WIDEST_PACK);
 }
 
 void spec_define(struct kernel_spec *spec, const char *name, const char *value) {

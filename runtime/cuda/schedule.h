@@ -41,6 +41,9 @@ struct schedule {
 void schedule_pick_units(struct schedule *schedule, const struct problem *problem,
                          size_t max_bytes);
 
+/* The elements of the widest pack that the slice allows. */
+int widest_pack_lanes(const struct problem *problem);
+
 /* Whether single elements, or packs of `lanes`, are too many or too far apart for 32 bits. */
 bool needs_wide_offsets(const struct problem *problem, int lanes);
 

@@ -9,7 +9,8 @@ double atomics_time(const struct problem *problem, const struct gpu *gpu, double
     double size = (double)strew_dtype_size(problem->dtype);
     double run_bytes = traffic.table_run / size * (double)cell_bytes;
     double runs = traffic.gathered / traffic.table_run;
-    double in_cache = fmax(12.5, run_bytes * (lanes > 1 ? 0.62 : 0.8));
+    double in_cache = fmax(12.5, run_bytes * (lanes > 1 ? 0.8 : 1.15));
+    in_cache += gpu_queueing(traffic.table / size * (double)cell_bytes);
     double in_memory = 72 + 0.8 * run_bytes;
     double miss_rate = gpu_miss_rate(gpu, traffic.reach / size * (double)cell_bytes);
     double visits = gpu_time(gpu, runs * operations, in_cache + (in_memory - in_cache) * miss_rate);

@@ -1,5 +1,7 @@
 /* grouped: sort by destination, then reduce each group in the deterministic order and write its
  * cell once. It serves every scatter, and its time hardly depends on skew. */
+#include <math.h>
+
 #include "runtime/cuda/strategies/grouping.h"
 #include "runtime/cuda/strategy.h"
 #include "runtime/error.h"
@@ -24,8 +26,13 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
                        ? leftover_time(problem, gpu)
                        : start_time(problem, gpu) +
                              2 * gpu_random_time(gpu, reached, traffic.table_run, traffic.reach);
-    return grouping_time(problem, gpu) + (1 + grouping_has_pieces(problem)) * LAUNCH_TIME + read +
-           write;
+    /* Narrow packs leave too few bytes in flight, so that latency sets the pace. */
+    double row_packs = (double)problem->slice.size / widest_pack_lanes(problem);
+    double slots = (double)(is_dense(problem) ? destination_count(problem) : entry_count(problem));
+    double loaded = problem->reduce == STREW_ASSIGN ? 0 : (double)entry_count(problem);
+    double latency = gpu_time(gpu, row_packs, 5 * slots + 1.8 * loaded);
+    return grouping_time(problem, gpu) + (1 + grouping_has_pieces(problem)) * LAUNCH_TIME +
+           fmax(read + write, latency);
 }
 
 static struct group_partials_argument carve_partials(const struct problem *problem,

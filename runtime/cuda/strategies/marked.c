@@ -4,9 +4,8 @@
 #include "runtime/cuda/strategy.h"
 
 static size_t word_bytes(const struct problem *problem) {
-    struct schedule schedule = {0};
-    schedule_pick_units(&schedule, problem, WIDEST_PACK);
-    return schedule.alignment;
+    return least(strew_dtype_size(problem->dtype) * (size_t)widest_pack_lanes(problem),
+                 problem->alignment);
 }
 
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
@@ -22,10 +21,11 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct traffic traffic = traffic_of(problem);
     double entries = (double)entry_count(problem);
     double reached = fmin(traffic.table, fmax(traffic.gathered, 32 * entries));
-    double marks = gpu_time(gpu, entries, 45 + 170 * gpu_miss_rate(gpu, reached));
+    double marks =
+        gpu_time(gpu, entries, 35 + 200 * gpu_miss_rate(gpu, reached) + 6 * gpu_queueing(reached));
     /* The copy visits the packs of beaten entries too. */
     double visits = gpu_time(gpu, traffic.gathered / (double)word_bytes(problem), 2.8);
-    return start_time(problem, gpu) + LAUNCH_TIME + 1.5 + marks + visits +
+    return start_time(problem, gpu) + LAUNCH_TIME + 2.5 + marks + visits +
            gpu_stream_time(gpu, 2 * fmin(traffic.gathered, traffic.table));
 }
 

@@ -22,7 +22,7 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     double table =
         (double)stage_cells(problem) * (double)(accumulator_bytes(problem) + sizeof(unsigned));
     return 2 * LAUNCH_TIME + gpu_stream_time(gpu, 2 * table + traffic_of(problem).table) +
-           atomics_time(problem, gpu, problem->reduce == STREW_PROD ? 4 : 2.1,
+           atomics_time(problem, gpu, problem->reduce == STREW_PROD ? 4 : 1.6,
                         accumulator_bytes(problem), 1);
 }
 

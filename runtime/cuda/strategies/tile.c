@@ -35,10 +35,12 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct traffic traffic = traffic_of(problem);
     bool reads_table = problem->direction == DIRECTION_GATHER || problem->start != START_FILL;
     bool writes_table = problem->direction == DIRECTION_SCATTER;
-    double table = gpu_stream_time(gpu, (reads_table + writes_table) * traffic.table);
+    double runs = traffic.table / tiling_run_bytes(problem, &tiling, problem_table(problem));
+    double table = (reads_table + writes_table) *
+                   (gpu_stream_time(gpu, traffic.table) + gpu_time(gpu, runs, 10));
     double rounds =
         (double)((uint64_t)tiling.tile.places << tiling.tile.line_bits) / tiling.threads;
-    return LAUNCH_TIME + 0.5 + 0.2 * rounds + table +
+    return LAUNCH_TIME + 0.15 * rounds + table +
            tiling_entries_time(problem, gpu, &tiling, tiling.tiles);
 }
 

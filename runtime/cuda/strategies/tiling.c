@@ -104,16 +104,36 @@ uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu 
     return (uint64_t)gpu->multiprocessors * most(least(by_memory, by_threads), 1);
 }
 
+double tiling_run_bytes(const struct problem *problem, const struct tiling *tiling,
+                        enum operand operand) {
+    struct dim_set lines;
+    tiling_lines(problem, &lines);
+    const struct dim_set *along =
+        operand == problem_table(problem) ? &problem->place : &problem->entry;
+    const struct tile_argument *tile = &tiling->tile;
+    const struct dim_set *inner = tile->lines_are_inner ? &lines : along;
+    double size = (double)strew_dtype_size(problem->dtype);
+    if (inner->rank > 0 && innermost_stride(inner, operand) > 1)
+        return size;
+    bool is_cut = tile->lines_are_inner && tiling->tiles > 1;
+    return is_cut ? ldexp(size, (int)tile->line_bits) : INFINITY;
+}
+
 double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                            const struct tiling *tiling, uint64_t blocks) {
     struct traffic traffic = traffic_of(problem);
     double items = (double)(tiling->tiles << tiling->tile.line_bits) * (double)tiling->tile.entries;
-    double per_item = problem->direction == DIRECTION_GATHER ? 2.6 : 3.2;
-    double busy = fmax(gpu_stream_time(gpu, traffic.index + traffic.gathered),
+    double per_item = problem->direction == DIRECTION_GATHER ? 3.9 : 2.7;
+    double run_bytes = tiling_run_bytes(problem, tiling, problem_gathered(problem));
+    double runs = gpu_time(gpu, traffic.gathered / run_bytes, 20);
+    double busy = fmax(gpu_stream_time(gpu, traffic.index + traffic.gathered) + runs,
                        gpu_time(gpu, items, per_item));
     /* With too few blocks, each waits out every round of its loads. */
     double rounds = items / ((double)blocks * tiling->threads * IN_FLIGHT);
-    return fmax(busy, 1.0 * rounds);
+    bool loads_index_alone =
+        problem->direction == DIRECTION_SCATTER && problem->reduce == STREW_ASSIGN;
+    double round = 0.25 + (loads_index_alone ? 0.4 : 1) * tiling->threads / 1024;
+    return fmax(busy, round * rounds);
 }
 
 void tiling_prepare(const struct problem *problem, const struct tiling *tiling,

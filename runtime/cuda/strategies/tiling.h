@@ -24,6 +24,11 @@ size_t tiling_shared_bytes(const struct problem *problem, const struct tile_argu
 uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu *gpu,
                                 const struct tiling *tiling);
 
+/* The bytes of the table or the gathered tensor that a block's neighbouring threads find together.
+ */
+double tiling_run_bytes(const struct problem *problem, const struct tiling *tiling,
+                        enum operand operand);
+
 /* Of going through all entries once with `blocks` blocks. */
 double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                            const struct tiling *tiling, uint64_t blocks);

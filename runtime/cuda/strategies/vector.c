@@ -44,12 +44,15 @@ static uint64_t slab_packs(const struct problem *problem, const struct gpu *gpu,
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct traffic traffic = traffic_of(problem);
     double stream = gpu_stream_time(gpu, traffic.index + traffic.gathered);
-    double visits = gpu_random_time(gpu, traffic.gathered, traffic.table_run, traffic.reach);
+    /* A gather goes through out in order, and so reads no longer runs than that has. */
+    double run = problem->direction == DIRECTION_GATHER
+                     ? fmin(traffic.table_run, traffic.gathered_run)
+                     : traffic.table_run;
+    double visits = gpu_random_time(gpu, traffic.gathered, run, traffic.reach);
     if (problem->direction == DIRECTION_GATHER)
         return LAUNCH_TIME +
-               (traffic.table_run >= 128
-                    ? stream + gpu_stream_time(gpu, fmin(traffic.table, traffic.gathered))
-                    : stream + visits);
+               (run >= 128 ? stream + gpu_stream_time(gpu, fmin(traffic.table, traffic.gathered))
+                           : stream + visits);
     /* Writing part of a sector that is not cached reads it first. */
     bool reads_too =
         traffic.table_run < 32 || (problem->reduce != STREW_ASSIGN && !problem->exclude_self);

@@ -40,7 +40,7 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
         dense ? gpu_stream_time(gpu, problem->start == START_IN_PLACE ? moved : traffic.table)
               : start_time(problem, gpu) +
                     gpu_random_time(gpu, moved, traffic.table_run, traffic.table);
-    double longest_probe = dense ? 0 : 15;
+    double longest_probe = dense ? 0 : 20;
     return 3 * LAUNCH_TIME + longest_probe + claim + read + write;
 }
 
