@@ -93,6 +93,7 @@ def reductions() -> Iterator[Point]:
 def large_tables() -> Iterator[Point]:
     for op, dtype in (("assign", "f32"), ("max", "f32"), ("mean", "f32"), ("sum", "bf16")):
         yield Point(op, 50 * K, 10 * M, 16, dtype, in_place=True)
+    yield Point("mean", 50 * K, 100 * M, 4, in_place=True)
 
 
 def layouts() -> Iterator[Point]:

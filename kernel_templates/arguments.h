@@ -92,6 +92,11 @@ enum {
     RUN = 1 << RUN_BITS,
 };
 
+/* The phases that a launch runs. It can only run several if its blocks are resident together. */
+struct phases_argument {
+    int first, last;
+};
+
 /* The tile and private strategies. */
 
 struct tile_argument {
@@ -118,6 +123,13 @@ enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256 };
 
 enum { ATOMIC_THREADS = 512, ATOMIC_RESIDENT_THREADS = 1536, HOT_SLOTS = 1024 };
 
+/* What it takes to make the cells' own values not count. */
+enum exclusion {
+    EXCLUDE_NOTHING,
+    EXCLUDE_BY_TOUCH, /* a phase ahead sets the cells that are reached to the identity */
+    EXCLUDE_BY_WATCH, /* a float sum into +0 is right unless a -0 arrives */
+};
+
 struct atomic_argument {
     unsigned long long items;
     unsigned long long block_items;
@@ -136,13 +148,6 @@ struct winners_argument {
     unsigned *keys; /* of a hash table, plus one. NULL: a destination's slot is its key */
     unsigned slots;
 };
-
-/* The phases that a launch runs. It can only run several if its blocks are resident together. */
-struct phases_argument {
-    int first, last;
-};
-
-enum { MARKED_PHASES = 3 };
 
 /* The resolve and map strategies. */
 

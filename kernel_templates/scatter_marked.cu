@@ -80,14 +80,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1024, THREADS))
            Walk<DESTINATION_RANK> destinations, Walk<SLICE_RANK + 1> items, u64 keys_per_place,
            u32 entry_count, u64 item_count, u32 *keys) {
     Contest contest = {tensors, entries, destinations, entry_count, keys};
-    for (int phase = phases.first; phase <= phases.last; phase++) {
-        if (phase > phases.first)
-            grid_sync();
-        if (phase == 0)
-            contest.enter(index, keys_per_place);
-        else if (phase == 1)
-            contest.challenge();
-        else
-            contest.copy_rows(items, Count(item_count));
-    }
+    run_phases(
+        phases, [&] { contest.enter(index, keys_per_place); }, [&] { contest.challenge(); },
+        [&] { contest.copy_rows(items, Count(item_count)); });
 }

@@ -25,6 +25,19 @@ inline u32 lane_id() { return threadIdx.x % WARP; }
 inline u32 warp_id() { return threadIdx.x / WARP; }
 inline u32 lower_lanes() { return (1u << lane_id()) - 1; }
 
+// Runs those of `all` that this launch is for. They are numbered from 0.
+template <class... Phase> void run_phases(phases_argument phases, Phase... all) {
+    int number = 0;
+    auto run = [&](auto phase) {
+        if (number > phases.first && number <= phases.last)
+            grid_sync();
+        if (number >= phases.first && number <= phases.last)
+            phase();
+        number++;
+    };
+    (run(all), ...);
+}
+
 // Another lane's copy of a value of any type.
 template <class T> T from_lane(T value, u32 lane) {
     u32 words[(sizeof(T) + 3) / 4] = {};

@@ -22,6 +22,9 @@ struct gpu gpu_typical(int sm);
 /* What a launch costs the host, which is what bounds small calls. */
 #define LAUNCH_TIME 4.0
 
+/* Of a barrier between two phases of one launch. */
+#define PHASE_TIME 1.25
+
 /* Of `count` operations, each of which takes an H100 `picoseconds` at full throughput. */
 double gpu_time(const struct gpu *gpu, double count, double picoseconds);
 

@@ -25,7 +25,7 @@ strew_status run_launch_phases(const struct run *run, int kernel, struct grid gr
     /* In a graph launches cost little, and a refusal would end the capture. */
     bool is_capturing = false;
     TRY(cuda_queue_is_capturing(run->queue, &is_capturing));
-    if (!is_capturing && grid.blocks > 0) {
+    if (grid.is_resident && grid.blocks > 0 && !is_capturing) {
         CUresult result = driver_of(run)->launch_together(
             run->functions[kernel], (unsigned)grid.blocks, 1, 1, grid.threads, 1, 1,
             (unsigned)grid.shared_bytes, run->queue->base.native, arguments);

@@ -17,6 +17,7 @@ struct grid {
     uint64_t blocks; /* 0 launches nothing */
     unsigned threads;
     size_t shared_bytes;
+    bool is_resident; /* the card should hold all the blocks at once */
 };
 
 strew_status run_launch(const struct run *run, int kernel, struct grid grid, void **arguments);

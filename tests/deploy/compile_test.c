@@ -245,7 +245,7 @@ Test(compile, no_fallback_breaks_a_promise_of_determinism) {
 Test(compile, a_broken_template_does_not_hide_behind_a_fallback) {
     cache_only_the_grouped_strategy();
     cr_assert_eq(mkdir("templates", 0700), 0);
-    file_save_text("templates/scatter_atomic.cu", "#define ECHO_FAIL\n");
+    file_save_text("templates/atomic_pass.cuh", "#define ECHO_FAIL\n");
     file_save_text("templates/tile_reduce.cu", "#define ECHO_FAIL\n");
     set("template_dir", "templates");
     restart("sm_90");

@@ -7,8 +7,6 @@
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 
-enum { COMBINE, TOUCH };
-
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
     (void)gpu;
     const char *reason = refuse_unless_free_order(problem);
@@ -19,13 +17,6 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     return strew_dtype_size(problem->dtype) < 4 ? "it would accumulate in fewer than 32 bits"
                                                 : NULL;
 }
-
-/* What it takes to make the cells' own values not count. */
-enum exclusion {
-    EXCLUDE_NOTHING,
-    EXCLUDE_BY_TOUCH, /* a pass ahead sets the cells that are reached to the identity */
-    EXCLUDE_BY_WATCH, /* a float sum into +0 is right unless a -0 arrives */
-};
 
 static enum exclusion exclusion_of(const struct problem *problem) {
     static const unsigned char zero[sizeof problem->fill];
@@ -41,43 +32,72 @@ static bool has_vector_atomics(const struct problem *problem, const struct gpu *
     return problem->dtype == STREW_F32 && problem->reduce == STREW_SUM && gpu->sm >= 90;
 }
 
+/* Whether out is so small and plain that a phase starts it faster than a kernel of its own. */
+static bool starts_in_phase(const struct problem *problem) {
+    struct dim_set cells;
+    problem_cells(problem, &cells);
+    return problem->start != START_IN_PLACE && cells.rank <= 1 && cells.size <= 1 << 21;
+}
+
+static bool has_phases(const struct problem *problem) {
+    return starts_in_phase(problem) || exclusion_of(problem) != EXCLUDE_NOTHING;
+}
+
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     size_t size = strew_dtype_size(problem->dtype);
     int lanes = has_vector_atomics(problem, gpu) && problem->slice.size % 2 == 0 ? 2 : 1;
     double operations = problem->reduce == STREW_SUM    ? 1
                         : problem->reduce == STREW_PROD ? 2.5
                                                         : 1.3;
-    double time = start_time(problem, gpu) + atomics_time(problem, gpu, operations, size, lanes);
+    double start = starts_in_phase(problem) ? PHASE_TIME + leftover_time(problem, gpu)
+                                            : start_time(problem, gpu);
+    double time = start + atomics_time(problem, gpu, operations, size, lanes);
     enum exclusion exclusion = exclusion_of(problem);
     if (exclusion == EXCLUDE_BY_TOUCH)
-        return time + atomics_time(problem, gpu, 1.1, size, lanes);
-    return exclusion == EXCLUDE_BY_WATCH ? time + LAUNCH_TIME : time;
+        return time + atomics_time(problem, gpu, 1.1, size, lanes) - LAUNCH_TIME + PHASE_TIME;
+    return exclusion == EXCLUDE_BY_WATCH ? time + PHASE_TIME : time;
 }
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,
                     struct schedule *schedule) {
-    enum exclusion exclusion = exclusion_of(problem);
     schedule_pick_units(schedule, problem, has_vector_atomics(problem, gpu) ? WIDEST_PACK : 1);
-    spec_define_ranks(schedule_add(schedule, "scatter_atomic", problem, TAKES_INDEX | TAKES_REDUCE),
-                      problem, RANK_GATHERED | RANK_PLACE);
-    spec_define_number(&schedule->specs[COMBINE], "STAGED", false);
-    if (exclusion != EXCLUDE_NOTHING)
-        spec_define_ranks(
-            schedule_add(schedule, "scatter_touch", problem, TAKES_INDEX | TAKES_REDUCE), problem,
-            RANK_GATHERED | RANK_PLACE);
-    if (exclusion == EXCLUDE_BY_WATCH)
+    struct kernel_spec *spec =
+        schedule_add(schedule, has_phases(problem) ? "scatter_phased" : "scatter_atomic", problem,
+                     TAKES_INDEX | TAKES_REDUCE);
+    spec_define_ranks(spec, problem, RANK_GATHERED | RANK_PLACE);
+    spec_define_number(spec, "STAGED", false);
+    if (has_phases(problem))
+        spec_define_number(spec, "EXCLUSION", (int)exclusion_of(problem));
+    if (exclusion_of(problem) == EXCLUDE_BY_WATCH)
         schedule->workspace_size = 16;
-    schedule_add_start(schedule, problem);
+    if (!starts_in_phase(problem))
+        schedule_add_start(schedule, problem);
+}
+
+/* Phase 0 starts out, and an exclusion adds one phase to that of the atomics. */
+static strew_status enqueue_phases(const struct run *run) {
+    enum exclusion exclusion = exclusion_of(run->problem);
+    struct phases_argument phases = {starts_in_phase(run->problem) ? 0 : 1,
+                                     exclusion == EXCLUDE_NOTHING ? 1 : 2};
+    struct atomic_pass pass;
+    atomics_lay_out(run, true, &pass);
+    /* The watch is never cleared: a stale match only costs a pass that changes nothing. */
+    if (exclusion == EXCLUDE_BY_WATCH)
+        pass.atomic.zero_watch = run->buffers.workspace;
+
+    struct dim_set cell_dims;
+    struct walk cells;
+    problem_cells(run->problem, &cell_dims);
+    walk_packs(&cells, &cell_dims, run->schedule->units);
+    if (phases.first == 0)
+        pass.grid.blocks = most(pass.grid.blocks, least(divide_up(cells.size, ATOMIC_THREADS),
+                                                        (uint64_t)run->gpu->multiprocessors));
+    return LAUNCH_PHASES(run, 0, pass.grid, &phases, &pass.tensors, &pass.index, pass.items.axes,
+                         pass.places.axes, &pass.atomic, cells.axes);
 }
 
 static strew_status enqueue(const struct run *run) {
-    enum exclusion exclusion = exclusion_of(run->problem);
-    /* The watch is never cleared: a stale match only costs a pass that changes nothing. */
-    unsigned long long *watch = exclusion == EXCLUDE_BY_WATCH ? run->buffers.workspace : NULL;
-    if (exclusion == EXCLUDE_BY_TOUCH)
-        TRY(atomics_launch(run, TOUCH, watch, NULL));
-    TRY(atomics_launch(run, COMBINE, watch, NULL));
-    return exclusion == EXCLUDE_BY_WATCH ? atomics_launch(run, TOUCH, watch, NULL) : STREW_OK;
+    return has_phases(run->problem) ? enqueue_phases(run) : atomics_launch(run, 0, NULL);
 }
 
 const struct strategy atomic_strategy = {"atomic", refusal, estimate, prepare, enqueue};

@@ -14,6 +14,10 @@ double atomics_time(const struct problem *problem, const struct gpu *gpu, double
     double in_memory = 72 + 0.8 * run_bytes;
     double miss_rate = gpu_miss_rate(gpu, traffic.reach / size * (double)cell_bytes);
     double visits = gpu_time(gpu, runs * operations, in_cache + (in_memory - in_cache) * miss_rate);
+    /* Threads follow the rows of out, so they read those of transposed updates one element apiece.
+     */
+    if (traffic.gathered_run < traffic.table_run)
+        visits += gpu_time(gpu, traffic.gathered / size, 6);
     return LAUNCH_TIME + 1 + fmax(visits, gpu_stream_time(gpu, traffic.index + traffic.gathered));
 }
 
@@ -35,34 +39,41 @@ static uint64_t inner_row_packs(const struct walk *items) {
     return is_row ? most(inner->extent, 1) : 1;
 }
 
-strew_status atomics_launch(const struct run *run, int kernel, unsigned long long *zero_watch,
-                            unsigned *arrivals) {
-    struct tensors_argument tensors = run_tensors(run);
-    struct index_values index;
-    struct walk items;
-    struct walk places;
-    run_index(run, &index);
-    walk_gathered(&items, run->problem, run->schedule->units);
-    walk_set(&places, &run->problem->place, run->schedule->units);
+void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic_pass *pass) {
+    pass->tensors = run_tensors(run);
+    run_index(run, &pass->index);
+    walk_gathered(&pass->items, run->problem, run->schedule->units);
+    walk_set(&pass->places, &run->problem->place, run->schedule->units);
 
-    /* Long-lived blocks keep hot cells for longer, and two rounds of them even out the tail. */
-    const uint64_t batch = (uint64_t)ATOMIC_THREADS * IN_FLIGHT;
-    uint64_t blocks =
-        2 * (uint64_t)run->gpu->multiprocessors * ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
-    uint64_t row_packs = inner_row_packs(&items);
-    struct atomic_argument atomic = {
-        .items = items.size,
-        .block_items = batch * most(divide_up(items.size, batch * blocks), 1),
-        .zero_watch = zero_watch,
-        .arrivals = arrivals,
-        .rival = rival_distance(&items),
+    /* Long-lived blocks keep hot cells for longer, and two rounds of them even out a long tail. */
+    enum { BATCH = ATOMIC_THREADS * IN_FLIGHT, SHORT_BATCHES = 8 };
+    uint64_t items = pass->items.size;
+    uint64_t resident =
+        (uint64_t)run->gpu->multiprocessors *
+        (least(run->gpu->threads_per_multiprocessor, ATOMIC_RESIDENT_THREADS) / ATOMIC_THREADS);
+    bool is_resident = prefers_resident && items <= resident * SHORT_BATCHES * BATCH;
+    uint64_t block_items =
+        BATCH * most(divide_up(items, BATCH * resident * (is_resident ? 1 : 2)), 1);
+    uint64_t row_packs = inner_row_packs(&pass->items);
+    pass->atomic = (struct atomic_argument){
+        .items = items,
+        .block_items = block_items,
+        .rival = rival_distance(&pass->items),
         .hot_rows =
             run->problem->entry.size > SMALL_ENTRIES ? (unsigned)(HOT_SLOTS / row_packs) : 0,
         .row_packs = (unsigned)row_packs,
     };
-    struct grid grid = {.blocks = divide_up(items.size, atomic.block_items),
-                        .threads = ATOMIC_THREADS};
-    return LAUNCH(run, kernel, grid, &tensors, &index, items.axes, places.axes, &atomic);
+    pass->grid = (struct grid){.blocks = divide_up(items, block_items),
+                               .threads = ATOMIC_THREADS,
+                               .is_resident = is_resident};
+}
+
+strew_status atomics_launch(const struct run *run, int kernel, unsigned *arrivals) {
+    struct atomic_pass pass;
+    atomics_lay_out(run, false, &pass);
+    pass.atomic.arrivals = arrivals;
+    return LAUNCH(run, kernel, pass.grid, &pass.tensors, &pass.index, pass.items.axes,
+                  pass.places.axes, &pass.atomic);
 }
 
 uint64_t stage_cells(const struct problem *problem) {

@@ -1,4 +1,4 @@
-/* Launching scatter_atomic.cu, for the atomic, staged and ranked strategies. */
+/* Launching a pass of atomics, for the atomic, staged and ranked strategies. */
 #ifndef STREW_RUNTIME_CUDA_STRATEGIES_ATOMICS_H
 #define STREW_RUNTIME_CUDA_STRATEGIES_ATOMICS_H
 
@@ -8,9 +8,22 @@
 double atomics_time(const struct problem *problem, const struct gpu *gpu, double operations,
                     size_t cell_bytes, int lanes);
 
-/* Also runs scatter_touch.cu, which takes the same arguments. `arrivals` is NULL unless staged. */
-strew_status atomics_launch(const struct run *run, int kernel, unsigned long long *zero_watch,
-                            unsigned *arrivals);
+/* The arguments and the grid of atomic_pass.cuh. */
+struct atomic_pass {
+    struct tensors_argument tensors;
+    struct index_values index;
+    struct walk items;
+    struct walk places;
+    struct atomic_argument atomic;
+    struct grid grid;
+};
+
+/* A pass that `prefers_resident` blocks gives each more to do, within limits, so that the card
+ * holds them all. */
+void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic_pass *pass);
+
+/* Runs scatter_atomic.cu. `arrivals` is NULL unless staged. */
+strew_status atomics_launch(const struct run *run, int kernel, unsigned *arrivals);
 
 /* A stage is a table in the workspace that packs the cells in the order of problem_cells. */
 uint64_t stage_cells(const struct problem *problem);

@@ -3,6 +3,8 @@
 
 #include "runtime/cuda/strategy.h"
 
+enum { ENTER, CHALLENGE, COPY };
+
 static size_t word_bytes(const struct problem *problem) {
     return least(strew_dtype_size(problem->dtype) * (size_t)widest_pack_lanes(problem),
                  problem->alignment);
@@ -25,7 +27,7 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
         gpu_time(gpu, entries, 35 + 200 * gpu_miss_rate(gpu, reached) + 6 * gpu_queueing(reached));
     /* The copy visits the packs of beaten entries too. */
     double visits = gpu_time(gpu, traffic.gathered / (double)word_bytes(problem), 2.8);
-    return start_time(problem, gpu) + LAUNCH_TIME + 2.5 + marks + visits +
+    return start_time(problem, gpu) + LAUNCH_TIME + 2 * PHASE_TIME + marks + visits +
            gpu_stream_time(gpu, 2 * fmin(traffic.gathered, traffic.table));
 }
 
@@ -61,7 +63,8 @@ static strew_status enqueue(const struct run *run) {
     void *keys = run->buffers.workspace;
     struct grid grid = run_flat_grid(run, most(items.size, IN_FLIGHT * entries.size));
     grid.blocks = least(grid.blocks, run_resident_blocks(run, 2 * grid.threads));
-    struct phases_argument phases = {0, MARKED_PHASES - 1};
+    grid.is_resident = true;
+    struct phases_argument phases = {ENTER, COPY};
     return LAUNCH_PHASES(run, 0, grid, &phases, &tensors, &index, entries.axes, destinations.axes,
                          items.axes, &key_step, &count, &items.size, &keys);
 }

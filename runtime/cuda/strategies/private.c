@@ -43,7 +43,7 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     double partials = 2.0 * tiling.tile.splits * (double)partial_bytes(problem);
     double rounds =
         (double)((uint64_t)tiling.tile.places << tiling.tile.line_bits) / tiling.threads;
-    return 2 * LAUNCH_TIME + 1.5 + 0.05 * rounds + gpu_stream_time(gpu, partials) +
+    return 2 * LAUNCH_TIME + 2.5 + 0.05 * rounds + gpu_stream_time(gpu, partials) +
            tiling_entries_time(problem, gpu, &tiling, tiling.tiles * tiling.tile.splits);
 }
 

@@ -61,7 +61,7 @@ static strew_status enqueue(const struct run *run) {
     into_stage.buffers.out = standings;
     if (count > 0)
         TRY(run_zero(run, standings, STANDING_BYTES * count));
-    TRY(atomics_launch(&into_stage, COMBINE, NULL, NULL));
+    TRY(atomics_launch(&into_stage, COMBINE, NULL));
 
     struct tensors_argument tensors = run_tensors(run);
     struct tallies_argument tallies = {.arg = (long long *)run->buffers.arg};

@@ -63,7 +63,7 @@ static strew_status enqueue(const struct run *run) {
     stage_address(run->problem, &staged);
     into_stage.problem = &staged;
     into_stage.buffers.out = stage.totals;
-    TRY(atomics_launch(&into_stage, COMBINE, NULL, stage.arrivals));
+    TRY(atomics_launch(&into_stage, COMBINE, stage.arrivals));
 
     struct tensors_argument tensors = run_tensors(run);
     struct dim_set cell_dims;
