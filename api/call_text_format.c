@@ -32,11 +32,8 @@ static void append_operand(struct text *text, const char *name, const struct vie
     text_append(text, " %s=%s", name, strew_dtype_name(view->dtype));
     append_list(text, view->shape.extent, view->shape.rank);
     if (!is_packed(view)) {
-        int64_t strides[STREW_MAX_RANK]; /* an axis that was cropped to 1 still has its own */
-        for (int axis = 0; axis < view->shape.rank; axis++)
-            strides[axis] = view->shape.extent[axis] > 1 ? view->stride[axis] : 0;
         text_append(text, ":");
-        append_list(text, strides, view->shape.rank);
+        append_list(text, view->stride, view->shape.rank);
     }
     if (is_misaligned(view))
         text_append(text, "@%zu", view->alignment);

@@ -76,9 +76,10 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
 
 /* A call as `strew compile` takes it, and as the settings make it. NULL if memory is short. */
 static char *line_of(const strew_call *call, unsigned flags, const struct settings *settings) {
-    strew_options options = call->options ? *call->options : STREW_OPTIONS();
+    strew_options options;
+    if (options_copy(call->options, &options) != STREW_OK)
+        return NULL;
     strew_call shown = *call;
-    options.size = sizeof options;
     options.deterministic |= settings->deterministic;
     shown.options = &options;
     char *line = NULL;

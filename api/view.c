@@ -82,6 +82,8 @@ strew_status view_check(const char *name, const strew_tensor *tensor, struct vie
 void view_crop(struct view *view, int axis, int64_t extent) {
     int64_t lost = (view->shape.extent[axis] - extent) * view->stride[axis];
     view->shape.extent[axis] = extent;
+    if (extent <= 1)
+        view->stride[axis] = 0;
     if (extent == 0 || view_is_empty(view))
         view->low = view->high = 0;
     else
