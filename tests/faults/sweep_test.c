@@ -142,6 +142,40 @@ static void a_logsumexp(struct session *session) {
         REQUIRE(fabs(out[i] - log(sums[i])) < 1e-5, "element %d of out is %g", i, out[i]);
 }
 
+/* A mean's gradient takes several steps. It reads neither out nor updates, so they hold the
+ * gradients. */
+static void a_backward_call(struct session *session) {
+    strew_stream *stream = session->rig.stream;
+    struct errand *errand = &session->large;
+    const int32_t *index = errand->host[ERRAND_INDEX];
+    float *grad_out = errand->host[ERRAND_OUT];
+    float *grad_updates = errand->host[ERRAND_UPDATES];
+    call_directly(session, errand);
+    errand->options.reduce = STREW_MEAN;
+    strew_tensor out = *errand->call.out;
+    strew_tensor updates = *errand->call.updates;
+    out.data = updates.data = NULL;
+    strew_call forward = errand->call;
+    forward.out = &out;
+    forward.updates = &updates;
+    ATTEMPT(
+        strew_backward(stream, &forward,
+                       &STREW_GRADIENTS(.out = errand->call.out, .updates = errand->call.updates)));
+    ATTEMPT(strew_copy(stream, grad_out, errand->call.out->data, errand->bytes[ERRAND_OUT]));
+    ATTEMPT(strew_copy(stream, grad_updates, errand->call.updates->data,
+                       errand->bytes[ERRAND_UPDATES]));
+    ATTEMPT(strew_stream_sync(stream));
+    int counts[PLACES] = {0};
+    for (int64_t i = 0; i < errand->entries; i++)
+        counts[index[i]]++;
+    for (int64_t i = 0; i < errand->entries * ERRAND_WIDTH; i++) {
+        int64_t place = index[i / ERRAND_WIDTH];
+        float wanted = grad_out[place * ERRAND_WIDTH + i % ERRAND_WIDTH] / (float)counts[place];
+        REQUIRE(fabsf(grad_updates[i] - wanted) <= 1e-6F * fabsf(wanted),
+                "element %d of the gradient is %g", (int)i, grad_updates[i]);
+    }
+}
+
 /* The test's own driver calls neither fail nor count. */
 #define SPARED(call)                                                                               \
     do {                                                                                           \
@@ -253,6 +287,7 @@ SWEEP_EVERYWHERE(calls_that_grow)
 SWEEP_EVERYWHERE(a_plan_with_a_bad_index)
 SWEEP_EVERYWHERE(groups)
 SWEEP_EVERYWHERE(a_logsumexp)
+SWEEP_EVERYWHERE(a_backward_call)
 SWEEP_ON_CUDA(a_capture)
 
 /* Each session compiles, so this takes a strategy of one kernel. */
