@@ -149,6 +149,9 @@ struct winners_argument {
     unsigned slots;
 };
 
+/* The marked strategy. */
+enum { MARKED_RESIDENT_THREADS = 1024 };
+
 /* The resolve and map strategies. */
 
 struct resolve_argument {

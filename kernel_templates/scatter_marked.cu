@@ -75,7 +75,7 @@ struct Contest {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(1024, THREADS))
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(MARKED_RESIDENT_THREADS, THREADS))
     KERNEL(phases_argument phases, Tensors tensors, Index index, Walk<ENTRY_RANK> entries,
            Walk<DESTINATION_RANK> destinations, Walk<SLICE_RANK + 1> items, u64 keys_per_place,
            u32 entry_count, u64 item_count, u32 *keys) {

@@ -39,12 +39,13 @@ struct settings {
     char strategy[32];            /* of the GPU; empty: choose */
     char cpu_strategy[32];        /* empty: choose */
     bool deterministic;
-    bool check_pointers;   /* refuse memory that the GPU cannot reach */
-    bool cpu_huge_pages;   /* advise them for large new outputs */
-    bool wide_offsets;     /* use 64-bit kernels even where 32 bits would do */
-    int64_t block_threads; /* 0: the strategy's choice */
-    int64_t cpu_threads;   /* 0: all in the affinity mask */
-    int64_t scratch_limit; /* in bytes; 0: none */
+    bool check_pointers;     /* refuse memory that the GPU cannot reach */
+    bool cpu_huge_pages;     /* advise them for large new outputs */
+    bool wide_offsets;       /* use 64-bit kernels even where 32 bits would do */
+    bool cooperative_launch; /* run a kernel's phases in one launch */
+    int64_t block_threads;   /* 0: the strategy's choice */
+    int64_t cpu_threads;     /* 0: all in the affinity mask */
+    int64_t scratch_limit;   /* in bytes; 0: none */
 };
 
 void settings_default(struct settings *settings);

@@ -25,7 +25,7 @@ strew_status run_launch_phases(const struct run *run, int kernel, struct grid gr
     /* In a graph launches cost little, and a refusal would end the capture. */
     bool is_capturing = false;
     TRY(cuda_queue_is_capturing(run->queue, &is_capturing));
-    if (grid.is_resident && grid.blocks > 0 && !is_capturing) {
+    if (grid.is_resident && grid.blocks > 0 && run->schedule->may_cooperate && !is_capturing) {
         CUresult result = driver_of(run)->launch_together(
             run->functions[kernel], (unsigned)grid.blocks, 1, 1, grid.threads, 1, 1,
             (unsigned)grid.shared_bytes, run->queue->base.native, arguments);
@@ -57,6 +57,11 @@ struct grid run_flat_grid(const struct run *run, uint64_t items) {
 uint64_t run_resident_blocks(const struct run *run, unsigned threads) {
     return (uint64_t)run->gpu->multiprocessors *
            most((unsigned)run->gpu->threads_per_multiprocessor / threads, 1);
+}
+
+uint64_t run_cooperative_blocks(const struct run *run, unsigned threads, unsigned bound) {
+    uint64_t each = most(least(bound, (uint64_t)run->gpu->threads_per_multiprocessor) / threads, 1);
+    return divide_up((uint64_t)run->gpu->multiprocessors * each * 2, 3);
 }
 
 static struct tensors_argument tensors_from(const struct run *run, enum start start) {

@@ -41,6 +41,11 @@ struct grid run_flat_grid(const struct run *run, uint64_t items);
 /* The blocks of `threads` that the card holds at once, registers and shared memory aside. */
 uint64_t run_resident_blocks(const struct run *run, unsigned threads);
 
+/* The most for a cooperative launch of a kernel with registers for `bound` threads on each
+ * multiprocessor. It leaves a third of the card, so as not to wait for the kernels of other
+ * streams. */
+uint64_t run_cooperative_blocks(const struct run *run, unsigned threads, unsigned bound);
+
 struct tensors_argument run_tensors(const struct run *run);
 
 struct index_values {

@@ -12,6 +12,7 @@ struct schedule {
     const struct strategy *strategy;
     bool forces_wide;
     bool forces_threads;
+    bool may_cooperate;
     unsigned threads; /* in a block, for the kernels that take THREADS */
 
     struct units units;

@@ -48,6 +48,7 @@ void choice_prepare(struct choice choice, const struct problem *problem, const s
     *schedule = (struct schedule){
         .strategy = choice.strategy,
         .forces_wide = settings->wide_offsets,
+        .may_cooperate = settings->cooperative_launch,
         .forces_threads = choice.block_threads != 0,
         .threads = choice.block_threads ? choice.block_threads : 128,
     };

@@ -59,6 +59,19 @@ CUDA_TEST(graph, a_cold_call_is_captured_in_relaxed_mode) {
     capture_cold_and_replay_after_larger_calls(CU_STREAM_CAPTURE_MODE_RELAXED);
 }
 
+CUDA_TEST(graph, phases_share_a_launch_unless_they_are_captured) {
+    struct errand errand;
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "strategy", "atomic"));
+    fixture_load(&errand, ENTRIES, PLACES);
+    errand_require(&errand, rig.runtime, rig.stream);
+    cr_expect_eq(rig_counter(&rig, "launches"), 1);
+    CUgraphExec graph = capture(rig.stream, &errand, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    cr_expect_eq(rig_counter(&rig, "launches"), 1 + 3);
+    replay_with_new_inputs(graph, &errand);
+    replay_with_new_inputs(graph, &errand);
+    finish(graph, &errand);
+}
+
 CUDA_TEST(graph, outlives_the_stream_and_the_runtime_that_it_was_captured_from) {
     struct errand errand;
     fixture_load(&errand, ENTRIES, PLACES);

@@ -57,7 +57,7 @@ CUDA_TEST(stream, the_report_names_the_earliest_bad_call) {
     }
 }
 
-CUDA_TEST(stream, two_run_at_once_and_keep_their_own_reports) {
+static void run_two_at_once(void) {
     strew_stream *streams[2] = {rig.stream, NULL};
     REQUIRE_OK(strew_stream_create(rig.runtime, &streams[1]));
     struct errand errands[2];
@@ -80,6 +80,48 @@ CUDA_TEST(stream, two_run_at_once_and_keep_their_own_reports) {
         errand_destroy(&errands[i], rig.runtime);
     }
     strew_stream_destroy(streams[1]);
+}
+
+CUDA_TEST(stream, two_run_at_once_and_keep_their_own_reports) {
+    run_two_at_once();
+}
+
+/* On a GPU, the two grids together are more than the card holds. */
+CUDA_TEST(stream, two_make_cooperative_launches_at_once) {
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "strategy", "atomic"));
+    run_two_at_once();
+}
+
+CUDA_TEST(stream, a_held_cooperative_launch_does_not_hold_another_stream) {
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "strategy", "atomic"));
+    strew_stream *other = NULL;
+    REQUIRE_OK(strew_stream_create(rig.runtime, &other));
+    struct errand held, passing;
+    errand_create(&held, ENTRIES, PLACES);
+    errand_create(&passing, ENTRIES + 1, PLACES);
+    errand_require(&held, rig.runtime, rig.stream);
+    errand_require(&passing, rig.runtime, other);
+    REQUIRE_OK(errand_load(&passing, rig.runtime, other));
+    gate_hold(native);
+    REQUIRE_OK(strew_run(rig.stream, &held.call));
+    REQUIRE_OK(strew_run(other, &passing.call));
+    REQUIRE_OK(strew_stream_sync(other));
+    gate_open();
+    REQUIRE_OK(errand_verify(&passing, other));
+    REQUIRE_OK(errand_verify(&held, rig.stream));
+    errand_destroy(&passing, rig.runtime);
+    errand_destroy(&held, rig.runtime);
+    strew_stream_destroy(other);
+}
+
+CUDA_TEST(stream, without_cooperative_launches_each_phase_has_its_own) {
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "strategy", "atomic"));
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "cooperative_launch", "off"));
+    struct errand errand;
+    errand_create(&errand, ENTRIES, PLACES);
+    errand_require(&errand, rig.runtime, rig.stream);
+    cr_expect_eq(rig_counter(&rig, "launches"), 3);
+    errand_destroy(&errand, rig.runtime);
 }
 
 static void work_on_wrapped_stream(strew_runtime *runtime, CUstream wrapped) {

@@ -90,8 +90,10 @@ static strew_status enqueue_phases(const struct run *run) {
     problem_cells(run->problem, &cell_dims);
     walk_packs(&cells, &cell_dims, run->schedule->units);
     if (phases.first == 0)
-        pass.grid.blocks = most(pass.grid.blocks, least(divide_up(cells.size, ATOMIC_THREADS),
-                                                        (uint64_t)run->gpu->multiprocessors));
+        pass.grid.blocks =
+            most(pass.grid.blocks,
+                 least(divide_up(cells.size, ATOMIC_THREADS),
+                       run_cooperative_blocks(run, ATOMIC_THREADS, ATOMIC_RESIDENT_THREADS)));
     return LAUNCH_PHASES(run, 0, pass.grid, &phases, &pass.tensors, &pass.index, pass.items.axes,
                          pass.places.axes, &pass.atomic, cells.axes);
 }

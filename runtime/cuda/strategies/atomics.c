@@ -48,12 +48,12 @@ void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic
     /* Long-lived blocks keep hot cells for longer, and two rounds of them even out a long tail. */
     enum { BATCH = ATOMIC_THREADS * IN_FLIGHT, SHORT_BATCHES = 8 };
     uint64_t items = pass->items.size;
-    uint64_t resident =
-        (uint64_t)run->gpu->multiprocessors *
-        (least(run->gpu->threads_per_multiprocessor, ATOMIC_RESIDENT_THREADS) / ATOMIC_THREADS);
+    uint64_t resident = run_cooperative_blocks(run, ATOMIC_THREADS, ATOMIC_RESIDENT_THREADS);
     bool is_resident = prefers_resident && items <= resident * SHORT_BATCHES * BATCH;
-    uint64_t block_items =
-        BATCH * most(divide_up(items, BATCH * resident * (is_resident ? 1 : 2)), 1);
+    uint64_t blocks = is_resident ? resident
+                                  : 2 * (uint64_t)run->gpu->multiprocessors *
+                                        ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
+    uint64_t block_items = BATCH * most(divide_up(items, BATCH * blocks), 1);
     uint64_t row_packs = inner_row_packs(&pass->items);
     pass->atomic = (struct atomic_argument){
         .items = items,

@@ -62,7 +62,8 @@ static strew_status enqueue(const struct run *run) {
     unsigned count = (unsigned)entries.size;
     void *keys = run->buffers.workspace;
     struct grid grid = run_flat_grid(run, most(items.size, IN_FLIGHT * entries.size));
-    grid.blocks = least(grid.blocks, run_resident_blocks(run, 2 * grid.threads));
+    grid.blocks =
+        least(grid.blocks, run_cooperative_blocks(run, grid.threads, MARKED_RESIDENT_THREADS));
     grid.is_resident = true;
     struct phases_argument phases = {ENTER, COPY};
     return LAUNCH_PHASES(run, 0, grid, &phases, &tensors, &index, entries.axes, destinations.axes,
