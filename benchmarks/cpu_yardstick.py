@@ -31,13 +31,23 @@ HEADER = """\
 SETTLE_SECONDS = 0.25
 
 
-def time_peer(call: Call) -> float:
+def time_call(call: Call) -> float:
     """A warm-up would change little for a very slow peer, and those take most of a run's time."""
     seconds = batch(call, 1)
     return seconds * 1e6 if seconds > 0.3 else microseconds(call)
 
 
-def run_job(name: str, job: Job, bandwidth: float) -> float | None:
+def time_in_turns(calls: list[Call], rounds: int) -> list[float]:
+    """Each call's median over the rounds, so that a busy moment spoils no single one."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds):
+        for call, found in zip(calls, times, strict=True):
+            time.sleep(SETTLE_SECONDS)
+            found.append(time_call(call))
+    return [statistics.median(found) for found in times]
+
+
+def run_job(name: str, job: Job, bandwidth: float, rounds: int) -> float | None:
     """Prints the job's row. Returns the best peer's time over strew's, or None on a failure."""
     entry = getattr(entrant, job.kind)(**job.args)
     calls = [entry.default, *(call for key, call in entry.variants.items() if key == "groups")]
@@ -48,9 +58,8 @@ def run_job(name: str, job: Job, bandwidth: float) -> float | None:
         print(f"| {name} | {failure(error)['error']} |", flush=True)
         return None
     peers = getattr(cpu_peers, job.kind)(**job.args)
-    best, peer = min((time_peer(call), peer) for peer, call in peers.items())
-    time.sleep(SETTLE_SECONDS)
-    ours, *with_groups = map(microseconds, calls)
+    _, peer = min((time_call(call), peer) for peer, call in peers.items())
+    best, ours, *with_groups = time_in_turns([peers[peer], *calls], rounds)
     gain = float(best / ours)
     cells = [name, f"{job.floor_bytes / bandwidth:.0f}", f"{ours:.0f}"]
     cells += [entrant.describe(entry.default)["strategy"], f"{best:.0f}", peer, f"{gain:.2f}"]
@@ -67,11 +76,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--graphs", action="store_true", help="the jobs from graph networks")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
     parser.add_argument("--shrink", type=int, default=16, metavar="N", help="divide the sizes by N")
+    parser.add_argument(
+        "--rounds", type=int, default=3, metavar="N", help="turns for strew and its best peer"
+    )
     args = parser.parse_args()
     if DEVICE != "cpu":
         parser.error("PyTorch sees a GPU; hide it with an empty CUDA_VISIBLE_DEVICES")
-    if args.threads < 1 or args.shrink < 1:
-        parser.error("--threads and --shrink must be at least 1")
+    if min(args.threads, args.shrink, args.rounds) < 1:
+        parser.error("--threads, --shrink and --rounds must be at least 1")
     if unknown := set(args.jobs) - set(NAMES):
         parser.error(f"no job is named {min(unknown)}; choose from {', '.join(NAMES)}")
     return args
@@ -88,7 +100,7 @@ def main() -> int:
     makers = jobs(args.shrink) | graph_jobs(args.shrink)
     for name in args.jobs or (graph_jobs() if args.graphs else jobs()):
         torch.manual_seed(1)
-        results.append(run_job(name, makers[name](), bandwidth))
+        results.append(run_job(name, makers[name](), bandwidth, args.rounds))
     if gains := [gain for gain in results if gain is not None]:
         mean = statistics.geometric_mean(gains)
         print(f"\nTimes as fast: geometric mean {mean:.2f}, least {min(gains):.2f}.")
