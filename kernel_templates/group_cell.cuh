@@ -28,11 +28,13 @@ struct Partials : group_partials_argument {
         return accumulator;
     }
 
-    // Pieces above the listed levels count their finished parts, in a byte for each level. One that
-    // has several borrows the next row for a group's first piece, as no group begins so near it.
+    // A piece above the listed levels counts its finished parts, in a byte for each level: 2^35
+    // entries need four. If it has several parts it covers the whole next run of positions, so it
+    // can borrow the partial row of a group that would begin there.
     u32 *counters(const Piece &piece, At at) const {
-        Count slot = Count(piece.start / RUN * 2 + 3) * Count(row_packs) + at.pack;
-        return has_source ? (u32 *)(contributions + slot) : (u32 *)((Total *)totals + slot);
+        Key next_run = piece.start + RUN;
+        Count spare = slot({piece.key, next_run, next_run}, next_run, at);
+        return has_source ? (u32 *)(contributions + spare) : (u32 *)((Total *)totals + spare);
     }
 
     void clear_counters(const Piece &piece, At at) const {

@@ -6,7 +6,7 @@
 
 static_assert(sizeof(WORD) >= sizeof(u32));
 
-constexpr u32 BEATEN = u32(SKIPPED);
+constexpr u32 BEATEN = u32(SKIPPED); // a skipped entry starts so
 
 struct Contest {
     const Tensors &tensors;

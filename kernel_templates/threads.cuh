@@ -29,7 +29,7 @@ inline u32 lower_lanes() { return (1u << lane_id()) - 1; }
 template <class... Phase> void run_phases(phases_argument phases, Phase... all) {
     int number = 0;
     auto run = [&](auto phase) {
-        if (number > phases.first && number <= phases.last)
+        if (number > 0 && number > phases.first && number <= phases.last)
             grid_sync();
         if (number >= phases.first && number <= phases.last)
             phase();

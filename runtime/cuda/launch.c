@@ -60,8 +60,9 @@ uint64_t run_resident_blocks(const struct run *run, unsigned threads) {
 }
 
 uint64_t run_cooperative_blocks(const struct run *run, unsigned threads, unsigned bound) {
+    enum { FEWEST_BLOCK_SLOTS = 16 }; /* that a multiprocessor of any card has */
     uint64_t each = most(least(bound, (uint64_t)run->gpu->threads_per_multiprocessor) / threads, 1);
-    return divide_up((uint64_t)run->gpu->multiprocessors * each * 2, 3);
+    return divide_up((uint64_t)run->gpu->multiprocessors * least(each, FEWEST_BLOCK_SLOTS) * 2, 3);
 }
 
 static struct tensors_argument tensors_from(const struct run *run, enum start start) {

@@ -25,8 +25,9 @@ strew_status run_launch(const struct run *run, int kernel, struct grid grid, voi
 /* Each argument is the address of a kernel parameter's value. */
 #define LAUNCH(run, kernel, grid, ...) run_launch(run, kernel, grid, (void *[]){__VA_ARGS__})
 
-/* For a kernel whose first parameter is a phases_argument. They take one launch if the card can
- * hold the whole grid, and otherwise one each. */
+/* For a kernel whose first parameter is a phases_argument, which this may overwrite. The phases
+ * share a cooperative launch if the grid is resident, the settings allow it and nothing is being
+ * captured. Otherwise each has its own. */
 strew_status run_launch_phases(const struct run *run, int kernel, struct grid grid,
                                void **arguments);
 

@@ -54,6 +54,7 @@ void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic
                                   : 2 * (uint64_t)run->gpu->multiprocessors *
                                         ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
     uint64_t block_items = BATCH * most(divide_up(items, BATCH * blocks), 1);
+    /* Rows too wide for the slots need none: they spread their atomics by themselves. */
     uint64_t row_packs = inner_row_packs(&pass->items);
     pass->atomic = (struct atomic_argument){
         .items = items,

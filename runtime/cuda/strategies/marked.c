@@ -27,8 +27,12 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
         gpu_time(gpu, entries, 35 + 200 * gpu_miss_rate(gpu, reached) + 6 * gpu_queueing(reached));
     /* The copy visits the packs of beaten entries too. */
     double visits = gpu_time(gpu, traffic.gathered / (double)word_bytes(problem), 2.8);
-    return start_time(problem, gpu) + LAUNCH_TIME + 2 * PHASE_TIME + marks + visits +
-           gpu_stream_time(gpu, 2 * fmin(traffic.gathered, traffic.table));
+    double moved = fmin(traffic.gathered, traffic.table);
+    double read =
+        fmax(gpu_stream_time(gpu, moved), gpu_random_time(gpu, moved, traffic.gathered_run, 0));
+    double write =
+        fmax(gpu_stream_time(gpu, moved), gpu_random_time(gpu, moved, traffic.table_run, reached));
+    return start_time(problem, gpu) + LAUNCH_TIME + 2 * PHASE_TIME + marks + visits + read + write;
 }
 
 static void prepare(const struct problem *problem, const struct gpu *gpu,
@@ -56,7 +60,7 @@ static strew_status enqueue(const struct run *run) {
     walk_entries(&entries, problem, units);
     walk_destinations(&destinations, problem, units);
     walk_slots(&items, problem, units, entries.size,
-               entries.axes[entries.rank - 1].stride[COLUMN_UPDATES]);
+               destinations.axes[destinations.rank - 1].stride[COLUMN_OUT]);
 
     uint64_t key_step = keys_per_place(problem);
     unsigned count = (unsigned)entries.size;
