@@ -1,9 +1,13 @@
 #include "tests/gpu/fixture.h"
 
+#include <signal.h>
+#include <unistd.h>
+
 struct rig rig;
 CUstream native;
 
 static uint32_t *gate; /* pinned; counts the times that it has opened */
+static volatile sig_atomic_t gate_was_forced;
 
 void fixture_open(void) {
     rig_configure(&rig, DEVICE);
@@ -32,11 +36,22 @@ void fixture_load(struct errand *errand, int64_t entries, int64_t places) {
     REQUIRE_OK(errand_load(errand, rig.runtime, rig.stream));
 }
 
+/* A test that blocks behind the gate then fails with an idle card, before it is killed. */
+static void force_gate(int signal_number) {
+    (void)signal_number;
+    gate_was_forced = true;
+    __atomic_fetch_add(gate, 1, __ATOMIC_SEQ_CST);
+}
+
 void gate_hold(CUstream stream) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = force_gate, .sa_flags = SA_RESTART}, NULL);
+    alarm(TEST_SECONDS / 3);
     REQUIRE_CU(cu.stream_wait_value(stream, (uintptr_t)gate, *gate + 1, CU_STREAM_WAIT_VALUE_GEQ));
 }
 
 void gate_open(void) {
+    alarm(0);
+    REQUIRE(!gate_was_forced, "something waited for a stream that was held");
     __atomic_fetch_add(gate, 1, __ATOMIC_SEQ_CST);
 }
 

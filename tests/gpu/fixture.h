@@ -24,9 +24,11 @@ void fixture_open(void);
 void fixture_close(void);
 
 /* A test that waits for ever must not hold a GPU for long. */
+#define TEST_SECONDS (DEVICE == RIG_GPU ? 60 : 300)
+
 #define CUDA_TEST(suite, name)                                                                     \
     static void suite##_##name(void);                                                              \
-    Test(suite, name, .timeout = DEVICE == RIG_GPU ? 60 : 300) {                                   \
+    Test(suite, name, .timeout = TEST_SECONDS) {                                                   \
         fixture_open();                                                                            \
         suite##_##name();                                                                          \
         fixture_close();                                                                           \
