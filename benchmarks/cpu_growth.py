@@ -1,7 +1,7 @@
 """How strew's time and scratch memory on the CPU grow when each job is ten times as large.
 
-The larger size is the GPU's, divided by --shrink. Results are checked at both. Time grows by more
-than ten where only the smaller size fits in the caches.
+The larger size is the GPU's, divided by --shrink. Results are checked at both. The smaller runs on
+ten sets of tensors in turn, so that its repeats find no more in the caches than the larger's do.
 
     CUDA_VISIBLE_DEVICES= python3 -m benchmarks.cpu_growth [--threads N] [--shrink N] [JOB...]
 """
@@ -23,14 +23,20 @@ HEADER = """\
 |---|--:|--:|--:|--:|--:|"""
 
 
-def measure(name: str, shrink: int) -> tuple[float, int]:
-    """Time and scratch. The output is reused, since allocators treat large sizes differently."""
+def prepare(name: str, shrink: int) -> entrant.Call:
+    """The output is reused, since allocators treat large sizes differently."""
     job = jobs(shrink)[name]()
     entry = getattr(entrant, job.kind)(**job.args)
     entrant.check(entry.default, entry.expected)
-    call = entrant.writing_to(entry.default, entry.default())
+    return entrant.writing_to(entry.default, entry.default())
+
+
+def measure(name: str, shrink: int, sets: int) -> tuple[float, int]:
+    """One call's time and scratch, at that share of the larger size."""
+    calls = [prepare(name, shrink * sets) for _ in range(sets)]
     time.sleep(SETTLE_SECONDS)
-    return microseconds(call), entrant.describe(call)["scratch"] >> 10
+    together = microseconds(lambda: [call() for call in calls])
+    return together / sets, entrant.describe(calls[0])["scratch"] >> 10
 
 
 def main() -> None:
@@ -48,7 +54,7 @@ def main() -> None:
     strew.configure(cpu_threads=args.threads)
     print(HEADER)
     for name in args.jobs or jobs():
-        (small, scratch), (large, more) = (measure(name, args.shrink * by) for by in (10, 1))
+        (small, scratch), (large, more) = (measure(name, args.shrink, sets) for sets in (10, 1))
         times = f"{small:.0f} | {large:.0f} | {large / small:.1f}"
         print(f"| {name} | {times} | {scratch} | {more} |", flush=True)
 
