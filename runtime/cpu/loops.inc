@@ -27,9 +27,15 @@ INLINE void action_do(struct action action, int64_t i, void *to, const void *fro
 
 enum {
     FETCH_ELEMENTS = 32, /* how far ahead single elements are fetched */
-    FETCH_BYTES = 2048,  /* and rows */
+    FETCH_ROWS = 24,     /* and rows, which must cover a miss in the TLB too */
+    FETCH_BYTES = 8192,  /* long rows must not crowd the first-level cache */
     SEGMENT_BYTES = 512, /* a longer row is fetched a part at a time, between the work on another */
 };
+
+INLINE int64_t rows_ahead(int64_t row_bytes) {
+    int64_t fitting = 1 + FETCH_BYTES / (row_bytes + CACHE_LINE);
+    return fitting < FETCH_ROWS ? fitting : FETCH_ROWS;
+}
 
 INLINE void bytes_fetch(const char *first, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)
@@ -59,7 +65,7 @@ INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
 /* The action works in units of which an element has `units`. */
 INLINE void rows_act(struct rows rows, int64_t to_size, int64_t from_size, struct action action,
                      int64_t units) {
-    int64_t ahead = 1 + FETCH_BYTES / (rows.width * from_size + CACHE_LINE);
+    int64_t ahead = rows_ahead(rows.width * from_size);
     int64_t segment = rows.hints & (FETCH_TO | FETCH_FROM) ? SEGMENT_BYTES / from_size : rows.width;
     for (int64_t i = -ahead; i < rows.count; i++) {
         unsigned hints = i + ahead < rows.count ? rows.hints : 0;

@@ -151,7 +151,7 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
     }
     int64_t bytes = rows.width * runner.size;
     int64_t longest = bytes > PASS_BYTES ? BUNDLE : rows.count;
-    struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + FETCH_BYTES / (bytes + CACHE_LINE)};
+    struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + rows_ahead(bytes)};
     for (const int64_t *length = rows.lengths; bundle.end < rows.count; bundle.to += rows.width) {
         for (int64_t end = bundle.end + *length++; bundle.end < end;) {
             bundle.begin = bundle.end;
