@@ -75,8 +75,11 @@ static int slice_lanes(const struct problem *problem, size_t max_bytes) {
                       stride_bits(&problem->entry, problem->entry.rank) |
                       stride_bits(&problem->place, problem->place.rank) |
                       (uint64_t)problem->fused.source_stride;
-    return widest_lanes(problem, &problem->slice, others, problem->direction == DIRECTION_SCATTER,
-                        max_bytes);
+    bool scatters = problem->direction == DIRECTION_SCATTER;
+    int lanes = widest_lanes(problem, &problem->slice, others, scatters, max_bytes);
+    /* Reducing bytes in pairs gains too little to be worth kernels of its own. */
+    bool reduces = scatters && problem->reduce != STREW_ASSIGN;
+    return reduces && lanes == 2 && strew_dtype_size(problem->dtype) == 1 ? 1 : lanes;
 }
 
 void schedule_pick_units(struct schedule *schedule, const struct problem *problem,

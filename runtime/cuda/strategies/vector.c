@@ -56,7 +56,9 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     /* Writing part of a sector that is not cached reads it first. */
     bool reads_too =
         traffic.table_run < 32 || (problem->reduce != STREW_ASSIGN && !problem->exclude_self);
-    return start_time(problem, gpu) + LAUNCH_TIME + stream + (1 + reads_too) * visits;
+    /* A single entry is not worth compiling for, where the small strategy does about as well. */
+    double reluctance = problem->unique ? 0 : 2;
+    return start_time(problem, gpu) + LAUNCH_TIME + reluctance + stream + (1 + reads_too) * visits;
 }
 
 static void add_gather(const struct problem *problem, const struct gpu *gpu,
