@@ -73,6 +73,9 @@ def types() -> Iterator[Point]:
     for dtype in ("f64", "i32", "i64", "f16"):
         yield Point("sum", 16 * M, M, 1, dtype)
         yield Point("sum", M, 100 * K, 64, dtype)
+    for width in (17, 101, 602):
+        yield Point("sum", 48 * M // width, 6 * M // width, width, "bf16")
+    yield Point("sum", 6 * K, 48 * K, 1001, "bf16", in_place=True)
     yield Point("gather", 4 * M, M, 17, "u8")
     yield Point("gather", 32 * M, M, 1, index="i32")
     yield Point("gather", M, M, 100, "bf16", index="i32")
@@ -103,6 +106,7 @@ def layouts() -> Iterator[Point]:
         yield Point(op, 100 * K, 20 * K, 256, axis=1, transposed=True)
         yield Point(op, 256, 100, 100 * K, axis=1, elements=True)
         yield Point(op, 500 * K, 50 * K, 64, elements=True)
+    yield Point("sum", 500 * K, 60 * K, 101, "bf16", transposed=True)
     yield Point("gather", 8, 50 * K, 4 * K, axis=1, elements=True)
     yield Point("assign", 4 * K, 4 * K, 4 * K, axis=1, elements=True)
 

@@ -1,5 +1,6 @@
 // Reduces each group of up to 64 entries into its cell, and each piece of a longer group into a
-// partial total for group_join.cu. A thread takes one pack, and goes through the entries in order.
+// partial total for group_join.cu. A thread takes COLUMNS packs, and goes through the entries in
+// order.
 #include "group_cell.cuh"
 #include "links.cuh"
 
@@ -14,6 +15,35 @@ template <class W> Total weighted(Total total, W weight) {
     }
     return total;
 }
+
+// A thread's packs of a row. Where packs are narrow it has several, which share the work of finding
+// the entries. They lie far apart, so that a warp's loads are still of neighbours.
+struct Columns {
+    const axis_argument &axis; // its extent is the threads of a row
+    Count packs_left;          // in the row, from the first on
+    Accumulator accumulators[COLUMNS];
+
+    Columns(const Walk<SLICE_RANK + 1> &items, const Partials &partials, At at)
+        : axis(items.axes[SLICE_RANK]), packs_left(Count(partials.row_packs) - at.pack) {}
+
+    bool has(int j) const { return j == 0 || j * Count(axis.extent) < packs_left; }
+
+    // From the first pack to another. Past the end it repeats the first.
+    At shift(int j) const { return along(axis, has(j) ? j * Count(axis.extent) : 0); }
+
+    template <class Visit> void for_each(Visit visit) {
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j++)
+            if (has(j))
+                visit(accumulators[j], shift(j));
+    }
+
+    void begin(const Tensors &tensors, At cell) {
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j++)
+            accumulators[j] = begin_cell(tensors, cell + shift(j));
+    }
+};
 
 struct Round {
     Count sources[IN_FLIGHT] = {};
@@ -54,7 +84,7 @@ struct Inputs {
     }
 
     // Adds up to 64 entries, IN_FLIGHT at a time. While their updates load, it finds the next ones.
-    void add_to(Accumulator &accumulator, At cell, Key start, u32 count) const {
+    void add_to(Columns &columns, At cell, Key start, u32 count) const {
         auto entry = [&](u32 i) { return Count(groups.entry(start + lesser(i, count - 1))); };
         auto round_from = [&](u32 first) {
             return first < count ? find_round(cell, [&](u32 k) { return entry(first + k); })
@@ -65,20 +95,24 @@ struct Inputs {
         for (u32 first = 0; first < count; first += IN_FLIGHT) {
             auto arrives = [&](u32 k) { return first + k < count && round.sources[k] != SKIPPED; };
             At at[IN_FLIGHT];
-            InputPack packs[IN_FLIGHT];
+            InputPack packs[IN_FLIGHT][COLUMNS];
 #pragma unroll
             for (u32 k = 0; k < IN_FLIGHT; k++)
                 at[k] = cell + entries.locate(entry(first + k));
 #pragma unroll
             for (u32 k = 0; k < IN_FLIGHT; k++)
-                if (arrives(k))
-                    packs[k] = tensors.look_up_update(
-                        at[k].updates + Offset(round.sources[k]) * Offset(weighting.source_stride));
+#pragma unroll
+                for (int j = 0; j < COLUMNS && arrives(k); j++)
+                    packs[k][j] = tensors.look_up_update(at[k].updates + columns.shift(j).updates +
+                                                         Offset(round.sources[k]) *
+                                                             Offset(weighting.source_stride));
             Round next = round_from(first + IN_FLIGHT);
 #pragma unroll
             for (u32 k = 0; k < IN_FLIGHT; k++)
-                if (arrives(k))
-                    accumulator.add(weighted(total_of(packs[k]), round.weights[k]), at[k].ordinal);
+#pragma unroll
+                for (int j = 0; j < COLUMNS && arrives(k); j++)
+                    columns.accumulators[j].add(weighted(total_of(packs[k][j]), round.weights[k]),
+                                                at[k].ordinal);
             round = next;
         }
     }
@@ -101,7 +135,8 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
     return {key, slot, groups.search({key + 1, slot + 2, slot + RUN + 1})};
 }
 
-constexpr bool is_lean = sizeof(Total) <= 32 && !has_source && !has_weights && !HAS_ARG;
+constexpr bool is_lean =
+    COLUMNS == 1 && sizeof(Total) <= 32 && !has_source && !has_weights && !HAS_ARG;
 
 // The first `piece_blocks` blocks loop over the pieces, whose number only the device knows. With a
 // source they then take slots like the rest; without, there are no registers to spare for that.
@@ -113,19 +148,23 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 
     Inputs inputs = {tensors, entries, source_index, weighting, Groups(lists)};
 
     if (!takes_last && blockIdx.x < piece_blocks) {
-        Count item_count = lists.state->piece_count[0] * Count(partials.row_packs);
+        Count row_threads = (Count(partials.row_packs) + (COLUMNS - 1)) / COLUMNS;
+        Count item_count = lists.state->piece_count[0] * row_threads;
         for (Count item = blockIdx.x * THREADS + threadIdx.x; item < item_count;
              item += piece_blocks * THREADS) {
             At at = piece_items.locate(item);
             Piece piece = pieces_at(lists, 0)[at.key];
             At cell = at + destinations.locate(Count(piece.key));
             Count slot = partials.slot(piece, piece.start, at);
-            partials.clear_counters(piece, at);
-            Accumulator accumulator =
-                piece.start == piece.group_begin ? begin_cell(tensors, cell) : Accumulator();
-            inputs.add_to(accumulator, cell, piece.start,
+            Columns columns(piece_items, partials, at);
+            columns.for_each([&](auto &, At shift) { partials.clear_counters(piece, at + shift); });
+            if (piece.start == piece.group_begin)
+                columns.begin(tensors, cell);
+            inputs.add_to(columns, cell, piece.start,
                           u32(lesser(piece.group_end - piece.start, Key(RUN))));
-            partials.store(slot, accumulator);
+            columns.for_each([&](const Accumulator &accumulator, At shift) {
+                partials.store(slot + shift.pack, accumulator);
+            });
         }
         if (!has_source)
             return;
@@ -140,8 +179,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 
     Key length = greater(group.begin, group.end) - group.begin; // the caller's offsets may fall
     if (!takes_last && length > RUN)
         return;
-    Accumulator accumulator = length ? begin_cell(tensors, cell) : Accumulator();
+    Columns columns(piece_items, partials, at);
+    if (length)
+        columns.begin(tensors, cell);
     Key taken = takes_last ? lesser(length, Key(1)) : length;
-    inputs.add_to(accumulator, cell, group.end - taken, u32(taken));
-    finish_group(tensors, tallies, cell, accumulator, length);
+    inputs.add_to(columns, cell, group.end - taken, u32(taken));
+    columns.for_each([&](const Accumulator &accumulator, At shift) {
+        finish_group(tensors, tallies, cell + shift, accumulator, length);
+    });
 }

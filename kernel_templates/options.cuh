@@ -34,5 +34,9 @@
 #define HAS_LINKS 0
 #endif
 
+#ifndef COLUMNS
+#define COLUMNS 1
+#endif
+
 constexpr bool has_source = !is_same<SOURCE, void>;
 constexpr bool has_weights = !is_same<WEIGHT, void>;

@@ -32,6 +32,8 @@ struct schedule {
         struct {
             bool is_dense;
             bool has_links;
+            bool by_columns;
+            int columns; /* the packs of a row that a thread reduces */
             size_t key_bytes;
             int sort_share; /* the pairs that a thread brings to a tile */
         } keyed;

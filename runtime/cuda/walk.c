@@ -133,6 +133,13 @@ void walk_cut_into_slabs(struct walk *walk, uint64_t slab_packs, struct units un
     finish(walk, units);
 }
 
+void walk_keep_first_part(struct walk *walk, int parts, struct units units) {
+    for (int i = 0; i < walk->rank; i++)
+        if (walk->axes[i].stride[COLUMN_PACK])
+            walk->axes[i].extent = (walk->axes[i].extent + (uint64_t)parts - 1) / (uint64_t)parts;
+    finish(walk, units);
+}
+
 /* Batch dimensions from this one on lie closer together in the index than its entries do. Walking
  * them innermost keeps reads of the index, and writes of out, next to each other. */
 static int first_inner_batch_dim(const struct problem *problem) {

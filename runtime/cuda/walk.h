@@ -32,6 +32,9 @@ void walk_gathered(struct walk *walk, const struct problem *problem, struct unit
  */
 void walk_cut_into_slabs(struct walk *walk, uint64_t slab_packs, struct units units);
 
+/* Keeps the first of `parts` equal parts of each row, which must be a single axis. */
+void walk_keep_first_part(struct walk *walk, int parts, struct units units);
+
 /* Keys number the destinations of all batches. These two walk from an entry to the key of its
  * place 0, and from a key to its cell. */
 void walk_entries(struct walk *walk, const struct problem *problem, struct units units);

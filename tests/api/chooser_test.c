@@ -1,10 +1,13 @@
 /* What the choice of a GPU strategy promises. It is a pure function, so nothing is compiled. */
 #include <criterion/criterion.h>
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 #include "runtime/cuda/strategy.h"
 #include "tests/support/lowered.h"
 #include "tests/support/require.h"
+#include "tests/support/rng.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -85,4 +88,58 @@ static void expect_one_launch_if_small(int sm) {
 
 Test(chooser, a_small_call_in_place_is_one_launch) {
     check_grid((int64_t[]){1, 2, 33, 256, 1000, 1024, 0}, "in-place", expect_one_launch_if_small);
+}
+
+static struct kernel_spec kernels[64];
+static int kernel_count;
+
+static void collect_kernels(int sm) {
+    for (int i = 0; sm == 90 && i < schedule.kernel_count; i++) {
+        const struct kernel_spec *spec = &schedule.specs[i];
+        int known = 0;
+        while (known < kernel_count && (strcmp(kernels[known].name, spec->name) != 0 ||
+                                        strcmp(kernels[known].defines, spec->defines) != 0))
+            known++;
+        REQUIRE(known < (int)COUNT(kernels), "%s needs too many kernels", line);
+        kernels[known] = *spec;
+        kernel_count += known == kernel_count;
+    }
+}
+
+static int64_t log_uniform(struct rng *rng, int64_t highest) {
+    return (int64_t)pow((double)highest + 1, rng_fraction(rng));
+}
+
+Test(chooser, random_sizes_and_widths_share_few_kernels) {
+    struct rng rng = {1};
+    for (const struct work *work = WORKS; work < WORKS + COUNT(WORKS); work++) {
+        kernel_count = 0;
+        for (int call = 0; call < 1000; call++) {
+            int64_t width = log_uniform(&rng, 8192), places = log_uniform(&rng, 100000000 / width);
+            lower_scatter(work, places, width, log_uniform(&rng, 100000000 / width), "");
+            choose_and_check(collect_kernels);
+        }
+        cr_expect_leq(kernel_count, 30, "%s %s: %d", work->type, work->options, kernel_count);
+    }
+}
+
+static bool goes_by_columns(int places, int entries, const char *strides) {
+    REQUIRE(lowered_from(&problem,
+                         "scatter out=f32[%d,101] updates=f32[%d,101]%s index=i64[%d] reduce=sum "
+                         "deterministic",
+                         places, entries, strides, entries),
+            "%s", strew_last_error());
+    struct gpu gpu = gpu_typical(90);
+    struct ranking ranking;
+    REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, &ranking));
+    choice_prepare(ranking_choice(&ranking, 0, &settings), &problem, &gpu, &settings, &schedule);
+    REQUIRE(strcmp(schedule.strategy->name, "grouped") == 0, "%s", schedule.strategy->name);
+    return schedule.keyed.by_columns;
+}
+
+Test(chooser, transposed_updates_go_by_columns_where_those_stay_cached) {
+    cr_expect(goes_by_columns(60000, 500000, ":[1,500000]"));
+    cr_expect_not(goes_by_columns(60000, 500000, ""));
+    cr_expect_not(goes_by_columns(400000, 500000, ":[1,500000]"));
+    cr_expect_not(goes_by_columns(60000, 20000000, ":[1,20000000]"));
 }

@@ -4,6 +4,8 @@
 
 #include "tests/conformance/suite.h"
 
+#define ODD_ROWS .odd_rows = true, .ops = ONLY(STREW_SCATTER), .dtypes = NARROW_TYPES
+
 #define CUDA_PROFILES(X)                                                                           \
     COMMON_PROFILES(X)                                                                             \
     X(vector_gather, .strategy = "vector", .families = 12, .ops = GATHERS)                         \
@@ -37,6 +39,10 @@
     X(grouped_sorted, .strategy = "grouped", .families = 4, .ops = SCATTERS, .sorted = ALWAYS)     \
     X(grouped_narrow, .strategy = "grouped", .families = 4, .cases = 6, .ops = SCATTERS,           \
       .max_lines = 2, .max_elements = 200000)                                                      \
+    X(grouped_odd_rows, .strategy = "grouped", .families = 8, ODD_ROWS,                            \
+      .may_have = WITH_OFFSETS | WITH_COUNT | WITH_CONVERSION)                                     \
+    X(grouped_odd_rows_over_4096, .strategy = "grouped", .families = 3, .cases = 2, ODD_ROWS,      \
+      .long_group = 4096, .unique = NEVER, .max_lines = 24)                                        \
     X(grouped_over_4096, .strategy = "grouped", .families = 6, .cases = 2, .ops = SCATTERS,        \
       .long_group = 4096, .unique = NEVER, .max_lines = 8)
 

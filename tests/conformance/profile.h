@@ -57,6 +57,7 @@ struct profile {
     bool as_custom;    /* sums and products are given to the library as custom reductions */
     bool no_batch;
     bool highest_rank;
+    bool odd_rows;                /* of an odd number of elements or of pairs, and at least 9 */
     const struct host_card *card; /* for the host driver, in place of its own */
     int64_t max_entries;          /* of one line */
     int64_t max_places;

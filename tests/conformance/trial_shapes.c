@@ -54,6 +54,8 @@ static void draw_ranks(struct trial *trial) {
         axes[AXES_INNER].rank = MIN(axes[AXES_INNER].rank, 1);
         axes[AXES_ENTRY].rank = axes[AXES_ADDRESSED].rank = 1;
     }
+    if (trial->profile->odd_rows)
+        axes[AXES_INNER].rank = 1;
     if (trial->options.unique && axes[AXES_ADDRESSED].rank == 0)
         axes[AXES_ENTRY].rank = 0;
     for (int role = 0; role < AXIS_ROLES; role++)
@@ -97,7 +99,12 @@ static void apply_grain(struct axes *axes, int64_t grain) {
 
 static int64_t draw_lines(struct trial *trial, int64_t grain) {
     int64_t limit = or_default(trial->profile->max_lines, 600);
-    spread(&trial->luck, &trial->axes[AXES_INNER], draw_size(&trial->luck, limit));
+    int64_t size = draw_size(&trial->luck, limit);
+    if (trial->profile->odd_rows) {
+        grain = MIN(grain, 2);
+        size = MAX(size, 9 * grain);
+    }
+    spread(&trial->luck, &trial->axes[AXES_INNER], size);
     apply_grain(&trial->axes[AXES_INNER], MIN(grain, limit));
     int64_t inner = trial_count(trial, AXES_INNER);
     spread(&trial->luck, &trial->axes[AXES_OUTER], draw_size(&trial->luck, limit / inner));

@@ -15,6 +15,31 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     return has_work ? NULL : "there are no entries";
 }
 
+/* One narrow pack is too little for a thread to show for finding its group's entries. Only the
+ * plainest kernels have the registers for more. */
+static int columns_for(const struct problem *problem, struct units units) {
+    const struct fused *fused = &problem->fused;
+    int64_t lanes = units.lanes;
+    bool is_narrow = lanes <= 2 && lanes * (int64_t)strew_dtype_size(problem->dtype) <= 4;
+    bool has_long_rows = problem->slice.rank == 1 && problem->slice.size >= 8 * lanes;
+    bool is_plain =
+        !units.is_wide && !fused->source_dtype && !fused->weights_dtype && !fused->has_arg;
+    return is_narrow && has_long_rows && is_plain ? 4 : 1;
+}
+
+/* A row of transposed updates costs a memory access for each element, but a column of them can stay
+ * in the L2 cache. That order scatters the writes instead, so they must be far fewer. */
+static bool goes_by_columns(const struct problem *problem, const struct gpu *gpu, int columns) {
+    struct traffic traffic = traffic_of(problem);
+    bool is_transposed = problem->entry.rank == 1 && problem->slice.rank == 1 &&
+                         problem->entry.dims[0].stride[OPERAND_UPDATES] == 1 &&
+                         problem->slice.dims[0].stride[OPERAND_UPDATES] >= problem->entry.size;
+    return is_transposed && problem->reduce != STREW_ASSIGN &&
+           entry_count(problem) >= 4 * destination_count(problem) &&
+           traffic.gathered > gpu->l2_bytes &&
+           traffic.gathered / (double)problem->slice.size * columns <= gpu->l2_bytes / 2.0;
+}
+
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
     struct traffic traffic = traffic_of(problem);
     double reached = traffic.gathered < traffic.table ? traffic.gathered : traffic.table;
@@ -89,6 +114,8 @@ static void add_reduce_kernels(const struct problem *problem, struct schedule *s
     spec_define_key(reduce, schedule);
     if (schedule->keyed.has_links)
         spec_define_number(reduce, "HAS_LINKS", true);
+    if (schedule->keyed.columns > 1)
+        spec_define_number(reduce, "COLUMNS", schedule->keyed.columns);
     if (grouping_has_pieces(problem)) {
         struct kernel_spec *join = schedule_add(schedule, "group_join", problem,
                                                 TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS);
@@ -108,6 +135,8 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
                             : WIDEST_PACK);
     grouping_prepare(problem, schedule);
     schedule->keyed.has_links = wants_links(problem, gpu, schedule->units);
+    schedule->keyed.columns = columns_for(problem, schedule->units);
+    schedule->keyed.by_columns = goes_by_columns(problem, gpu, schedule->keyed.columns);
     if (problem->direction == DIRECTION_SCATTER)
         add_reduce_kernels(problem, schedule);
 
@@ -141,19 +170,24 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
     walk_entries(&entries, problem, units);
     walk_destinations(&destinations, problem, units);
     walk_slots(&piece_items, problem, units, 1, INT64_MAX);
+    int64_t slot_stride = destinations.axes[destinations.rank - 1].stride[COLUMN_OUT];
     walk_slots(&slot_items, problem, units,
                run->schedule->keyed.is_dense ? groups->destinations : entries.size,
-               destinations.axes[destinations.rank - 1].stride[COLUMN_OUT]);
+               run->schedule->keyed.by_columns ? 0 : slot_stride);
+    struct walk join_items = piece_items;
+    if (run->schedule->keyed.columns > 1) {
+        walk_keep_first_part(&piece_items, run->schedule->keyed.columns, units);
+        walk_keep_first_part(&slot_items, run->schedule->keyed.columns, units);
+    }
 
     if (has_links)
         TRY(LAUNCH(run, reduce - 1, run_flat_grid(run, entries.size), entries.axes, &entries.size,
                    &source_index, &weighting));
 
-    uint64_t most_items =
-        grouping_has_pieces(problem) ? groups->pieces_per_level * partials.row_packs : 0;
+    uint64_t most_pieces = grouping_has_pieces(problem) ? groups->pieces_per_level : 0;
     unsigned threads = run->schedule->threads;
-    unsigned piece_blocks =
-        (unsigned)least(divide_up(most_items, threads), run_resident_blocks(run, threads));
+    unsigned piece_blocks = (unsigned)least(divide_up(most_pieces * piece_items.size, threads),
+                                            run_resident_blocks(run, threads));
     uint64_t slot_blocks = divide_up(slot_items.size, threads);
     struct grid grid = {.blocks = problem->fused.source_dtype ? most(piece_blocks, slot_blocks)
                                                               : piece_blocks + slot_blocks,
@@ -162,10 +196,10 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
                &tallies, entries.axes, &source_index, &weighting, slot_items.axes, &slot_items.size,
                &piece_blocks));
 
-    grid = (struct grid){.blocks = least(divide_up(most_items, JOIN_THREADS),
+    grid = (struct grid){.blocks = least(divide_up(most_pieces * join_items.size, JOIN_THREADS),
                                          run_resident_blocks(run, 2 * JOIN_THREADS)),
                          .threads = JOIN_THREADS};
-    return LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, piece_items.axes,
+    return LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, join_items.axes,
                   &partials, &tallies);
 }
 
