@@ -261,3 +261,38 @@ CUDA_TEST(large, over_65535_lines) {
     strew_free(rig.runtime, table.data);
     window_destroy(&window);
 }
+
+/* They outgrow the L2 cache, and so are read a column at a time. */
+CUDA_TEST(large, transposed_updates_of_over_128_mib) {
+    enum { ROWS = 360000, GROUPS = ROWS / 8, COLUMNS = 101, CELLS = GROUPS * COLUMNS };
+    int32_t *places = require_memory(ROWS, sizeof *places);
+    uint32_t *values = require_memory((size_t)ROWS * COLUMNS, sizeof *values);
+    uint32_t *cells = require_memory(CELLS, sizeof *cells);
+    for (uint32_t i = 0; i < ROWS; i++)
+        places[i] = (int32_t)(i * 2654435761U % GROUPS);
+    for (uint32_t i = 0; i < ROWS * COLUMNS; i++)
+        values[i] = i * i;
+    strew_tensor index =
+        tensor_of(rig_upload(&rig, places, ROWS * sizeof *places), STREW_I32, 1, (int64_t[]){ROWS});
+    strew_tensor updates = tensor_of(rig_upload(&rig, values, sizeof *values * ROWS * COLUMNS),
+                                     STREW_U32, 2, (int64_t[]){ROWS, COLUMNS});
+    updates.strides = (int64_t[]){1, ROWS};
+    strew_tensor out =
+        tensor_of(allocate(CELLS * sizeof *cells), STREW_U32, 2, (int64_t[]){GROUPS, COLUMNS});
+
+    REQUIRE_OK(strew_scatter(rig.stream, &out, NULL, &index, &updates,
+                             &STREW_OPTIONS(.reduce = STREW_SUM)));
+    rig_download(&rig, cells, out.data, CELLS * sizeof *cells);
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        cells[places[i % ROWS] * COLUMNS + i / ROWS] -= values[i];
+    int wrong = 0;
+    for (int i = 0; i < CELLS; i++)
+        wrong += cells[i] != 0;
+    cr_expect_eq(wrong, 0, "%d cells are wrong", wrong);
+    strew_free(rig.runtime, out.data);
+    strew_free(rig.runtime, updates.data);
+    strew_free(rig.runtime, index.data);
+    free(cells);
+    free(values);
+    free(places);
+}
