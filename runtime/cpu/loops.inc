@@ -28,7 +28,7 @@ INLINE void action_do(struct action action, int64_t i, void *to, const void *fro
 enum {
     FETCH_ELEMENTS = 32, /* how far ahead single elements are fetched */
     FETCH_ROWS = 24,     /* and rows, which must cover a miss in the TLB too */
-    FETCH_BYTES = 8192,  /* long rows must not crowd the first-level cache */
+    FETCH_BYTES = 8192,  /* long rows need fewer */
     SEGMENT_BYTES = 512, /* a longer row is fetched a part at a time, between the work on another */
 };
 
@@ -37,10 +37,20 @@ INLINE int64_t rows_ahead(int64_t row_bytes) {
     return fitting < FETCH_ROWS ? fitting : FETCH_ROWS;
 }
 
+/* More fetches can be on their way to the second-level cache at once than to the first. */
+enum cache_level { FIRST_LEVEL, SECOND_LEVEL };
+
+INLINE void line_fetch(const char *at, enum cache_level level) {
+    if (level == SECOND_LEVEL)
+        __builtin_prefetch(at, 0, 2);
+    else
+        __builtin_prefetch(at);
+}
+
 INLINE void bytes_fetch(const char *first, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(first + at);
-    __builtin_prefetch(first + bytes - 1);
+        line_fetch(first + at, SECOND_LEVEL);
+    line_fetch(first + bytes - 1, SECOND_LEVEL);
 }
 
 INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
@@ -50,8 +60,8 @@ INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
     int64_t i = 0;
     if (rows.hints & (FETCH_TO | FETCH_FROM)) {
         for (; i + FETCH_ELEMENTS < rows.count; i++) {
-            __builtin_prefetch(to + rows.to_offsets[i + FETCH_ELEMENTS] * to_size);
-            __builtin_prefetch(from + rows.from_offsets[i + FETCH_ELEMENTS] * from_size);
+            line_fetch(to + rows.to_offsets[i + FETCH_ELEMENTS] * to_size, SECOND_LEVEL);
+            line_fetch(from + rows.from_offsets[i + FETCH_ELEMENTS] * from_size, SECOND_LEVEL);
             action_do(action, i, to + rows.to_offsets[i] * to_size,
                       from + rows.from_offsets[i] * from_size, 1);
         }

@@ -48,13 +48,13 @@ struct bundle {
 
 /* Fetches those bytes of row i, or of the last row that is listed. */
 INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, int64_t i,
-                          int64_t column, int64_t bytes) {
+                          int64_t column, int64_t bytes, enum cache_level level) {
     int64_t offset = rows->from_offsets[i < rows->listed - 1 ? i : rows->listed - 1];
     const char *first = (const char *)rows->from + (column + offset) * runner.size;
 #pragma GCC unroll 4
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(first + at);
-    __builtin_prefetch(first + bytes - 1);
+        line_fetch(first + at, level);
+    line_fetch(first + bytes - 1, level);
 }
 
 /* Reduces `vectors` of the bundle's columns into `result`. */
@@ -68,11 +68,12 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
     for (int64_t v = 0; v < vectors; v++)
         sums[v] = vector_orient(runner, _mm256_loadu_ps(bundle.to + column + v * LANES));
     for (int64_t i = bundle.begin; i < bundle.end; i++) {
-        columns_fetch(runner, rows, i + bundle.ahead, column, vectors * step);
-        /* A processor may drop the fetches that follow a miss in its TLB. This loop is too long for
-         * its own loads to run ahead and make up for that. */
-        if (vectors == MAX_VECTORS)
-            columns_fetch(runner, rows, i + bundle.ahead / 2 - 1, column, vectors * step);
+        columns_fetch(runner, rows, i + bundle.ahead, column, vectors * step, SECOND_LEVEL);
+        /* The loads of a long loop do not run far enough ahead to hide the rest of the way, or to
+         * make up for fetches that the processor dropped after a miss in its TLB. */
+        if (vectors >= MAX_VECTORS / 2)
+            columns_fetch(runner, rows, i + bundle.ahead / 2 - 1, column, vectors * step,
+                          FIRST_LEVEL);
         const char *row = from + offsets[i] * runner.size;
 #pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
