@@ -47,10 +47,10 @@ INLINE void line_fetch(const char *at, enum cache_level level) {
         __builtin_prefetch(at);
 }
 
-INLINE void bytes_fetch(const char *first, int64_t bytes) {
+INLINE void bytes_fetch(const char *first, int64_t bytes, enum cache_level level) {
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        line_fetch(first + at, SECOND_LEVEL);
-    line_fetch(first + bytes - 1, SECOND_LEVEL);
+        line_fetch(first + at, level);
+    line_fetch(first + bytes - 1, level);
 }
 
 INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
@@ -84,9 +84,11 @@ INLINE void rows_act(struct rows rows, int64_t to_size, int64_t from_size, struc
             char *to = (char *)rows.to + column * to_size;
             const char *from = (const char *)rows.from + column * from_size;
             if (hints & FETCH_TO)
-                bytes_fetch(to + rows.to_offsets[i + ahead] * to_size, width * to_size);
+                bytes_fetch(to + rows.to_offsets[i + ahead] * to_size, width * to_size,
+                            SECOND_LEVEL);
             if (hints & FETCH_FROM)
-                bytes_fetch(from + rows.from_offsets[i + ahead] * from_size, width * from_size);
+                bytes_fetch(from + rows.from_offsets[i + ahead] * from_size, width * from_size,
+                            SECOND_LEVEL);
             if (i >= 0)
                 action_do(action, i, to + rows.to_offsets[i] * to_size,
                           from + rows.from_offsets[i] * from_size, width * units);

@@ -50,11 +50,7 @@ struct bundle {
 INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, int64_t i,
                           int64_t column, int64_t bytes, enum cache_level level) {
     int64_t offset = rows->from_offsets[i < rows->listed - 1 ? i : rows->listed - 1];
-    const char *first = (const char *)rows->from + (column + offset) * runner.size;
-#pragma GCC unroll 4
-    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        line_fetch(first + at, level);
-    line_fetch(first + bytes - 1, level);
+    bytes_fetch((const char *)rows->from + (column + offset) * runner.size, bytes, level);
 }
 
 /* Reduces `vectors` of the bundle's columns into `result`. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/cuda/kernels.h"
 #include "runtime/cuda/strategy.h"
 #include "tests/support/lowered.h"
 #include "tests/support/require.h"
@@ -49,14 +50,17 @@ static void lower_scatter(const struct work *work, int64_t places, int64_t width
     REQUIRE(lowered_from(&problem, "%s", line), "%s", strew_last_error());
 }
 
+static void choose_for(int sm) {
+    struct gpu gpu = gpu_typical(sm);
+    struct ranking ranking;
+    REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, &ranking));
+    choice_prepare(ranking_choice(&ranking, 0, &settings), &problem, &gpu, &settings, &schedule);
+}
+
 static void choose_and_check(void (*check)(int sm)) {
     static const int sms[] = {75, 80, 90, 120};
     for (size_t i = 0; i < COUNT(sms); i++) {
-        struct gpu gpu = gpu_typical(sms[i]);
-        struct ranking ranking;
-        REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, &ranking));
-        choice_prepare(ranking_choice(&ranking, 0, &settings), &problem, &gpu, &settings,
-                       &schedule);
+        choose_for(sms[i]);
         check(sms[i]);
     }
 }
@@ -93,12 +97,11 @@ Test(chooser, a_small_call_in_place_is_one_launch) {
 static struct kernel_spec kernels[64];
 static int kernel_count;
 
-static void collect_kernels(int sm) {
-    for (int i = 0; sm == 90 && i < schedule.kernel_count; i++) {
+static void collect_kernels(void) {
+    for (int i = 0; i < schedule.kernel_count; i++) {
         const struct kernel_spec *spec = &schedule.specs[i];
         int known = 0;
-        while (known < kernel_count && (strcmp(kernels[known].name, spec->name) != 0 ||
-                                        strcmp(kernels[known].defines, spec->defines) != 0))
+        while (known < kernel_count && !spec_equal(&kernels[known], spec))
             known++;
         REQUIRE(known < (int)COUNT(kernels), "%s needs too many kernels", line);
         kernels[known] = *spec;
@@ -117,7 +120,8 @@ Test(chooser, random_sizes_and_widths_share_few_kernels) {
         for (int call = 0; call < 1000; call++) {
             int64_t width = log_uniform(&rng, 8192), places = log_uniform(&rng, 100000000 / width);
             lower_scatter(work, places, width, log_uniform(&rng, 100000000 / width), "");
-            choose_and_check(collect_kernels);
+            choose_for(90);
+            collect_kernels();
         }
         cr_expect_leq(kernel_count, 30, "%s %s: %d", work->type, work->options, kernel_count);
     }
@@ -129,10 +133,7 @@ static bool goes_by_columns(int places, int entries, const char *strides) {
                          "deterministic",
                          places, entries, strides, entries),
             "%s", strew_last_error());
-    struct gpu gpu = gpu_typical(90);
-    struct ranking ranking;
-    REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, &ranking));
-    choice_prepare(ranking_choice(&ranking, 0, &settings), &problem, &gpu, &settings, &schedule);
+    choose_for(90);
     REQUIRE(strcmp(schedule.strategy->name, "grouped") == 0, "%s", schedule.strategy->name);
     return schedule.keyed.by_columns;
 }
