@@ -421,7 +421,7 @@ void fold_groups(struct job *job, int64_t batch, const struct sorted *sorted, in
     workers = (int)least(workers, job->workers);
     fold.parts = job->recipe->is_eager ? items_for(workers)
                                        : divide_up(items_for(workers), fold.layout.strips);
-    job_share(job, workers, part_fold, &fold, fold.layout.strips * fold.parts);
+    job_share_in_turn(job, workers, part_fold, &fold, fold.layout.strips * fold.parts);
     if (sorted->count > fold.layout.piece)
         job_share(job, workers, part_join, &fold, fold.layout.strips * fold.parts);
 }

@@ -1,6 +1,7 @@
 #include "runtime/cpu/job.h"
 
 #include "runtime/cpu/float_mode.h"
+#include "runtime/cpu/pool.h"
 
 void job_note_bad_source(struct job *job, int64_t entry) {
     int64_t lowest = atomic_load(&job->bad_source);
@@ -8,30 +9,72 @@ void job_note_bad_source(struct job *job, int64_t entry) {
         continue;
 }
 
+/* Consecutive items. Their owners take them from the front, and helpers from the back. */
+struct lot {
+    _Atomic int64_t unclaimed;
+    _Atomic int64_t begin;
+    _Atomic int64_t end;
+};
+
 struct share {
     item_fn *item;
     void *context;
-    int64_t count;
-    _Atomic int64_t next;
+    struct lot *lots;
+    int64_t lot_count;
 };
 
+static bool lot_claim(struct lot *lot, bool is_owner, int64_t *item) {
+    /* The load keeps the cache line shared while every worker looks for a last item. */
+    if (atomic_load(&lot->unclaimed) <= 0 || atomic_fetch_sub(&lot->unclaimed, 1) <= 0)
+        return false;
+    *item = is_owner ? atomic_fetch_add(&lot->begin, 1) : atomic_fetch_sub(&lot->end, 1) - 1;
+    return true;
+}
+
 static void share_work(void *context, size_t worker) {
-    struct share *share = context;
+    const struct share *share = context;
     uint64_t mode = float_mode_enter();
-    int64_t item;
-    while ((item = atomic_fetch_add_explicit(&share->next, 1, memory_order_relaxed)) < share->count)
-        share->item(share->context, item, (int)worker);
+    for (int64_t away = 0; away < share->lot_count; away++) {
+        struct lot *lot = &share->lots[((int64_t)worker + away) % share->lot_count];
+        for (int64_t item; lot_claim(lot, away == 0, &item);)
+            share->item(share->context, item, (int)worker);
+    }
     float_mode_leave(mode);
 }
 
-void job_share(const struct job *job, int workers, item_fn *item, void *context, int64_t count) {
-    if (workers > 1 && count > 1) {
-        struct share share = {.item = item, .context = context, .count = count};
-        job->team.parallel_for(job->team.user, share_work, &share, (size_t)least(workers, count));
-        return;
+static void lots_run(const struct job *job, int64_t workers, int64_t lot_count, item_fn *item,
+                     void *context, int64_t count) {
+    struct lot lots[POOL_MAX_THREADS];
+    for (int64_t i = 0; i < lot_count; i++) {
+        struct range items = range_part(count, lot_count, i);
+        atomic_init(&lots[i].unclaimed, range_size(items));
+        atomic_init(&lots[i].begin, items.begin);
+        atomic_init(&lots[i].end, items.end);
     }
+    struct share share = {item, context, lots, lot_count};
+    job->team.parallel_for(job->team.user, share_work, &share, (size_t)workers);
+}
+
+static void items_run(item_fn *item, void *context, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         item(context, i, 0);
+}
+
+void job_share(const struct job *job, int workers, item_fn *item, void *context, int64_t count) {
+    int64_t busy = least(workers, count);
+    if (busy > 1)
+        lots_run(job, busy, busy, item, context, count);
+    else
+        items_run(item, context, count);
+}
+
+void job_share_in_turn(const struct job *job, int workers, item_fn *item, void *context,
+                       int64_t count) {
+    int64_t busy = least(workers, count);
+    if (busy > 1)
+        lots_run(job, busy, 1, item, context, count);
+    else
+        items_run(item, context, count);
 }
 
 struct start_pass {

@@ -20,6 +20,7 @@ struct job {
     struct team team;
     char *workspace; /* aligned to a cache line */
     int workers;     /* at most the recipe's */
+    bool maps_out;   /* writing `out` maps its pages, whose zeros are then in the cache */
     atomic_bool met_bad_index;
     _Atomic int64_t bad_source; /* the lowest entry with one, or INT64_MAX */
 };
@@ -29,8 +30,13 @@ void job_note_bad_source(struct job *job, int64_t entry);
 /* Items that run at the same time have different numbers in `worker`. */
 typedef void item_fn(void *context, int64_t item, int worker);
 
-/* Runs items 0 to count - 1, each on whichever of the workers is free next. */
+/* Runs items 0 to count - 1. Each worker starts on a stretch of its own, so that what it fetches
+ * ahead and the pages that it maps are its own too. Then it helps the others. */
 void job_share(const struct job *job, int workers, item_fn *item, void *context, int64_t count);
+
+/* The same for items that get smaller: each goes to whichever worker is free next. */
+void job_share_in_turn(const struct job *job, int workers, item_fn *item, void *context,
+                       int64_t count);
 
 /* The items to cut work into, so that a worker that is slow or late holds up little of it. */
 static inline int64_t items_for(int workers) {

@@ -1,10 +1,13 @@
 #include "runtime/cpu/pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* kernels before 5.14 refuse it, and then writing does the job */
 #endif
+
+enum { END_PIECE_BYTES = 128 << 10 };
 
 struct extent {
     int64_t cells;
@@ -36,24 +39,52 @@ static bool page_is_absent(char *page) {
     return mincore(page, 1, &state) == 0 && !(state & 1);
 }
 
-static void page_map(void *first, int64_t i, int worker) {
+struct span {
+    char *first; /* on a page's boundary */
+    int64_t bytes;
+    int64_t piece_bytes;
+};
+
+static void piece_map(void *context, int64_t i, int worker) {
     (void)worker;
-    madvise((char *)first + i * HUGE_PAGE_BYTES, HUGE_PAGE_BYTES, MADV_POPULATE_WRITE);
+    const struct span *span = context;
+    struct range piece = range_piece(span->bytes, span->piece_bytes, i);
+    madvise(span->first + piece.begin, (size_t)range_size(piece), MADV_POPULATE_WRITE);
 }
 
-void pages_prepare(const struct job *job) {
+static void span_map(const struct job *job, int workers, struct span span) {
+    job_share(job, workers, piece_map, &span, divide_up(span.bytes, span.piece_bytes));
+}
+
+/* Whether each worker writes a stretch of `out` from end to end, a huge page of it at least. */
+static bool workers_own_pages(const struct job *job, int64_t bytes) {
+    const struct recipe *recipe = job->recipe;
+    int64_t line_cells = job->problem->entry.size * recipe->width;
+    return job->problem->direction == DIRECTION_GATHER && bytes / job->workers >= HUGE_PAGE_BYTES &&
+           job->problem->entry.size >= job->workers &&
+           (recipe->lines.size == 1 ||
+            dim_set_inner(&recipe->lines)->stride[OPERAND_OUT] == line_cells);
+}
+
+void pages_prepare(struct job *job) {
+    char *out = job->buffers->out;
     int64_t bytes = pages_written(job->problem, job->recipe);
-    int64_t skipped = (int64_t)(-(uintptr_t)job->buffers->out % HUGE_PAGE_BYTES);
-    int64_t count = (bytes - skipped) / HUGE_PAGE_BYTES;
-    if (count < 1)
-        return;
+    int64_t head = (int64_t)(-(uintptr_t)out % HUGE_PAGE_BYTES);
+    int64_t tail = (int64_t)(((uintptr_t)out + (uintptr_t)bytes) % HUGE_PAGE_BYTES);
+    struct span body = {out + head, bytes - head - tail, HUGE_PAGE_BYTES};
     /* A heap grows at its end, so the last page tells most. */
-    char *first = (char *)job->buffers->out + skipped;
-    if (!page_is_absent(first + (count - 1) * HUGE_PAGE_BYTES))
+    if (body.bytes <= 0 || !page_is_absent(body.first + body.bytes - HUGE_PAGE_BYTES))
         return;
-    madvise(first, (size_t)(count * HUGE_PAGE_BYTES), MADV_HUGEPAGE);
-    /* Threads that fault on one page at once would each clear 2 MB, and all but one in vain. */
+    madvise(body.first, (size_t)body.bytes, MADV_HUGEPAGE);
+
+    /* The ends have small pages, and their faults would cost as much as many huge ones. */
     int workers = recipe_workers_for_bytes(job->recipe, bytes);
-    if (workers > 1)
-        job_share(job, workers, page_map, first, count);
+    int64_t before = (int64_t)((uintptr_t)out % (uintptr_t)getpagesize());
+    span_map(job, workers, (struct span){out - before, before + head, END_PIECE_BYTES});
+    span_map(job, workers, (struct span){body.first + body.bytes, tail, END_PIECE_BYTES});
+
+    /* Threads that fault on one page at once would each clear 2 MB, and all but one in vain. */
+    job->maps_out = workers_own_pages(job, bytes);
+    if (workers > 1 && !job->maps_out)
+        span_map(job, workers, body);
 }

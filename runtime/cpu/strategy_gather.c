@@ -52,7 +52,7 @@ static void gather_run(struct job *job) {
     struct gather gather = {job, grid_make(recipe, job->workers, entries, false), 0};
     if (recipe_table_is_far(recipe))
         gather.hints |= FETCH_FROM;
-    if (recipe_should_stream(recipe, entries))
+    if (recipe_should_stream(recipe, entries) && !job->maps_out)
         gather.hints |= STREAM_TO;
     job_share(job, job->workers, region_gather, &gather, grid_size(&gather.grid));
 }

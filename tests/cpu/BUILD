@@ -16,7 +16,9 @@ strew_test(
     srcs = [
         "choice_test.c",
         "loops_test.c",
+        "pages_test.c",
         "scale_test.c",
+        "share_test.c",
         "threads_test.c",
     ],
     deps = [
