@@ -51,7 +51,8 @@ struct trail {
 struct sweep {
     int64_t count;
     int64_t width;
-    bool is_wide; /* i64 */
+    bool is_wide;        /* i64 */
+    bool fetches_places; /* of later entries, in the table; only if it is packed */
     struct plain plain;
     struct trail index;
     struct trail gathered;
@@ -64,14 +65,21 @@ struct sweep {
     int64_t lane_step;
 };
 
+/* The usual layout, which has loops of its own. */
+static inline bool sweep_is_packed(const struct sweep *sweep, int64_t row_bytes) {
+    return sweep->index.step == (sweep->is_wide ? 8 : 4) && sweep->gathered.step == row_bytes &&
+           sweep->place_stride == sweep->width && sweep->lane_step == 0 && sweep->plain.base == 0;
+}
+
 /* Stops before the first value that is not plain, and returns how many it did. */
 typedef int64_t sweep_fn(const struct sweep *sweep);
 
 /* The entries between the fetches of a sweep: a cache line of an i64 index. */
 enum { SWEEP_BLOCK = 8 };
 
-/* The longest rows that a mover sweeps. Reducers sweep single elements only. */
-enum { SWEEP_ROW_BYTES = 32 };
+/* Up to here, the work around a row costs more than its bytes. Movers sweep such rows, and reducers
+ * sweep single elements only. */
+enum { SHORT_ROW_BYTES = 2 * CACHE_LINE };
 
 /* One reduction of one type. It works on accumulators, which may be wider than the elements. */
 struct reducer {

@@ -53,6 +53,14 @@ INLINE void bytes_fetch(const char *first, int64_t bytes, enum cache_level level
     line_fetch(first + bytes - 1, level);
 }
 
+/* Takes a number, because a sweep fetches rows whose index values it has not checked yet. */
+INLINE void short_row_fetch(uintptr_t first, int64_t bytes) {
+    line_fetch((const char *)first, SECOND_LEVEL);
+    if (bytes > CACHE_LINE)
+        line_fetch((const char *)(first + CACHE_LINE), SECOND_LEVEL);
+    line_fetch((const char *)(first + (uintptr_t)bytes - 1), SECOND_LEVEL);
+}
+
 INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
                          struct action action) {
     char *to = rows.to;
@@ -72,9 +80,26 @@ INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
                   from + rows.from_offsets[i] * from_size, 1);
 }
 
-/* The action works in units of which an element has `units`. */
-INLINE void rows_act(struct rows rows, int64_t to_size, int64_t from_size, struct action action,
-                     int64_t units) {
+INLINE void short_rows_act(struct rows rows, int64_t to_size, int64_t from_size,
+                           struct action action, int64_t units) {
+    char *to = rows.to;
+    const char *from = rows.from;
+    for (int64_t i = rows.hints ? -FETCH_ROWS : 0; i < rows.count; i++) {
+        int64_t next = i + FETCH_ROWS;
+        if ((rows.hints & FETCH_TO) && next < rows.count)
+            short_row_fetch((uintptr_t)(to + rows.to_offsets[next] * to_size),
+                            rows.width * to_size);
+        if ((rows.hints & FETCH_FROM) && next < rows.count)
+            short_row_fetch((uintptr_t)(from + rows.from_offsets[next] * from_size),
+                            rows.width * from_size);
+        if (i >= 0)
+            action_do(action, i, to + rows.to_offsets[i] * to_size,
+                      from + rows.from_offsets[i] * from_size, rows.width * units);
+    }
+}
+
+INLINE void long_rows_act(struct rows rows, int64_t to_size, int64_t from_size,
+                          struct action action, int64_t units) {
     int64_t ahead = rows_ahead(rows.width * from_size);
     int64_t segment = rows.hints & (FETCH_TO | FETCH_FROM) ? SEGMENT_BYTES / from_size : rows.width;
     for (int64_t i = -ahead; i < rows.count; i++) {
@@ -94,6 +119,15 @@ INLINE void rows_act(struct rows rows, int64_t to_size, int64_t from_size, struc
                           from + rows.from_offsets[i] * from_size, width * units);
         }
     }
+}
+
+/* The action works in units of which an element has `units`. */
+INLINE void rows_act(struct rows rows, int64_t to_size, int64_t from_size, struct action action,
+                     int64_t units) {
+    if (rows.width * (to_size > from_size ? to_size : from_size) <= SHORT_ROW_BYTES)
+        short_rows_act(rows, to_size, from_size, action, units);
+    else
+        long_rows_act(rows, to_size, from_size, action, units);
 }
 
 INLINE void elements_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row) {

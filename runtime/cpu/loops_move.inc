@@ -7,7 +7,7 @@ INLINE void bytes_move_ends(char *to, const char *from, int64_t bytes, size_t si
     memcpy(to + bytes - size, from + bytes - size, size);
 }
 
-#define SHORT_ROWS(X) X(2) X(4) X(8) X(16) X(32)
+#define SHORT_ROWS(X) X(2) X(4) X(8) X(16) X(32) X(64)
 
 #define X(size)                                                                                    \
     INLINE void row_move_##size(void *restrict to, const void *restrict from, int64_t bytes) {     \
@@ -61,7 +61,7 @@ static void rows_move(const struct rows *rows, int64_t size) {
 INLINE int64_t rows_sweep(const struct sweep *sweep, enum sweep_kind kind, int64_t size) {
     int64_t bytes = sweep->width * size;
 #define X(half)                                                                                    \
-    if (half < SWEEP_ROW_BYTES && bytes <= 2 * (int64_t)(half))                                    \
+    if (bytes <= 2 * (int64_t)(half))                                                              \
         return sweep_apply(                                                                        \
             sweep, (struct sweeper){kind, size, size, sweep->width, row_move_##half, bytes});
     SHORT_ROWS(X)

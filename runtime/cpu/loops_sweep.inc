@@ -38,6 +38,20 @@ INLINE void entry_apply(struct sweeper sweeper, char *table, void *tallies, int6
         ((int64_t *)tallies)[at]++;
 }
 
+INLINE void places_fetch(struct sweeper sweeper, const char *table, const char *values,
+                         int64_t block, bool is_wide) {
+    int64_t row_bytes = sweeper.width * sweeper.table_size;
+#pragma GCC unroll 8
+    for (int64_t j = 0; j < SWEEP_BLOCK; j++) {
+        uintptr_t row =
+            (uintptr_t)table + value_at(values, block + j, is_wide) * (uint64_t)row_bytes;
+        if (sweeper.length == 1)
+            line_fetch((const char *)row, SECOND_LEVEL);
+        else
+            short_row_fetch(row, row_bytes);
+    }
+}
+
 /* Whole blocks, with everything packed and no base. */
 INLINE int64_t sweep_packed(const struct sweep *sweep, struct sweeper sweeper, bool is_wide) {
     const char *values = sweep->index.first;
@@ -48,7 +62,10 @@ INLINE int64_t sweep_packed(const struct sweep *sweep, struct sweeper sweeper, b
     int64_t end = sweep->count - sweep->count % SWEEP_BLOCK, next_step = sweep->next.step;
     uintptr_t values_ahead = trail_ahead(&sweep->index, 0), next = trail_ahead(&sweep->next, 0);
     uintptr_t gathered_ahead = trail_ahead(&sweep->gathered, 0);
+    int64_t fetch_end = sweep->fetches_places ? end - FETCH_ELEMENTS : 0;
     for (int64_t block = 0; block < end; block += SWEEP_BLOCK) {
+        if (block < fetch_end)
+            places_fetch(sweeper, table, values, block + FETCH_ELEMENTS, is_wide);
         address_fetch(values_ahead + (uintptr_t)block * (is_wide ? 8 : 4));
         address_fetch(gathered_ahead + (uintptr_t)(block * row_bytes));
         address_fetch(next + (uintptr_t)(block * next_step));
@@ -88,9 +105,7 @@ INLINE int64_t sweep_strided(const struct sweep *sweep, struct sweeper sweeper, 
 
 INLINE int64_t sweep_apply(const struct sweep *sweep, struct sweeper sweeper) {
     int64_t done = 0;
-    if (sweep->index.step == (sweep->is_wide ? 8 : 4) &&
-        sweep->gathered.step == sweeper.width * sweeper.gathered_size &&
-        sweep->place_stride == sweeper.width && sweep->lane_step == 0 && sweep->plain.base == 0)
+    if (sweep_is_packed(sweep, sweeper.width * sweeper.gathered_size))
         done = sweep->is_wide ? sweep_packed(sweep, sweeper, true)
                               : sweep_packed(sweep, sweeper, false);
     return done == sweep->count ? done : sweep_strided(sweep, sweeper, done);

@@ -1,29 +1,40 @@
+#include "runtime/cpu/reset.h"
 #include "runtime/cpu/strategy.h"
 #include "runtime/cpu/update.h"
 
 struct direct {
     struct job *job;
     struct grid grid;
+    bool resets;
 };
 
 static void region_update(void *context, int64_t item, int worker) {
     (void)worker;
     const struct direct *direct = context;
-    update_region(direct->job, grid_region(&direct->grid, direct->job, item), 0, 1);
+    update_region(direct->job, grid_region(&direct->grid, direct->job, item), direct->resets, 0, 1);
 }
 
 static void direct_run(struct job *job) {
     const struct problem *problem = job->problem;
     struct direct direct = {
-        job, grid_make(job->recipe, job->workers, problem->entry.size, !problem->unique)};
+        job, grid_make(job->recipe, job->workers, problem->entry.size, !problem->unique),
+        reset_is_needed(job)};
     job_start_out(job);
     job_share(job, job->workers, region_update, &direct, grid_size(&direct.grid));
+}
+
+/* Choosing a stripe's entries takes longer than sweeping them all, unless memory sets the pace. */
+static bool one_sweep_beats_stripes(const struct problem *problem, const struct recipe *recipe) {
+    struct plain plain;
+    return update_sweep(problem, recipe) && index_can_sweep(problem, &plain) &&
+           recipe_row_bytes(recipe) * least(recipe->workers, MAX_STRIPES) <= SHORT_ROW_BYTES &&
+           recipe_table_bytes(recipe) <= SHARED_CACHE_BYTES;
 }
 
 static const char *direct_merit(const struct problem *problem, const struct recipe *recipe) {
     if (problem->unique)
         return "the index is unique, so threads can share the entries";
-    if (update_needs_reset(problem, recipe) && !recipe_sort_is_dear(recipe) &&
+    if (reset_may_be_needed(problem, recipe) && !recipe_sort_is_dear(recipe) &&
         recipe_table_is_far(recipe))
         return NULL;
     if (recipe->workers == 1)
@@ -31,8 +42,9 @@ static const char *direct_merit(const struct problem *problem, const struct reci
     struct grid grid = grid_make(recipe, recipe->workers, recipe->entries, true);
     if (grid_size(&grid) >= recipe->workers)
         return "there are lines or columns for every thread";
-    if (recipe_sort_is_dear(recipe) && !recipe_table_is_far(recipe))
-        return "out fits one core's cache, where an update costs less than dealing it to a thread";
+    if ((recipe_sort_is_dear(recipe) && !recipe_table_is_far(recipe)) ||
+        one_sweep_beats_stripes(problem, recipe))
+        return "out fits the cache, where an update costs less than dealing it to a thread";
     return NULL;
 }
 

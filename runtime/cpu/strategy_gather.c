@@ -34,7 +34,7 @@ static void region_gather(void *context, int64_t item, int worker) {
     const struct gather *gather = context;
     const struct recipe *recipe = gather->job->recipe;
     bool sweeps =
-        recipe_row_bytes(recipe) <= SWEEP_ROW_BYTES && !gather->job->problem->fused.input_dtype;
+        recipe_row_bytes(recipe) <= SHORT_ROW_BYTES && !gather->job->problem->fused.input_dtype;
     walk_run(&(struct walk){
         .job = gather->job,
         .region = grid_region(&gather->grid, gather->job, item),

@@ -1,3 +1,4 @@
+#include "runtime/cpu/reset.h"
 #include "runtime/cpu/sheet.h"
 #include "runtime/cpu/strategy.h"
 #include "runtime/cpu/update.h"
@@ -43,7 +44,7 @@ static const char *tile_merit(const struct problem *problem, const struct recipe
         return NULL;
     if (update_obstacle(problem, recipe))
         return "out cannot hold the partial results, and every thread has lines of its own";
-    if (update_needs_reset(problem, recipe))
+    if (reset_may_be_needed(problem, recipe))
         return "cells start afresh, and every thread has lines of its own";
     return NULL;
 }

@@ -1,7 +1,6 @@
 #include "runtime/cpu/update.h"
 
 #include <stdalign.h>
-#include <string.h>
 
 #include "runtime/cpu/strategy.h"
 
@@ -22,13 +21,14 @@ const char *update_obstacle(const struct problem *problem, const struct recipe *
     return obstacle_to_index_order(problem);
 }
 
-bool update_needs_reset(const struct problem *problem, const struct recipe *recipe) {
-    if (!recipe->reducer || !problem->exclude_self || problem->unique)
-        return false;
-    alignas(16) unsigned char identity[sizeof problem->fill];
-    recipe->reducer->clear(identity, 1);
-    return problem->start != START_FILL ||
-           memcmp(identity, problem->fill, (size_t)recipe->element_size) != 0;
+static bool update_replaces(const struct problem *problem, const struct recipe *recipe) {
+    return !recipe->reducer || (problem->unique && problem->exclude_self);
+}
+
+sweep_fn *update_sweep(const struct problem *problem, const struct recipe *recipe) {
+    if (update_replaces(problem, recipe))
+        return recipe_row_bytes(recipe) <= SHORT_ROW_BYTES ? recipe->mover->scatter : NULL;
+    return recipe->width == 1 ? recipe->reducer->sweep : NULL;
 }
 
 /* Pages are dealt out by a hash, so that a busy range of places is shared too. */
@@ -64,7 +64,7 @@ static void chunk_update(const struct walk *walk, struct chunk *chunk) {
     });
 }
 
-void update_region(struct job *job, struct region region, int stripe, int stripes) {
+void update_region(struct job *job, struct region region, bool resets, int stripe, int stripes) {
     const struct problem *problem = job->problem;
     const struct recipe *recipe = job->recipe;
     struct update update = {.stripe = stripe, .stripes = stripes};
@@ -77,19 +77,16 @@ void update_region(struct job *job, struct region region, int stripe, int stripe
         update.hints |= STREAM_TO;
 
     alignas(16) unsigned char identity[sizeof problem->fill];
-    if (update_needs_reset(problem, recipe)) {
+    if (resets) {
         recipe->reducer->clear(identity, 1);
         update.apply = recipe->mover->fill;
         update.identity = identity;
         walk_run(&walk);
     }
-    bool replaces = !recipe->reducer || (problem->unique && problem->exclude_self);
-    update.apply = replaces ? recipe->mover->move : recipe->reducer->accumulate;
+    update.apply =
+        update_replaces(problem, recipe) ? recipe->mover->move : recipe->reducer->accumulate;
     update.identity = NULL;
-    if (stripes == 1 && replaces && recipe_row_bytes(recipe) <= SWEEP_ROW_BYTES)
-        walk.sweep = recipe->mover->scatter;
-    else if (stripes == 1 && !replaces && recipe->width == 1)
-        walk.sweep = recipe->reducer->sweep;
+    walk.sweep = stripes == 1 ? update_sweep(problem, recipe) : NULL;
     walk.table = job->buffers->out;
     walk.table_size = recipe->element_size;
     walk_run(&walk);

@@ -33,7 +33,10 @@ struct region grid_region(const struct grid *grid, const struct job *job, int64_
 /* How far a sweep fetches ahead: along its own entries, or to those of a later sweep of lanes. */
 enum { SWEEP_AHEAD = 128, LANE_SWEEPS_AHEAD = 4 };
 
-/* In a larger table, misses cost more than a list of offsets does, and a list can fetch ahead. */
+/* In a larger table, it pays to fetch the places of later entries. */
+enum { UNFETCHED_TABLE_BYTES = 4 * CORE_CACHE_BYTES };
+
+/* In a larger one, a sweep that cannot do so loses to a list of offsets, which always can. */
 enum { SWEEP_TABLE_BYTES = SHARED_CACHE_BYTES / 4 };
 
 struct walker {
@@ -56,8 +59,7 @@ static void sweep_prepare(struct walker *walker) {
     const struct problem *problem = walk->job->problem;
     const struct recipe *recipe = walk->job->recipe;
     struct sweep *sweep = &walker->sweep;
-    walker->sweeps = walk->sweep && recipe_table_bytes(recipe) <= SWEEP_TABLE_BYTES &&
-                     walker->entries.place_stride != 0 &&
+    walker->sweeps = walk->sweep && walker->entries.place_stride != 0 &&
                      range_size(walk->region.columns) == recipe->width &&
                      index_can_sweep(problem, &sweep->plain);
     if (!walker->sweeps)
@@ -73,6 +75,10 @@ static void sweep_prepare(struct walker *walker) {
                                      ahead * entry[problem_gathered(problem)] * size};
     sweep->place_stride = walker->entries.place_stride;
     sweep->lane_step = walker->entries.table.step;
+    sweep->fetches_places = recipe_table_bytes(recipe) > UNFETCHED_TABLE_BYTES &&
+                            sweep_is_packed(sweep, recipe->width * size) &&
+                            dim_set_inner(&problem->entry)->extent >= CHUNK;
+    walker->sweeps = sweep->fetches_places || recipe_table_bytes(recipe) <= SWEEP_TABLE_BYTES;
 
     /* A line of the table is used at random, so the next one is fetched in order beforehand. */
     sweep->next = (struct trail){0};

@@ -17,8 +17,10 @@ strew_test(
         "choice_test.c",
         "loops_test.c",
         "pages_test.c",
+        "reset_test.c",
         "scale_test.c",
         "share_test.c",
+        "short_rows_test.c",
         "threads_test.c",
     ],
     deps = [

@@ -61,6 +61,18 @@ Test(choice, a_large_table_of_single_elements_is_striped) {
     expect_strategy("scatter data=f32[9000000] index=i64[2000000] reduce=sum in-place", "striped");
 }
 
+Test(choice, short_rows_in_a_cached_table_take_one_sweep) {
+    expect_strategy("scatter data=f32[2000000] index=i64[2000000] reduce=sum in-place", "direct");
+    expect_strategy("scatter data=f32[500000,4] index=i64[500000] in-place", "direct");
+}
+
+Test(choice, short_rows_are_sorted_only_for_many_threads) {
+    const char *text = "scatter data=f32[2000000,32] index=i64[2000000] reduce=sum in-place";
+    expect_strategy(text, "grouped");
+    cpu_set(cpu, "cpu_threads", "2");
+    expect_strategy(text, "striped");
+}
+
 Test(choice, wide_rows_and_a_fixed_order_are_grouped) {
     expect_strategy("scatter out=bf16[900000,96] index=i64[3000000] reduce=sum", "grouped");
     expect_strategy("scatter out=f32[300] index=i64[256] reduce=sum deterministic", "grouped");
