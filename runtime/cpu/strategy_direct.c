@@ -31,9 +31,17 @@ static bool one_sweep_beats_stripes(const struct problem *problem, const struct 
            recipe_table_bytes(recipe) <= SHARED_CACHE_BYTES;
 }
 
+/* After a sort, a row that another overwrites is not copied, and the rest can bypass the cache. */
+static bool sort_saves_copying(const struct recipe *recipe) {
+    return !recipe->reducer && recipe_sort_is_free(recipe) &&
+           recipe_bytes(recipe, recipe->entries) > CORE_CACHE_BYTES;
+}
+
 static const char *direct_merit(const struct problem *problem, const struct recipe *recipe) {
     if (problem->unique)
         return "the index is unique, so threads can share the entries";
+    if (sort_saves_copying(recipe))
+        return NULL;
     if (reset_may_be_needed(problem, recipe) && !recipe_sort_is_dear(recipe) &&
         recipe_table_is_far(recipe))
         return NULL;

@@ -1,7 +1,7 @@
 #include "runtime/cpu/walk.h"
 
-/* Threads that share a row should each get many cache lines of it. */
-enum { COLUMN_PART_BYTES = 1024 };
+/* Threads that share a row each need many pages of it, or they fetch into each other's parts. */
+enum { COLUMN_PART_BYTES = 64 << 10 };
 
 struct grid grid_make(const struct recipe *recipe, int workers, int64_t entries,
                       bool keep_entries) {

@@ -73,6 +73,17 @@ Test(choice, short_rows_are_sorted_only_for_many_threads) {
     expect_strategy(text, "striped");
 }
 
+Test(choice, threads_share_only_very_long_rows) {
+    expect_strategy("scatter data=f32[9000,4096] index=i64[5000] reduce=sum in-place", "grouped");
+    expect_strategy("scatter data=f32[90,500000] index=i64[50] reduce=sum in-place", "direct");
+}
+
+Test(choice, many_long_rows_are_sorted_to_be_assigned) {
+    cpu_set(cpu, "cpu_threads", "1");
+    expect_strategy("scatter data=f32[9000,512] index=i64[5000] in-place", "grouped");
+    expect_strategy("scatter data=f32[9000,512] index=i64[50] in-place", "direct");
+}
+
 Test(choice, wide_rows_and_a_fixed_order_are_grouped) {
     expect_strategy("scatter out=bf16[900000,96] index=i64[3000000] reduce=sum", "grouped");
     expect_strategy("scatter out=f32[300] index=i64[256] reduce=sum deterministic", "grouped");
