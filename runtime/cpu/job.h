@@ -20,7 +20,7 @@ struct job {
     struct team team;
     char *workspace; /* aligned to a cache line */
     int workers;     /* at most the recipe's */
-    bool maps_out;   /* writing `out` maps its pages, whose zeros are then in the cache */
+    bool maps_out;   /* pages_prepare left `out` to its writers, who find its zeros in the cache */
     atomic_bool met_bad_index;
     _Atomic int64_t bad_source; /* the lowest entry with one, or INT64_MAX */
 };

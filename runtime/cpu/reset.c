@@ -77,7 +77,8 @@ bool reset_is_needed(const struct job *job) {
     if (!reset_may_be_needed(job->problem, job->recipe))
         return false;
     /* A float sum's identity is -0. Starting from +0 differs only where every update is -0. */
-    int64_t bytes = sums_into_zeros(job) ? updates_bytes(job) : -1;
+    bool search_pays = sums_into_zeros(job) && recipe_row_bytes(job->recipe) <= SHORT_ROW_BYTES;
+    int64_t bytes = search_pays ? updates_bytes(job) : -1;
     if (bytes < 0)
         return true;
     bool are_doubles = job->problem->dtype == STREW_F64 || job->problem->dtype == STREW_C128;
@@ -85,7 +86,7 @@ bool reset_is_needed(const struct job *job) {
     struct search search = {.reals = job->buffers->updates,
                             .are_doubles = are_doubles,
                             .count = bytes / (are_doubles ? 8 : 4),
-                            .parts = items_for(workers)};
+                            .parts = most(items_for(workers), bytes / CORE_CACHE_BYTES)};
     job_share(job, workers, part_search, &search, search.parts);
     return search.found;
 }

@@ -1,6 +1,6 @@
 /* A reduction straight into `out` that leaves out a cell's own value must first reset the cells
- * that it reaches to the identity. That pass costs as much as the reduction, so it is avoided if it
- * can be. */
+ * that it reaches to the identity. With short rows, that pass costs as much as the reduction, so it
+ * is avoided if it can be. */
 #ifndef STREW_RUNTIME_CPU_RESET_H
 #define STREW_RUNTIME_CPU_RESET_H
 

@@ -2,6 +2,8 @@
 #include "runtime/cpu/strategy.h"
 #include "runtime/cpu/update.h"
 
+enum { MIN_SORTED_ROWS = 16 };
+
 struct direct {
     struct job *job;
     struct grid grid;
@@ -25,16 +27,15 @@ static void direct_run(struct job *job) {
 
 /* Choosing a stripe's entries takes longer than sweeping them all, unless memory sets the pace. */
 static bool one_sweep_beats_stripes(const struct problem *problem, const struct recipe *recipe) {
-    struct plain plain;
-    return update_sweep(problem, recipe) && index_can_sweep(problem, &plain) &&
+    return walk_would_sweep(problem, recipe, update_sweep(problem, recipe)) &&
            recipe_row_bytes(recipe) * least(recipe->workers, MAX_STRIPES) <= SHORT_ROW_BYTES &&
            recipe_table_bytes(recipe) <= SHARED_CACHE_BYTES;
 }
 
-/* After a sort, a row that another overwrites is not copied, and the rest can bypass the cache. */
+/* After a sort, a row that another overwrites is not copied. Each line must repay the set-up. */
 static bool sort_saves_copying(const struct recipe *recipe) {
-    return !recipe->reducer && recipe_sort_is_free(recipe) &&
-           recipe_bytes(recipe, recipe->entries) > CORE_CACHE_BYTES;
+    return !recipe->reducer && recipe_sort_is_free(recipe) && recipe->entries >= MIN_SORTED_ROWS &&
+           product_capped(recipe->entries, recipe_row_bytes(recipe)) > CORE_CACHE_BYTES;
 }
 
 static const char *direct_merit(const struct problem *problem, const struct recipe *recipe) {

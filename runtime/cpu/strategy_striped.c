@@ -27,8 +27,9 @@ static void striped_run(struct job *job) {
 static const char *striped_merit(const struct problem *problem, const struct recipe *recipe) {
     if (recipe_sort_is_dear(recipe))
         return "the rows are too narrow to pay for a sort";
-    if (recipe_row_bytes(recipe) <= SHORT_ROW_BYTES && recipe->workers <= FEW_STRIPES &&
-        recipe_table_bytes(recipe) > SHARED_CACHE_BYTES && !reset_may_be_needed(problem, recipe))
+    if (recipe->reducer && recipe_row_bytes(recipe) <= SHORT_ROW_BYTES &&
+        recipe->workers <= FEW_STRIPES && recipe_table_bytes(recipe) > SHARED_CACHE_BYTES &&
+        !reset_may_be_needed(problem, recipe))
         return "the rows are short, and the threads too few to pay for a sort";
     return NULL;
 }

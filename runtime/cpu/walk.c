@@ -112,6 +112,14 @@ static void walker_init(struct walker *walker, const struct walk *walk) {
     sweep_prepare(walker);
 }
 
+bool walk_would_sweep(const struct problem *problem, const struct recipe *recipe, sweep_fn *sweep) {
+    struct job job = {.problem = problem, .recipe = recipe};
+    struct walk walk = {.job = &job, .region.columns = {0, recipe->width}, .sweep = sweep};
+    struct walker walker;
+    walker_init(&walker, &walk);
+    return walker.sweeps;
+}
+
 static inline void entries_drop(struct entries *entries, int64_t count) {
     entries->count -= count;
     entries->index.first += count * entries->index.step;

@@ -50,4 +50,7 @@ struct walk {
 /* Each line's entries arrive in their order. */
 void walk_run(const struct walk *walk);
 
+/* Whether a walk over whole rows of the table could use that sweep, which may be NULL. */
+bool walk_would_sweep(const struct problem *problem, const struct recipe *recipe, sweep_fn *sweep);
+
 #endif

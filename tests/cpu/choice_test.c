@@ -64,6 +64,8 @@ Test(choice, a_large_table_of_single_elements_is_striped) {
 Test(choice, short_rows_in_a_cached_table_take_one_sweep) {
     expect_strategy("scatter data=f32[2000000] index=i64[2000000] reduce=sum in-place", "direct");
     expect_strategy("scatter data=f32[500000,4] index=i64[500000] in-place", "direct");
+    expect_strategy("scatter data=f32[500000,4] index=i64[500000] index-base=1 in-place",
+                    "striped");
 }
 
 Test(choice, short_rows_are_sorted_only_for_many_threads) {
@@ -82,6 +84,8 @@ Test(choice, many_long_rows_are_sorted_to_be_assigned) {
     cpu_set(cpu, "cpu_threads", "1");
     expect_strategy("scatter data=f32[9000,512] index=i64[5000] in-place", "grouped");
     expect_strategy("scatter data=f32[9000,512] index=i64[50] in-place", "direct");
+    expect_strategy("scatter-nd data=f32[4096,64,256] index=i64[4096,1,1] batch-dims=1 in-place",
+                    "direct");
 }
 
 Test(choice, wide_rows_and_a_fixed_order_are_grouped) {
