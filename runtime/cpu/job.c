@@ -42,39 +42,32 @@ static void share_work(void *context, size_t worker) {
     float_mode_leave(mode);
 }
 
-static void lots_run(const struct job *job, int64_t workers, int64_t lot_count, item_fn *item,
-                     void *context, int64_t count) {
+static void lots_run(const struct job *job, int workers, int max_lots, item_fn *item, void *context,
+                     int64_t count) {
+    int64_t busy = least(workers, count);
+    if (busy <= 1) {
+        for (int64_t i = 0; i < count; i++)
+            item(context, i, 0);
+        return;
+    }
     struct lot lots[POOL_MAX_THREADS];
-    for (int64_t i = 0; i < lot_count; i++) {
-        struct range items = range_part(count, lot_count, i);
+    struct share share = {item, context, lots, least(busy, max_lots)};
+    for (int64_t i = 0; i < share.lot_count; i++) {
+        struct range items = range_part(count, share.lot_count, i);
         atomic_init(&lots[i].unclaimed, range_size(items));
         atomic_init(&lots[i].begin, items.begin);
         atomic_init(&lots[i].end, items.end);
     }
-    struct share share = {item, context, lots, lot_count};
-    job->team.parallel_for(job->team.user, share_work, &share, (size_t)workers);
-}
-
-static void items_run(item_fn *item, void *context, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        item(context, i, 0);
+    job->team.parallel_for(job->team.user, share_work, &share, (size_t)busy);
 }
 
 void job_share(const struct job *job, int workers, item_fn *item, void *context, int64_t count) {
-    int64_t busy = least(workers, count);
-    if (busy > 1)
-        lots_run(job, busy, busy, item, context, count);
-    else
-        items_run(item, context, count);
+    lots_run(job, workers, workers, item, context, count);
 }
 
 void job_share_in_turn(const struct job *job, int workers, item_fn *item, void *context,
                        int64_t count) {
-    int64_t busy = least(workers, count);
-    if (busy > 1)
-        lots_run(job, busy, 1, item, context, count);
-    else
-        items_run(item, context, count);
+    lots_run(job, workers, 1, item, context, count);
 }
 
 struct start_pass {

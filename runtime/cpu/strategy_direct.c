@@ -27,9 +27,9 @@ static void direct_run(struct job *job) {
 
 /* Choosing a stripe's entries takes longer than sweeping them all, unless memory sets the pace. */
 static bool one_sweep_beats_stripes(const struct problem *problem, const struct recipe *recipe) {
-    return walk_would_sweep(problem, recipe, update_sweep(problem, recipe)) &&
-           recipe_row_bytes(recipe) * least(recipe->workers, MAX_STRIPES) <= SHORT_ROW_BYTES &&
-           recipe_table_bytes(recipe) <= SHARED_CACHE_BYTES;
+    return recipe_row_bytes(recipe) <= SHORT_ROW_BYTES / least(recipe->workers, MAX_STRIPES) &&
+           recipe_table_bytes(recipe) <= SHARED_CACHE_BYTES &&
+           walk_would_sweep(problem, recipe, update_sweep(problem, recipe));
 }
 
 /* After a sort, a row that another overwrites is not copied. Each line must repay the set-up. */

@@ -34,6 +34,13 @@ void cpu_set(struct cpu cpu, const char *name, const char *value) {
     REQUIRE_OK(strew_runtime_set(cpu.runtime, name, value));
 }
 
+void run_backwards(void *most_tasks, strew_task_fn *task, void *context, size_t count) {
+    if (most_tasks && count > *(size_t *)most_tasks)
+        *(size_t *)most_tasks = count;
+    while (count > 0)
+        task(context, --count);
+}
+
 struct sum sum_create(int64_t places, int64_t entries, int64_t width) {
     struct sum sum = {
         .out_shape = {places, width},

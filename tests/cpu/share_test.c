@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "runtime/cpu/job.h"
+#include "tests/cpu/fixture.h"
 
 enum { MAX_WORKERS = 7, MAX_ITEMS = 1000 };
 
@@ -18,12 +19,6 @@ static void item_record(void *context, int64_t item, int worker) {
     record->runs[item]++;
     record->worker[item] = worker;
     record->order[record->count++ % MAX_ITEMS] = item;
-}
-
-static void run_backwards(void *user, strew_task_fn *task, void *context, size_t count) {
-    (void)user;
-    while (count > 0)
-        task(context, --count);
 }
 
 struct runner {

@@ -132,13 +132,6 @@ Test(threads, a_forked_child_can_destroy_the_runtime) {
     expect_child_to_pass(child);
 }
 
-static void run_backwards(void *most_tasks, strew_task_fn *task, void *context, size_t count) {
-    if (count > *(size_t *)most_tasks)
-        *(size_t *)most_tasks = count;
-    while (count > 0)
-        task(context, --count);
-}
-
 Test(threads, the_hosts_parallel_for_replaces_the_pool) {
     int before = threads_alive();
     size_t most_tasks = 0;
