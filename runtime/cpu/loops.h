@@ -63,6 +63,8 @@ struct sweep {
      */
     int64_t place_stride;
     int64_t lane_step;
+    /* Unless 0, the entries are packed lines of so many, and i above counts the lines. */
+    int64_t line_length;
 };
 
 /* The usual layout, which has loops of its own. */

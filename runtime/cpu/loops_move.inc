@@ -25,7 +25,12 @@ INLINE void row_move(void *restrict to, const void *restrict from, int64_t bytes
 INLINE void row_stream(void *restrict to_row, const void *restrict from_row, int64_t bytes) {
     char *to = to_row;
     const char *from = from_row;
-    for (int64_t at = 0; at < bytes; at += 16)
+    int64_t at = (int64_t)((uintptr_t)to % 32);
+    if (at)
+        _mm_stream_si128((__m128i *)to, _mm_loadu_si128((const __m128i *)from));
+    for (; at + 32 <= bytes; at += 32)
+        _mm256_stream_si256((__m256i *)(to + at), _mm256_loadu_si256((const __m256i *)(from + at)));
+    if (at < bytes)
         _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
 }
 

@@ -103,7 +103,26 @@ INLINE int64_t sweep_strided(const struct sweep *sweep, struct sweeper sweeper, 
     return i;
 }
 
+INLINE int64_t sweep_lines(const struct sweep *sweep, struct sweeper sweeper, bool is_wide) {
+    const struct sweep at = *sweep;
+    int64_t row_bytes = sweeper.width * sweeper.gathered_size;
+    for (int64_t i = 0, line = 0; i < at.count; line += at.lane_step) {
+#pragma GCC unroll 4
+        for (int64_t end = i + at.line_length; i < end; i++) {
+            uint64_t place = value_at(at.index.first, i, is_wide) - at.plain.base;
+            if (__builtin_expect(place >= at.plain.extent, 0))
+                return i;
+            entry_apply(sweeper, at.table, at.tallies, (int64_t)place * at.place_stride + line,
+                        at.gathered.first + i * row_bytes);
+        }
+    }
+    return at.count;
+}
+
 INLINE int64_t sweep_apply(const struct sweep *sweep, struct sweeper sweeper) {
+    if (sweep->line_length)
+        return sweep->is_wide ? sweep_lines(sweep, sweeper, true)
+                              : sweep_lines(sweep, sweeper, false);
     int64_t done = 0;
     if (sweep_is_packed(sweep, sweeper.width * sweeper.gathered_size))
         done = sweep->is_wide ? sweep_packed(sweep, sweeper, true)

@@ -38,7 +38,7 @@ struct recipe {
     int64_t places;
     int64_t batches;
     /* Above 1 where lines lie closer together than entries do, or are very short. That many are
-     * then walked side by side, an entry at a time. */
+     * then walked side by side, an entry at a time, unless one sweep can run through them all. */
     int64_t lanes;
     bool has_short_lines; /* the second reason */
     int threads;

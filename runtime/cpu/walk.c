@@ -68,6 +68,7 @@ static void sweep_prepare(struct walker *walker) {
     int64_t ahead = recipe->lanes > 1 ? LANE_SWEEPS_AHEAD : SWEEP_AHEAD;
     int64_t size = recipe->element_size, index_size = problem->index_dtype == STREW_I64 ? 8 : 4;
     sweep->width = recipe->width;
+    sweep->line_length = 0;
     sweep->is_wide = index_size == 8;
     sweep->index = (struct trail){NULL, walker->entries.index.step * index_size,
                                   ahead * entry[OPERAND_INDEX] * index_size};
@@ -170,20 +171,23 @@ static void sweep_aim(struct sweep *sweep, int64_t lanes_ahead) {
     sweep->next.ahead = lanes_ahead * sweep->next.step;
 }
 
-/* Walks the region's entries in one line, or in several lanes. */
-static void walker_cross(struct walker *walker, const struct stretch *lines) {
+/* Where the first of those lines begins in the table. */
+static int64_t lines_origin(const struct walk *walk, const struct stretch *lines) {
+    return walk->place_stride ? (lines->first - walk->region.lines.begin) * walk->line_stride
+                              : lines->offset[problem_table(walk->job->problem)];
+}
+
+/* Walks those entries in one line, or in several lanes. */
+static void walker_cross(struct walker *walker, const struct stretch *lines, struct range range) {
     const struct walk *walk = walker->walk;
     const struct job *job = walk->job;
     enum operand table = problem_table(job->problem), gathered = problem_gathered(job->problem);
     bool has_lanes = job->recipe->lanes > 1;
-    int64_t first = walk->place_stride
-                        ? (lines->first - walk->region.lines.begin) * walk->line_stride
-                        : lines->offset[table];
+    int64_t first = lines_origin(walk, lines);
     if (walker->sweeps)
         walker->sweep.next.first =
             (char *)(table == OPERAND_OUT ? job->buffers->out : job->buffers->data) +
             lines->offset[table] * job->recipe->element_size;
-    struct range range = walk->region.entries;
     struct stretch stretch;
     while (stretch_take(&job->problem->entry, &range, INT64_MAX, &stretch)) {
         int64_t index = lines->offset[OPERAND_INDEX] + stretch.offset[OPERAND_INDEX];
@@ -200,13 +204,58 @@ static void walker_cross(struct walker *walker, const struct stretch *lines) {
     }
 }
 
+/* Whether the region's entries in one short line are followed directly by those of the next. */
+static bool walk_has_packed_lines(const struct walk *walk) {
+    const struct recipe *recipe = walk->job->recipe;
+    const struct dim_set *entry = &walk->job->problem->entry;
+    if (!recipe->has_short_lines || entry->rank != 1)
+        return false;
+    enum operand gathered = problem_gathered(walk->job->problem);
+    const int64_t *along = entry->dims[0].stride, *across = dim_set_inner(&recipe->lines)->stride;
+    return range_size(walk->region.entries) == entry->size && along[OPERAND_INDEX] == 1 &&
+           across[OPERAND_INDEX] == entry->size && along[gathered] == recipe->width &&
+           across[gathered] == entry->size * recipe->width;
+}
+
+static struct stretch stretch_part(struct stretch whole, int64_t begin, int64_t end) {
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        whole.offset[operand] += begin * whole.stride[operand];
+    whole.first += begin;
+    whole.count = end - begin;
+    return whole;
+}
+
+/* Sweeps such lines in the order of memory. What follows a value that stops it goes by lanes. */
+static void walker_follow(struct walker *walker, const struct stretch *lines) {
+    const struct problem *problem = walker->walk->job->problem;
+    int64_t length = problem->entry.size;
+    walker->entries.count = lines->count * length;
+    walker->entries.index.first = lines->offset[OPERAND_INDEX];
+    walker->entries.table.first = lines_origin(walker->walk, lines);
+    walker->entries.gathered.first = lines->offset[problem_gathered(problem)];
+    walker->sweep.line_length = length;
+    int64_t done = walker_sweep(walker);
+    walker->sweep.line_length = 0;
+    if (done == lines->count * length)
+        return;
+    struct stretch stopped = stretch_part(*lines, done / length, done / length + 1);
+    struct stretch rest = stretch_part(*lines, done / length + 1, lines->count);
+    walker_cross(walker, &stopped, (struct range){done % length, length});
+    walker_cross(walker, &rest, (struct range){0, length});
+}
+
 void walk_run(const struct walk *walk) {
     const struct recipe *recipe = walk->job->recipe;
     struct walker walker;
     walker_init(&walker, walk);
+    bool follows = walker.sweeps && walk_has_packed_lines(walk);
     struct range range = walk->region.lines;
     struct stretch lines;
-    while (stretch_take(&recipe->lines, &range, recipe->lanes, &lines))
-        walker_cross(&walker, &lines);
+    while (stretch_take(&recipe->lines, &range, recipe->lanes, &lines)) {
+        if (follows)
+            walker_follow(&walker, &lines);
+        else
+            walker_cross(&walker, &lines, walk->region.entries);
+    }
     walker_flush(&walker);
 }
