@@ -1,5 +1,6 @@
 // A pass over the updates with atomics on `out`, whose elements are their own accumulators. When
-// STAGED, `out` is a table of accumulators instead, and arrivals are counted beside it.
+// STAGED, `out` is a table of accumulators instead, and arrivals are counted beside it. A pass
+// leaves out whichever of the two tables is null.
 //
 // Atomics on one address run one after another, so skew would be ruinous. Each block therefore
 // gives the first cells it meets a slot in shared memory, for their later updates. Hot cells are
@@ -90,27 +91,26 @@ void combine_updates(const Tensors &tensors, const Index &index, const Walk<RANK
                      const Walk<PLACE_RANK> &places, const atomic_argument &atomic) {
     __shared__ HotCells hot;
     auto commit = [&](Offset cell, Total total, u32 count) {
-        Wide *lanes = ((Total *)tensors.out)[cell].lanes;
-        combine_lanes(lanes, total.lanes);
-        if (STAGED)
+        auto lanes = [&] { return ((Total *)tensors.out)[cell].lanes; };
+        if (!STAGED || tensors.out)
+            combine_lanes(lanes(), total.lanes);
+        if (STAGED && atomic.arrivals)
             global_add(atomic.arrivals + cell, {count});
 #pragma unroll
         for (int i = 0; i < LANES && Watches; i++)
-            watch_zero(lanes + i, total.lanes[i], atomic.zero_watch, index.rules.call);
+            watch_zero(lanes() + i, total.lanes[i], atomic.zero_watch, index.rules.call);
     };
     hot.clear();
     block_sync();
 
     for_each_share(atomic, [&](Share<ATOMIC_THREADS> share) {
         Updates updates(tensors, index, items, places, share);
-#pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) {
-            Offset cell = updates.cells[k];
-            Total total = contribution(updates.packs[k], items.locate(share.item(k)).ordinal);
+        updates.consume([&](int k, InputPack pack, Offset cell, Offset row) {
+            Total total = contribution(pack, items.locate(share.item(k)).ordinal);
             u32 slot = 0;
             Offset owner = NOWHERE;
             if (atomic.hot_rows && cell != NOWHERE) {
-                slot = HotCells::slot_of(cell, updates.rows[k], atomic);
+                slot = HotCells::slot_of(cell, row, atomic);
                 owner = hot.ask_for_slot(slot, cell);
             }
             u32 count = 1;
@@ -120,12 +120,12 @@ void combine_updates(const Tensors &tensors, const Index &index, const Walk<RANK
                     count = fold_equal_lanes(Count(cell), total);
             }
             if (cell == NOWHERE || count == 0)
-                continue;
+                return;
             if (owner == cell)
                 hot.add(slot, total, count);
             else
                 commit(cell, total, count);
-        }
+        });
     });
 
     block_sync();

@@ -35,17 +35,16 @@ inline void empty_cells(const Tensors &tensors, const Updates &updates) {
 }
 
 // Turns a -0 that watch_zero guessed back into +0, wherever any other value arrived.
-inline void mend_zeros(const Tensors &tensors, const Updates &updates) {
-#pragma unroll
-    for (int k = 0; k < IN_FLIGHT; k++) {
-        if (updates.cells[k] == NOWHERE)
-            continue;
-        Pack cell = tensors.read_out(updates.cells[k]);
+inline void mend_zeros(const Tensors &tensors, Updates &updates) {
+    updates.consume([&](int, Pack update, Offset cell, Offset) {
+        if (cell == NOWHERE)
+            return;
+        Pack held = tensors.read_out(cell);
 #pragma unroll
         for (int i = 0; i < LANES; i++)
-            if (is_empty(cell.lanes[i]) && !is_empty(updates.packs[k].lanes[i]))
-                *lane_at(tensors, updates.cells[k], i) = 0;
-    }
+            if (is_empty(held.lanes[i]) && !is_empty(update.lanes[i]))
+                *lane_at(tensors, cell, i) = 0;
+    });
 }
 
 extern "C" __global__ void __launch_bounds__(ATOMIC_THREADS,

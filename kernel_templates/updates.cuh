@@ -31,4 +31,20 @@ struct Updates {
             cells[k] = arrives ? outs[k] + rows[k] : NOWHERE;
         }
     }
+
+    // Calls visit(k, pack, cell, row), and uses the updates up. One copy of a long `visit` compiles
+    // much faster than four. The arrays shift, as a variable subscript would take them out of
+    // registers.
+    template <class Visit> void consume(Visit visit) {
+#pragma unroll 1
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            visit(k, packs[0], cells[0], rows[0]);
+#pragma unroll
+            for (int j = 1; j < IN_FLIGHT; j++) {
+                packs[j - 1] = packs[j];
+                cells[j - 1] = cells[j];
+                rows[j - 1] = rows[j];
+            }
+        }
+    }
 };

@@ -15,7 +15,7 @@ static const struct host_card TURING = {.sm = 75,
 
 X(chosen_on_turing, .card = &TURING, .families = 6, .cases = 6, .max_elements = 100000)
 
-/* Where even a few sources and weights are worth putting side by side. */
+/* Where even small problems take the ways that are meant for tensors beyond the L2 cache. */
 static const struct host_card NO_CACHE = {.sm = 90,
                                           .multiprocessors = 2,
                                           .threads_per_multiprocessor = 2048,
@@ -26,6 +26,9 @@ static const struct host_card NO_CACHE = {.sm = 90,
 
 X(linked_messages, .card = &NO_CACHE, .families = 4, .ops = ONLY(STREW_SCATTER), .sorted = NEVER,
   .has = WITH_SOURCE | WITH_WEIGHTS, .dtypes = ONLY(STREW_F32) | ONLY(STREW_BF16))
+
+X(staged_in_two_passes, .card = &NO_CACHE, .strategy = "staged", .families = 4, .ops = SCATTERS,
+  .max_places = 8, .deterministic = NEVER, .groups = NEVER)
 
 #define WORKED(...) WORKED_TEST(host, RIG_HOST, __VA_ARGS__)
 WORKED_EXAMPLES(WORKED)

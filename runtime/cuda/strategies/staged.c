@@ -6,6 +6,10 @@
 
 enum { CLEAR, COMBINE, SETTLE };
 
+static size_t cell_bytes(const struct problem *problem) {
+    return accumulator_bytes(problem) + sizeof(unsigned);
+}
+
 static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
     (void)gpu;
     const char *reason = refuse_unless_free_order(problem);
@@ -15,15 +19,21 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
         return "it does not assign";
     if (problem->entry.size > UINT32_MAX)
         return "it counts in 32 bits";
-    return stage_refusal(problem, accumulator_bytes(problem) + sizeof(unsigned));
+    return stage_refusal(problem, cell_bytes(problem));
+}
+
+/* Where totals and counts would crowd each other out of the L2 cache, each gets a pass of its own.
+ */
+static bool counts_apart(const struct problem *problem, const struct gpu *gpu) {
+    double cells = traffic_of(problem).reach / (double)strew_dtype_size(problem->dtype);
+    return gpu_miss_rate(gpu, cells * (double)cell_bytes(problem)) > 0;
 }
 
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
-    double table =
-        (double)stage_cells(problem) * (double)(accumulator_bytes(problem) + sizeof(unsigned));
+    double table = (double)stage_cells(problem) * (double)cell_bytes(problem);
+    double operations = problem->reduce == STREW_PROD ? 4 : counts_apart(problem, gpu) ? 2.5 : 1.6;
     return 2 * LAUNCH_TIME + gpu_stream_time(gpu, 2 * table + traffic_of(problem).table) +
-           atomics_time(problem, gpu, problem->reduce == STREW_PROD ? 4 : 1.6,
-                        accumulator_bytes(problem), 1);
+           atomics_time(problem, gpu, operations, accumulator_bytes(problem), 1);
 }
 
 static struct partials_argument lay_out(const struct problem *problem, struct carver *carver) {
@@ -62,8 +72,13 @@ static strew_status enqueue(const struct run *run) {
     struct run into_stage = *run;
     stage_address(run->problem, &staged);
     into_stage.problem = &staged;
+    bool is_apart = counts_apart(run->problem, run->gpu);
+    if (is_apart) {
+        into_stage.buffers.out = NULL;
+        TRY(atomics_launch(&into_stage, COMBINE, stage.arrivals));
+    }
     into_stage.buffers.out = stage.totals;
-    TRY(atomics_launch(&into_stage, COMBINE, stage.arrivals));
+    TRY(atomics_launch(&into_stage, COMBINE, is_apart ? NULL : stage.arrivals));
 
     struct tensors_argument tensors = run_tensors(run);
     struct dim_set cell_dims;
