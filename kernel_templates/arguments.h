@@ -136,7 +136,7 @@ struct atomic_argument {
     /* If cells start as +0 and must not count: set to the call's number by a sum that meets a -0.
      */
     unsigned long long *zero_watch;
-    unsigned *arrivals; /* of each cell, when staged */
+    unsigned *arrivals; /* of each cell, or NULL */
     unsigned rival;     /* how far away the nearest item is that can want the same cell */
     unsigned hot_rows;  /* that a block has slots for; 0: it keeps no hot cells */
     unsigned row_packs;
@@ -189,12 +189,14 @@ enum {
     MAX_PASSES = 8,
     SORT_THREADS = DIGITS,
     KEYS_PER_THREAD = 8, /* of the kernels that only stream through them */
+    FEW_THREADS = 1024,
+    FEW_SHARE = 127, /* the entries that a block of sort_few.cu puts in place: a full tree */
     OFFSET_CHUNK = 32,
     JOIN_THREADS = 128,
     LISTED_LEVELS = 2, /* of pieces; group_join.cu finds the higher ones from these */
 };
 
-/* Zeroed before each sort. */
+/* Zeroed before each radix sort. */
 struct sort_state {
     unsigned long long kept; /* entries that are not skipped */
     unsigned needs_sort;

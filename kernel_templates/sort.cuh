@@ -1,4 +1,4 @@
-// A stable radix sort of (destination, entry) pairs. KEY, u32 or u64, is the type of both.
+// A stable sort of (destination, entry) pairs. KEY, u32 or u64, is the type of both.
 #pragma once
 
 #include "arguments.h"

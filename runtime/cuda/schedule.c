@@ -198,6 +198,8 @@ void schedule_add_start(struct schedule *schedule, const struct problem *problem
     struct dim_set cells;
     problem_cells(problem, &cells);
     int lanes = widest_lanes(problem, &cells, 0, false, WIDEST_PACK);
+    if (lanes > 1 && (size_t)lanes * strew_dtype_size(problem->dtype) == WIDEST_PACK / 2)
+        lanes /= 2; /* 8 bytes gain too little to be worth compiling one more kernel */
     schedule->has_start = true;
     schedule->start_units =
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};

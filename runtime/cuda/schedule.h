@@ -8,6 +8,9 @@
 
 enum { MAX_KERNELS = 8, WIDEST_PACK = 16 };
 
+/* The order in which a grouped reduction goes through the cells. */
+enum cell_order { AS_IN_OUT, BY_ROWS, BY_COLUMNS };
+
 struct schedule {
     const struct strategy *strategy;
     bool forces_wide;
@@ -32,7 +35,8 @@ struct schedule {
         struct {
             bool is_dense;
             bool has_links;
-            bool by_columns;
+            bool sorts_at_once; /* in one launch */
+            enum cell_order order;
             int columns; /* the packs of a row that a thread reduces */
             size_t key_bytes;
             int sort_share; /* the pairs that a thread brings to a tile */

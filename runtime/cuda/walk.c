@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cuda/sizes.h"
+
 static struct axis_argument *add_dim(struct walk *walk, const struct dim *dim, struct units units) {
     int lane_bits = __builtin_ctz((unsigned)units.lanes);
     struct axis_argument *axis = &walk->axes[walk->rank++];
@@ -136,7 +138,7 @@ void walk_cut_into_slabs(struct walk *walk, uint64_t slab_packs, struct units un
 void walk_keep_first_part(struct walk *walk, int parts, struct units units) {
     for (int i = 0; i < walk->rank; i++)
         if (walk->axes[i].stride[COLUMN_PACK])
-            walk->axes[i].extent = (walk->axes[i].extent + (uint64_t)parts - 1) / (uint64_t)parts;
+            walk->axes[i].extent = divide_up(walk->axes[i].extent, (uint64_t)parts);
     finish(walk, units);
 }
 

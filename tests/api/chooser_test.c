@@ -127,20 +127,39 @@ Test(chooser, random_sizes_and_widths_share_few_kernels) {
     }
 }
 
-static bool goes_by_columns(int places, int entries, const char *strides) {
+static void choose_grouped(int places, const char *out_strides, int entries,
+                           const char *update_strides) {
     REQUIRE(lowered_from(&problem,
-                         "scatter out=f32[%d,101] updates=f32[%d,101]%s index=i64[%d] reduce=sum "
+                         "scatter out=f32[%d,101]%s updates=f32[%d,101]%s index=i64[%d] reduce=sum "
                          "deterministic",
-                         places, entries, strides, entries),
+                         places, out_strides, entries, update_strides, entries),
             "%s", strew_last_error());
     choose_for(90);
     REQUIRE(strcmp(schedule.strategy->name, "grouped") == 0, "%s", schedule.strategy->name);
-    return schedule.keyed.by_columns;
+}
+
+static enum cell_order order_of(int places, const char *out_strides, int entries,
+                                const char *update_strides) {
+    choose_grouped(places, out_strides, entries, update_strides);
+    return schedule.keyed.order;
 }
 
 Test(chooser, transposed_updates_go_by_columns_where_those_stay_cached) {
-    cr_expect(goes_by_columns(60000, 500000, ":[1,500000]"));
-    cr_expect_not(goes_by_columns(60000, 500000, ""));
-    cr_expect_not(goes_by_columns(400000, 500000, ":[1,500000]"));
-    cr_expect_not(goes_by_columns(60000, 20000000, ":[1,20000000]"));
+    cr_expect_eq(order_of(60000, "", 500000, ":[1,500000]"), BY_COLUMNS);
+    cr_expect_eq(order_of(60000, "", 500000, ""), AS_IN_OUT);
+    cr_expect_eq(order_of(400000, "", 500000, ":[1,500000]"), AS_IN_OUT);
+    cr_expect_eq(order_of(60000, "", 20000000, ":[1,20000000]"), AS_IN_OUT);
+}
+
+Test(chooser, a_transposed_out_goes_by_rows_where_reads_outnumber_writes) {
+    cr_expect_eq(order_of(60000, ":[1,60000]", 500000, ""), BY_ROWS);
+    cr_expect_eq(order_of(400000, ":[1,400000]", 500000, ""), AS_IN_OUT);
+    cr_expect_eq(schedule.keyed.columns, 1);
+}
+
+Test(chooser, few_entries_are_sorted_in_one_launch) {
+    choose_grouped(60000, "", 6000, "");
+    cr_expect(schedule.keyed.sorts_at_once);
+    choose_grouped(60000, "", 60000, "");
+    cr_expect_not(schedule.keyed.sorts_at_once);
 }

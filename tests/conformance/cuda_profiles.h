@@ -39,6 +39,8 @@
     X(grouped_sorted, .strategy = "grouped", .families = 4, .ops = SCATTERS, .sorted = ALWAYS)     \
     X(grouped_narrow, .strategy = "grouped", .families = 4, .cases = 6, .ops = SCATTERS,           \
       .max_lines = 2, .max_elements = 200000)                                                      \
+    X(grouped_by_radix, .strategy = "grouped", .families = 8, .cases = 4, .ops = SCATTERS,         \
+      .unique = NEVER, .min_entries = 1 << 14, .max_lines = 2, .max_elements = 200000)             \
     X(grouped_odd_rows, .strategy = "grouped", .families = 8, ODD_ROWS,                            \
       .may_have = WITH_OFFSETS | WITH_COUNT | WITH_CONVERSION)                                     \
     X(grouped_odd_rows_over_4096, .strategy = "grouped", .families = 3, .cases = 2, ODD_ROWS,      \

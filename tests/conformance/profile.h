@@ -59,7 +59,8 @@ struct profile {
     bool highest_rank;
     bool odd_rows;                /* of an odd number of elements or of pairs, and at least 9 */
     const struct host_card *card; /* for the host driver, in place of its own */
-    int64_t max_entries;          /* of one line */
+    int64_t min_entries;          /* of one line */
+    int64_t max_entries;
     int64_t max_places;
     int64_t max_lines; /* the product of the axes that the index does not address */
     int64_t max_elements;

@@ -126,6 +126,8 @@ static void draw_extents(struct trial *trial) {
     if (trial->options.unique)
         max_entries = MIN(max_entries, trial_count(trial, AXES_ADDRESSED));
     spread(luck, entry, draw_size(luck, max_entries));
+    while (entry->rank > 0 && trial_count(trial, AXES_ENTRY) < profile->min_entries)
+        entry->shape[0] = 2 * entry->shape[0] + 1;
     if (profile->long_group)
         entry->shape[0] =
             profile->long_group * 9 / 8 + 64 + draw_size(luck, profile->long_group / 8);

@@ -15,29 +15,42 @@ static const char *refusal(const struct problem *problem, const struct gpu *gpu)
     return has_work ? NULL : "there are no entries";
 }
 
+enum { NARROW_COLUMNS = 4 };
+
+/* Following out costs a memory access for each element of the updates, if they lie the other way.
+ * Following the updates scatters the writes instead, so those must be fewer. */
+static enum cell_order order_for(const struct problem *problem, const struct gpu *gpu) {
+    if (problem->slice.rank != 1)
+        return AS_IN_OUT;
+    const int64_t *along_row = problem->slice.dims[0].stride;
+    int64_t reads = problem->reduce == STREW_ASSIGN ? 0 : entry_count(problem);
+    if (along_row[OPERAND_UPDATES] == 1 && along_row[OPERAND_OUT] != 1)
+        return reads >= 2 * destination_count(problem) || !is_dense(problem) ? BY_ROWS : AS_IN_OUT;
+
+    /* A column of transposed updates is read at random, so it must stay in the L2 cache. */
+    double bytes = traffic_of(problem).gathered;
+    bool is_transposed = problem->entry.rank == 1 &&
+                         problem->entry.dims[0].stride[OPERAND_UPDATES] == 1 &&
+                         along_row[OPERAND_UPDATES] >= problem->entry.size;
+    bool only_columns_fit =
+        bytes > gpu->l2_bytes &&
+        bytes / (double)problem->slice.size * NARROW_COLUMNS <= gpu->l2_bytes / 2.0;
+    return is_transposed && only_columns_fit && reads >= 4 * destination_count(problem) ? BY_COLUMNS
+                                                                                        : AS_IN_OUT;
+}
+
 /* One narrow pack is too little for a thread to show for finding its group's entries. Only the
- * plainest kernels have the registers for more. */
-static int columns_for(const struct problem *problem, struct units units) {
+ * plainest kernels have the registers for more. Down the columns of out, more would only multiply
+ * what the L2 cache must hold. */
+static int columns_for(const struct problem *problem, struct units units, enum cell_order order) {
     const struct fused *fused = &problem->fused;
     int64_t lanes = units.lanes;
     bool is_narrow = lanes <= 2 && lanes * (int64_t)strew_dtype_size(problem->dtype) <= 4;
-    bool has_long_rows = problem->slice.rank == 1 && problem->slice.size >= 8 * lanes;
+    bool has_long_rows = problem->slice.rank == 1 && problem->slice.size >= 8 * lanes &&
+                         (problem->slice.dims[0].stride[OPERAND_OUT] == 1 || order == BY_ROWS);
     bool is_plain =
         !units.is_wide && !fused->source_dtype && !fused->weights_dtype && !fused->has_arg;
-    return is_narrow && has_long_rows && is_plain ? 4 : 1;
-}
-
-/* A row of transposed updates costs a memory access for each element, but a column of them can stay
- * in the L2 cache. That order scatters the writes instead, so they must be far fewer. */
-static bool goes_by_columns(const struct problem *problem, const struct gpu *gpu, int columns) {
-    struct traffic traffic = traffic_of(problem);
-    bool is_transposed = problem->entry.rank == 1 && problem->slice.rank == 1 &&
-                         problem->entry.dims[0].stride[OPERAND_UPDATES] == 1 &&
-                         problem->slice.dims[0].stride[OPERAND_UPDATES] >= problem->entry.size;
-    return is_transposed && problem->reduce != STREW_ASSIGN &&
-           entry_count(problem) >= 4 * destination_count(problem) &&
-           traffic.gathered > gpu->l2_bytes &&
-           traffic.gathered / (double)problem->slice.size * columns <= gpu->l2_bytes / 2.0;
+    return is_narrow && has_long_rows && is_plain ? NARROW_COLUMNS : 1;
 }
 
 static double estimate(const struct problem *problem, const struct gpu *gpu) {
@@ -135,8 +148,8 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
                             : WIDEST_PACK);
     grouping_prepare(problem, schedule);
     schedule->keyed.has_links = wants_links(problem, gpu, schedule->units);
-    schedule->keyed.columns = columns_for(problem, schedule->units);
-    schedule->keyed.by_columns = goes_by_columns(problem, gpu, schedule->keyed.columns);
+    schedule->keyed.order = order_for(problem, gpu);
+    schedule->keyed.columns = columns_for(problem, schedule->units, schedule->keyed.order);
     if (problem->direction == DIRECTION_SCATTER)
         add_reduce_kernels(problem, schedule);
 
@@ -148,12 +161,19 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
     schedule->workspace_size = carver.size;
 }
 
+/* How far apart walk_slots must take the rows to lie, to go in that order. */
+static int64_t slot_stride(enum cell_order order, const struct walk *destinations) {
+    if (order == AS_IN_OUT)
+        return destinations->axes[destinations->rank - 1].stride[COLUMN_OUT];
+    return order == BY_ROWS ? INT64_MAX : 0;
+}
+
 static strew_status enqueue_reduce(const struct run *run, struct groups_argument *groups,
                                    struct group_partials_argument partials, void *links) {
     const struct problem *problem = run->problem;
     struct units units = run->schedule->units;
     bool has_links = run->schedule->keyed.has_links;
-    int reduce = grouping_kernel_count(problem) + has_links;
+    int reduce = grouping_kernel_count(problem, run->schedule) + has_links;
     struct tensors_argument tensors = run_tensors(run);
     const struct dim_set *slice = &problem->slice;
     struct tallies_argument tallies = {
@@ -170,11 +190,9 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
     walk_entries(&entries, problem, units);
     walk_destinations(&destinations, problem, units);
     walk_slots(&piece_items, problem, units, 1, INT64_MAX);
-    int64_t slot_stride = destinations.axes[destinations.rank - 1].stride[COLUMN_OUT];
     walk_slots(&slot_items, problem, units,
                run->schedule->keyed.is_dense ? groups->destinations : entries.size,
-               run->schedule->keyed.by_columns ? 0 : slot_stride);
-    struct walk join_items = piece_items;
+               slot_stride(run->schedule->keyed.order, &destinations));
     if (run->schedule->keyed.columns > 1) {
         walk_keep_first_part(&piece_items, run->schedule->keyed.columns, units);
         walk_keep_first_part(&slot_items, run->schedule->keyed.columns, units);
@@ -196,10 +214,11 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
                &tallies, entries.axes, &source_index, &weighting, slot_items.axes, &slot_items.size,
                &piece_blocks));
 
-    grid = (struct grid){.blocks = least(divide_up(most_pieces * join_items.size, JOIN_THREADS),
+    walk_slots(&piece_items, problem, units, 1, INT64_MAX); /* a join takes whole rows */
+    grid = (struct grid){.blocks = least(divide_up(most_pieces * piece_items.size, JOIN_THREADS),
                                          run_resident_blocks(run, 2 * JOIN_THREADS)),
                          .threads = JOIN_THREADS};
-    return LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, join_items.axes,
+    return LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, piece_items.axes,
                   &partials, &tallies);
 }
 

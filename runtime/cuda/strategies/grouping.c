@@ -2,7 +2,8 @@
 
 #include "runtime/error.h"
 
-enum { SORT_KEYS, SORT_PASS, GROUP_BOUNDS, SORTING_KERNELS };
+/* The kernels that sort: the first alone, or the other two. That for the bounds follows them. */
+enum { SORT_FEW = 0, SORT_KEYS = 0, SORT_PASS };
 
 static int pass_count(const struct problem *problem) {
     return (int)most(
@@ -19,14 +20,25 @@ bool grouping_has_pieces(const struct problem *problem) {
     return !takes_last && may_have_long_groups(problem);
 }
 
-int grouping_kernel_count(const struct problem *problem) {
-    return problem->has_groups ? 0 : problem->fused.offsets_dtype ? 1 : SORTING_KERNELS;
+int grouping_kernel_count(const struct problem *problem, const struct schedule *schedule) {
+    if (problem->has_groups || problem->fused.offsets_dtype)
+        return !problem->has_groups;
+    return schedule->keyed.sorts_at_once ? 2 : 3;
+}
+
+/* The work of sort_few.cu grows with the square of the entries. */
+static bool has_few_entries(const struct problem *problem) {
+    enum { FEW_ENTRIES = 1 << 14 };
+    return entry_count(problem) <= FEW_ENTRIES &&
+           problem_groups_dtype(entry_count(problem), destination_count(problem)) == STREW_I32;
 }
 
 double grouping_time(const struct problem *problem, const struct gpu *gpu) {
     if (problem->has_groups || problem->fused.offsets_dtype)
         return problem->has_groups ? 0 : 3 * LAUNCH_TIME;
     double entries = (double)entry_count(problem);
+    if (has_few_entries(problem))
+        return 2 * LAUNCH_TIME + 4e-4 * entries;
     double pass = problem->sorted ? LAUNCH_TIME : 2.5 * LAUNCH_TIME + gpu_time(gpu, entries, 8);
     return 4 * LAUNCH_TIME + gpu_stream_time(gpu, traffic_of(problem).index + 14 * entries) +
            pass_count(problem) * pass;
@@ -34,6 +46,22 @@ double grouping_time(const struct problem *problem, const struct gpu *gpu) {
 
 void spec_define_key(struct kernel_spec *spec, const struct schedule *schedule) {
     spec_define(spec, "KEY", schedule->keyed.key_bytes == 8 ? "u64" : "u32");
+}
+
+static void add_sort_kernels(const struct problem *problem, struct schedule *schedule) {
+    struct kernel_spec *first = schedule_add(
+        schedule, schedule->keyed.sorts_at_once ? "sort_few" : "sort_keys", problem, TAKES_INDEX);
+    spec_define_ranks(first, problem, RANK_ENTRY);
+    spec_define_key(first, schedule);
+    if (schedule->keyed.sorts_at_once)
+        return;
+    /* A short sort is a matter of latency, which small tiles cut. A long one needs long runs to
+     * write. */
+    schedule->keyed.sort_share =
+        entry_count(problem) <= 1 << 19 ? 4 : 64 / (int)schedule->keyed.key_bytes;
+    struct kernel_spec *pass = schedule_add(schedule, "sort_pass", problem, 0);
+    spec_define_key(pass, schedule);
+    spec_define_number(pass, "SHARE", schedule->keyed.sort_share);
 }
 
 void grouping_prepare(const struct problem *problem, struct schedule *schedule) {
@@ -58,15 +86,8 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
         spec_define_key(bounds, schedule);
         return;
     }
-    struct kernel_spec *keys = schedule_add(schedule, "sort_keys", problem, TAKES_INDEX);
-    spec_define_ranks(keys, problem, RANK_ENTRY);
-    spec_define_key(keys, schedule);
-    /* Few entries are a matter of latency, which small tiles cut. Many need long runs to write. */
-    schedule->keyed.sort_share =
-        entry_count(problem) <= 1 << 19 ? 4 : 64 / (int)schedule->keyed.key_bytes;
-    struct kernel_spec *pass = schedule_add(schedule, "sort_pass", problem, 0);
-    spec_define_key(pass, schedule);
-    spec_define_number(pass, "SHARE", schedule->keyed.sort_share);
+    schedule->keyed.sorts_at_once = key == STREW_I32 && has_few_entries(problem);
+    add_sort_kernels(problem, schedule);
     spec_define_key(schedule_add(schedule, "group_bounds", problem, 0), schedule);
 }
 
@@ -80,9 +101,19 @@ static void lay_out_lists(const struct problem *problem, size_t key_bytes, struc
     groups->pieces = carve(carver, lists * groups->pieces_per_level, PIECE_KEYS * key_bytes);
 }
 
+static struct pairs_argument carve_pairs(const struct problem *problem, size_t key_bytes,
+                                         struct carver *carver) {
+    void *keys = carve(carver, (uint64_t)entry_count(problem), key_bytes);
+    return (struct pairs_argument){keys, carve(carver, (uint64_t)entry_count(problem), key_bytes)};
+}
+
 static void lay_out_sort(const struct problem *problem, const struct schedule *schedule,
                          struct carver *carver, struct grouping *grouping) {
     size_t key_bytes = schedule->keyed.key_bytes;
+    if (schedule->keyed.sorts_at_once) {
+        grouping->groups.sorted = carve_pairs(problem, key_bytes, carver);
+        return;
+    }
     struct sort_argument *sort = &grouping->sort;
     *sort = (struct sort_argument){
         .state = grouping->groups.state,
@@ -95,10 +126,8 @@ static void lay_out_sort(const struct problem *problem, const struct schedule *s
     sort->bits =
         (int)divide_up((uint64_t)bits_for(grouping->groups.destinations), (uint64_t)sort->passes);
     sort->progress = carve(carver, (uint64_t)sort->passes * sort->tiles * DIGITS, key_bytes);
-    for (int i = 0; i < 2; i++) {
-        grouping->spares[i].keys = carve(carver, sort->entries, key_bytes);
-        grouping->spares[i].order = carve(carver, sort->entries, key_bytes);
-    }
+    for (int i = 0; i < 2; i++)
+        grouping->spares[i] = carve_pairs(problem, key_bytes, carver);
     /* Pass n writes spare n % 2, so the other is free to hold its input. */
     grouping->groups.unsorted_keys = grouping->spares[1].keys;
     grouping->groups.sorted = grouping->spares[(sort->passes - 1) % 2];
@@ -125,7 +154,21 @@ void grouping_lay_out(const struct problem *problem, const struct schedule *sche
                               : carve(carver, groups->destinations + 1, schedule->keyed.key_bytes);
 }
 
-static strew_status enqueue_sort(const struct run *run, struct grouping *grouping) {
+static strew_status enqueue_sort_at_once(const struct run *run, struct groups_argument *groups) {
+    struct index_values index;
+    struct walk entries;
+    run_index(run, &index);
+    walk_entries(&entries, run->problem, run->schedule->units);
+    uint64_t key_step = keys_per_place(run->problem);
+    unsigned count = (unsigned)entries.size;
+    if (count == 0)
+        return run_zero(run, groups->state, offsetof(struct sort_state, histogram));
+    struct grid grid = {.blocks = divide_up(count, FEW_SHARE), .threads = FEW_THREADS};
+    return LAUNCH(run, SORT_FEW, grid, &index, entries.axes, &key_step, &count, &groups->state,
+                  &groups->sorted);
+}
+
+static strew_status enqueue_radix_sort(const struct run *run, struct grouping *grouping) {
     struct sort_argument *sort = &grouping->sort;
     struct index_values index;
     struct walk entries;
@@ -163,27 +206,27 @@ static strew_status enqueue_offset_bounds(const struct run *run, struct groups_a
     return LAUNCH(run, 0, grid, &offsets, groups, &piece_blocks);
 }
 
-static strew_status enqueue_group_bounds(const struct run *run, struct grouping *grouping,
+static strew_status enqueue_group_bounds(const struct run *run, struct groups_argument *groups,
                                          unsigned piece_blocks) {
-    struct groups_argument *groups = &grouping->groups;
+    int kernel = grouping_kernel_count(run->problem, run->schedule) - 1;
     unsigned chunk_blocks = 0;
     uint64_t gap_blocks = 0;
     if (groups->offsets) {
         chunk_blocks =
             (unsigned)divide_up(groups->destinations + 1, (uint64_t)OFFSET_CHUNK * SORT_THREADS);
-        gap_blocks =
-            divide_up(grouping->sort.entries + 1, (uint64_t)KEYS_PER_THREAD * SORT_THREADS);
+        gap_blocks = divide_up((uint64_t)entry_count(run->problem) + 1,
+                               (uint64_t)KEYS_PER_THREAD * SORT_THREADS);
     }
     unsigned none = 0;
     void *finished_offsets = NULL;
     struct grid grid = {.blocks = gap_blocks + chunk_blocks, .threads = SORT_THREADS};
     if (piece_blocks > (unsigned)run->gpu->multiprocessors) {
-        TRY(LAUNCH(run, GROUP_BOUNDS, grid, groups, &none, &chunk_blocks, &finished_offsets));
+        TRY(LAUNCH(run, kernel, grid, groups, &none, &chunk_blocks, &finished_offsets));
         finished_offsets = groups->offsets;
         grid.blocks = 0;
     }
     grid.blocks += piece_blocks;
-    return LAUNCH(run, GROUP_BOUNDS, grid, groups, &piece_blocks, &chunk_blocks, &finished_offsets);
+    return LAUNCH(run, kernel, grid, groups, &piece_blocks, &chunk_blocks, &finished_offsets);
 }
 
 strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) {
@@ -193,6 +236,7 @@ strew_status grouping_enqueue(const struct run *run, struct grouping *grouping) 
     unsigned piece_blocks = (unsigned)divide_up(piece_rows, SORT_THREADS);
     if (run->problem->fused.offsets_dtype)
         return enqueue_offset_bounds(run, &grouping->groups, piece_blocks);
-    TRY(enqueue_sort(run, grouping));
-    return enqueue_group_bounds(run, grouping, piece_blocks);
+    TRY(run->schedule->keyed.sorts_at_once ? enqueue_sort_at_once(run, &grouping->groups)
+                                           : enqueue_radix_sort(run, grouping));
+    return enqueue_group_bounds(run, &grouping->groups, piece_blocks);
 }

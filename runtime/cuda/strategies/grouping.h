@@ -13,8 +13,8 @@ struct grouping {
 /* Whether a group may be cut into pieces, which must then be joined. */
 bool grouping_has_pieces(const struct problem *problem);
 
-/* Those that grouping adds to a schedule, ahead of any other. */
-int grouping_kernel_count(const struct problem *problem);
+/* Those that grouping added to the schedule, ahead of any other. */
+int grouping_kernel_count(const struct problem *problem, const struct schedule *schedule);
 
 double grouping_time(const struct problem *problem, const struct gpu *gpu);
 
