@@ -4,14 +4,20 @@
 #include "runtime/cpu/update.h"
 
 enum {
-    BAND_CELLS = 2048,    /* short lines are taken together, up to this many cells */
+    BAND_CELLS = 2048, /* short lines are taken together, up to this many cells */
+    INTERLEAVED_BAND_CELLS = CORE_CACHE_BYTES / 8,
     PLACES_PER_ENTRY = 4, /* a sheet costs time for every place, reached or not */
 };
 
 static int64_t band_size(const struct recipe *recipe) {
     int64_t band = recipe->lanes;
+    int64_t line_cells = most(product_capped(recipe->places, recipe->width), 1);
+    /* Lines that interleave in out share its cache lines, so they are best written together. That
+     * slows the updates, which must therefore be the lesser work. */
+    bool writes_together = dim_set_inner(&recipe->lines)->stride[OPERAND_OUT] == 1 &&
+                           recipe->places >= recipe->entries;
     if (band == 1)
-        band = BAND_CELLS / most(product_capped(recipe->places, recipe->width), 1);
+        band = (writes_together ? INTERLEAVED_BAND_CELLS : BAND_CELLS) / line_cells;
     return clamp(band, 1, divide_up(recipe->lines.size, recipe->workers));
 }
 
