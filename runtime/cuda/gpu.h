@@ -25,6 +25,9 @@ struct gpu gpu_typical(int sm);
 /* Of a barrier between two phases of one launch. */
 #define PHASE_TIME 1.25
 
+/* Of a load from memory that the next one must wait for. */
+#define LOAD_TIME 1.0
+
 /* Of `count` operations, each of which takes an H100 `picoseconds` at full throughput. */
 double gpu_time(const struct gpu *gpu, double count, double picoseconds);
 

@@ -39,19 +39,25 @@ static uint64_t inner_row_packs(const struct walk *items) {
     return is_row ? most(inner->extent, 1) : 1;
 }
 
+/* Long-lived blocks keep hot cells for longer, and two rounds of them even out a long tail. A table
+ * that is walked part by part takes more, so that the parts of one round stay in the L2 cache. */
+static uint64_t block_rounds(const struct run *run) {
+    struct traffic traffic = traffic_of(run->problem);
+    return (uint64_t)fmax(2, traffic.table / fmax(traffic.reach, run->gpu->l2_bytes / 8.0));
+}
+
 void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic_pass *pass) {
     pass->tensors = run_tensors(run);
     run_index(run, &pass->index);
     walk_gathered(&pass->items, run->problem, run->schedule->units);
     walk_set(&pass->places, &run->problem->place, run->schedule->units);
 
-    /* Long-lived blocks keep hot cells for longer, and two rounds of them even out a long tail. */
     enum { BATCH = ATOMIC_THREADS * IN_FLIGHT, SHORT_BATCHES = 8 };
     uint64_t items = pass->items.size;
     uint64_t resident = run_cooperative_blocks(run, ATOMIC_THREADS, ATOMIC_RESIDENT_THREADS);
     bool is_resident = prefers_resident && items <= resident * SHORT_BATCHES * BATCH;
     uint64_t blocks = is_resident ? resident
-                                  : 2 * (uint64_t)run->gpu->multiprocessors *
+                                  : block_rounds(run) * (uint64_t)run->gpu->multiprocessors *
                                         ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
     uint64_t block_items = BATCH * most(divide_up(items, BATCH * blocks), 1);
     /* Rows too wide for the slots need none: they spread their atomics by themselves. */

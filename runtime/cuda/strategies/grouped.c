@@ -69,8 +69,10 @@ static double estimate(const struct problem *problem, const struct gpu *gpu) {
     double slots = (double)(is_dense(problem) ? destination_count(problem) : entry_count(problem));
     double loaded = problem->reduce == STREW_ASSIGN ? 0 : (double)entry_count(problem);
     double latency = gpu_time(gpu, row_packs, 5 * slots + 1.8 * loaded);
+    /* However few the groups are, a thread goes through its own a few loads at a time. */
+    double rounds = fmin(loaded / fmax(slots, 1), RUN) / IN_FLIGHT;
     return grouping_time(problem, gpu) + (1 + grouping_has_pieces(problem)) * LAUNCH_TIME +
-           fmax(read + write, latency);
+           rounds * LOAD_TIME + fmax(read + write, latency);
 }
 
 static struct group_partials_argument carve_partials(const struct problem *problem,
