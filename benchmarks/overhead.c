@@ -264,6 +264,7 @@ static bool report_first_results(void) {
     static const char *const lines[] = {
         "gather data=f32[65536,128] index=i64[65536]",
         "scatter data=f32[65536,4] index=i64[65536] reduce=sum in-place",
+        "scatter out=f32[65536,4] index=i64[65536] reduce=sum",
         "scatter out=bf16[32768,128] index=i64[262144] reduce=sum",
     };
     bool done = true;

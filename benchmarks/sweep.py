@@ -178,13 +178,14 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("only", nargs="?", default="", metavar="REGEX", help="just these points")
-    parser.add_argument("--seed", type=int, default=1, help="of the twenty drawn points")
+    parser.add_argument("--seed", type=int, default=1, help="of the drawn points")
+    parser.add_argument("--draws", type=int, default=20, metavar="N", help="draw N points")
     parser.add_argument("--json", type=Path, help="save the results")
     parser.add_argument("--shrink", type=int, default=1, metavar="N", help="divide the sizes by N")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no point after this")
     args = parser.parse_args()
     deadline = time.monotonic() + args.seconds
-    chosen = [point for point in points(args.seed) if re.search(args.only, str(point))]
+    chosen = [point for point in points(args.seed, args.draws) if re.search(args.only, str(point))]
     if not chosen:
         parser.error(f"no point matches {args.only}")
 

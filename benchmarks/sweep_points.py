@@ -132,10 +132,10 @@ def draw(generator: random.Random) -> Point:
     )
 
 
-def points(seed: int) -> list[Point]:
+def points(seed: int, draws: int = 20) -> list[Point]:
     """Each point comes after its twins."""
     generator = random.Random(seed)
     chosen = [*widths(), *sizes(), *skews(), *types(), *reductions(), *large_tables(), *layouts()]
-    chosen += [draw(generator) for _ in range(20)]
+    chosen += [draw(generator) for _ in range(draws)]
     families = [(point.uniform_twin(), point.small_table_twin(), point) for point in chosen]
     return list(dict.fromkeys(point for family in families for point in family if point))
