@@ -44,13 +44,32 @@ struct bundle {
     int64_t begin;
     int64_t end;
     int64_t ahead; /* to the row that is fetched meanwhile */
+    /* Intel's cores lose by fetching a whole row twice. One line of it already fills the TLB. */
+    bool spares_fetches;
 };
 
-/* Fetches those bytes of row i, or of the last row that is listed. */
-INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, int64_t i,
-                          int64_t column, int64_t bytes, enum cache_level level) {
+/* Where that column lies in row i, or in the last row that is listed. */
+INLINE const char *column_locate(struct runner runner, const struct run_rows *rows, int64_t i,
+                                 int64_t column) {
     int64_t offset = rows->from_offsets[i < rows->listed - 1 ? i : rows->listed - 1];
-    bytes_fetch((const char *)rows->from + (column + offset) * runner.size, bytes, level);
+    return (const char *)rows->from + (column + offset) * runner.size;
+}
+
+/* Fetches `vectors` of the columns in the rows that follow row i. */
+INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, struct bundle bundle,
+                          int64_t i, int64_t column, int64_t vectors) {
+    int64_t bytes = vectors * LANES * runner.size;
+    /* The loads of a long loop do not run far enough ahead to hide the way from the second level,
+     * or to make up for fetches that the processor dropped after a miss in its TLB. */
+    bool fetches_again = vectors >= MAX_VECTORS / 2;
+    const char *far = column_locate(runner, rows, i + bundle.ahead, column);
+    if (fetches_again && bundle.spares_fetches)
+        line_fetch(far, SECOND_LEVEL);
+    else
+        bytes_fetch(far, bytes, SECOND_LEVEL);
+    if (fetches_again)
+        bytes_fetch(column_locate(runner, rows, i + bundle.ahead / 2 - 1, column), bytes,
+                    FIRST_LEVEL);
 }
 
 /* Reduces `vectors` of the bundle's columns into `result`. */
@@ -64,12 +83,7 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
     for (int64_t v = 0; v < vectors; v++)
         sums[v] = vector_orient(runner, _mm256_loadu_ps(bundle.to + column + v * LANES));
     for (int64_t i = bundle.begin; i < bundle.end; i++) {
-        columns_fetch(runner, rows, i + bundle.ahead, column, vectors * step, SECOND_LEVEL);
-        /* The loads of a long loop do not run far enough ahead to hide the rest of the way, or to
-         * make up for fetches that the processor dropped after a miss in its TLB. */
-        if (vectors >= MAX_VECTORS / 2)
-            columns_fetch(runner, rows, i + bundle.ahead / 2 - 1, column, vectors * step,
-                          FIRST_LEVEL);
+        columns_fetch(runner, rows, bundle, i, column, vectors);
         const char *row = from + offsets[i] * runner.size;
 #pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
@@ -148,7 +162,9 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
     }
     int64_t bytes = rows.width * runner.size;
     int64_t longest = bytes > PASS_BYTES ? BUNDLE : rows.count;
-    struct bundle bundle = {.to = rows.to, .ahead = BUNDLE + rows_ahead(bytes)};
+    struct bundle bundle = {.to = rows.to,
+                            .ahead = BUNDLE + rows_ahead(bytes),
+                            .spares_fetches = __builtin_cpu_is("intel")};
     for (const int64_t *length = rows.lengths; bundle.end < rows.count; bundle.to += rows.width) {
         for (int64_t end = bundle.end + *length++; bundle.end < end;) {
             bundle.begin = bundle.end;
