@@ -70,6 +70,8 @@ struct arithmetic arithmetic_choose(const struct problem *problem, const struct 
         arithmetic.callback = callback_make(problem, loops, arithmetic.size);
         arithmetic.accumulate = NULL;
     }
+    if (!loops->runners)
+        return arithmetic;
     const struct runners *runners = &loops->runners[problem_input_dtype(problem)];
     if (arithmetic.accumulate)
         arithmetic.runs = runners->plain[problem->reduce];

@@ -182,13 +182,20 @@ struct loops {
     const struct reducer *reducers[LOOPS_DTYPES][LOOPS_REDUCTIONS];
     struct converter converters[LOOPS_DTYPES][2]; /* with f32, and with f64 */
     weigh_fn *weighers[LOOPS_DTYPES];
-    struct runners runners[LOOPS_DTYPES];
+    const struct runners *runners;         /* by dtype, or NULL */
     contest_fn *contests[LOOPS_DTYPES][2]; /* min, and max */
 };
 
 extern const struct loops loops_portable;
 
-/* The fastest that this processor can run. */
+/* Only on x86-64. AVX-512 pays for the runners alone, so its set is AVX2's with those. */
+extern const struct loops loops_avx2;
+extern const struct runners runners_avx2[LOOPS_DTYPES], runners_avx512[LOOPS_DTYPES];
+
+/* The sets that this processor can run, from the slowest, and then NULL. */
+const struct loops *const *loops_supported(void);
+
+/* The last of those. */
 const struct loops *loops_best(void);
 
 #endif

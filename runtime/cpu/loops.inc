@@ -1,4 +1,4 @@
-/* Defines `const struct loops LOOPS`. Each instruction set's file includes it once.
+/* Defines `const struct loops LOOPS`. The portable and the AVX2 files each include it once.
  *
  * A loop is an always-inlined skeleton that is given constant sizes and a constant function for
  * one row. That leaves no call and no switch in it, and the compiler supplies the vectors. */
@@ -6,8 +6,7 @@
 #include <string.h>
 
 #include "runtime/cpu/loops.h"
-
-#define INLINE static inline __attribute__((always_inline))
+#include "runtime/cpu/loops_fetch.inc"
 
 typedef void row_fn(void *restrict to, const void *restrict from, int64_t width);
 
@@ -23,42 +22,6 @@ INLINE void action_do(struct action action, int64_t i, void *to, const void *fro
         action.weigh(to, from, width, action.weights[i]);
     else
         action.row(to, from, width);
-}
-
-enum {
-    FETCH_ELEMENTS = 32, /* how far ahead single elements are fetched */
-    FETCH_ROWS = 24,     /* and rows, which must cover a miss in the TLB too */
-    FETCH_BYTES = 8192,  /* long rows need fewer */
-    SEGMENT_BYTES = 512, /* a longer row is fetched a part at a time, between the work on another */
-};
-
-INLINE int64_t rows_ahead(int64_t row_bytes) {
-    int64_t fitting = 1 + FETCH_BYTES / (row_bytes + CACHE_LINE);
-    return fitting < FETCH_ROWS ? fitting : FETCH_ROWS;
-}
-
-/* More fetches can be on their way to the second-level cache at once than to the first. */
-enum cache_level { FIRST_LEVEL, SECOND_LEVEL };
-
-INLINE void line_fetch(const char *at, enum cache_level level) {
-    if (level == SECOND_LEVEL)
-        __builtin_prefetch(at, 0, 2);
-    else
-        __builtin_prefetch(at);
-}
-
-INLINE void bytes_fetch(const char *first, int64_t bytes, enum cache_level level) {
-    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        line_fetch(first + at, level);
-    line_fetch(first + bytes - 1, level);
-}
-
-/* Takes a number, because a sweep fetches rows whose index values it has not checked yet. */
-INLINE void short_row_fetch(uintptr_t first, int64_t bytes) {
-    line_fetch((const char *)first, SECOND_LEVEL);
-    if (bytes > CACHE_LINE)
-        line_fetch((const char *)(first + CACHE_LINE), SECOND_LEVEL);
-    line_fetch((const char *)(first + (uintptr_t)bytes - 1), SECOND_LEVEL);
 }
 
 INLINE void elements_act(struct rows rows, int64_t to_size, int64_t from_size,
@@ -147,7 +110,12 @@ INLINE void rows_apply(struct rows rows, int64_t to_size, int64_t from_size, row
 #include "runtime/cpu/loops_reduce.inc"
 
 #include "runtime/cpu/loops_convert.inc"
+
+#ifdef LOOPS_AVX2
 #include "runtime/cpu/loops_runs.inc"
+
+#include "runtime/cpu/loops_element_runs.inc"
+#endif
 
 const struct loops LOOPS = {
     .name = LOOPS_NAME,
@@ -157,6 +125,8 @@ const struct loops LOOPS = {
     .reducers = {REDUCERS(REDUCER_ENTRY, REDUCER_ENTRY)},
     .converters = {CONVERTER_ENTRIES},
     .weighers = {WEIGHERS(WEIGHER_ENTRY)},
-    .runners = {WEIGHERS(RUNNER_ENTRY)},
+#ifdef LOOPS_AVX2
+    .runners = RUNNERS,
+#endif
     .contests = {CONTESTS(CONTEST_ENTRY)},
 };

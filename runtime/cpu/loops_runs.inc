@@ -1,13 +1,24 @@
-/* Part of loops.inc: reducing runs of rows in AVX2 registers, where the other loops would load and
- * store an accumulator for every value. Each column still sees its values from first to last. */
+/* Defines `RUNNERS`, which reduce runs of rows in vector registers, where the other loops would
+ * load and store an accumulator for every value. Each column still sees its values from first to
+ * last. */
 
-#ifdef LOOPS_AVX2
+#ifdef LOOPS_AVX512
+typedef __m512 vector;
+typedef __m256i half_vector;
+#define VECTOR(operation) _mm512_##operation
+enum { MIN_WIDTH = 64 }; /* shorter loops gain nothing from wider vectors */
+#else
+typedef __m256 vector;
+typedef __m128i half_vector;
+#define VECTOR(operation) _mm256_##operation
+enum { MIN_WIDTH = MIN_RUN_WIDTH };
+#endif
 
 enum {
-    LANES = 8,
-    PASS_BYTES = 256, /* of each row, in one pass over a run */
-    MAX_VECTORS = 16, /* so many bytes of 16-bit values; spilling one beats a second pass */
-    BUNDLE = 8,       /* the long rows read side by side: the hardware follows no more streams */
+    LANES = sizeof(vector) / sizeof(float),
+    PASS_BYTES = 256,  /* of each row, in one pass over a run */
+    MAX_COLUMNS = 128, /* so many bytes of 16-bit values; spilling a vector beats a second pass */
+    BUNDLE = 8,        /* the long rows read side by side: the hardware follows no more streams */
 };
 
 /* What is known when such a loop is compiled. */
@@ -18,29 +29,30 @@ struct runner {
     int64_t size; /* of an element */
 };
 
-INLINE __m256 vector_load(struct runner runner, const char *from) {
+INLINE vector vector_load(struct runner runner, const char *from) {
     if (runner.dtype == STREW_F32)
-        return _mm256_loadu_ps((const f32 *)from);
-    __m128i halves = _mm_loadu_si128((const __m128i *)from);
+        return VECTOR(loadu_ps)((const float *)from);
+    half_vector halves;
+    memcpy(&halves, from, sizeof halves);
     if (runner.dtype == STREW_F16)
-        return _mm256_cvtph_ps(halves);
-    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16));
+        return VECTOR(cvtph_ps)(halves);
+    return (vector)VECTOR(slli_epi32)(VECTOR(cvtepu16_epi32)(halves), 16);
 }
 
 /* A maximum is the negated minimum of negated values. */
-INLINE __m256 vector_orient(struct runner runner, __m256 values) {
-    return runner.reduce == STREW_MAX ? _mm256_xor_ps(values, _mm256_set1_ps(-0.0f)) : values;
+INLINE vector vector_orient(struct runner runner, vector values) {
+    return runner.reduce == STREW_MAX ? VECTOR(xor_ps)(values, VECTOR(set1_ps)(-0.0f)) : values;
 }
 
-INLINE __m256 vector_combine(struct runner runner, __m256 sum, __m256 values) {
+INLINE vector vector_combine(struct runner runner, vector sum, vector values) {
     if (runner.reduce == STREW_SUM)
-        return _mm256_add_ps(sum, values);
-    return _mm256_or_ps(_mm256_min_ps(sum, values), _mm256_min_ps(values, sum));
+        return VECTOR(add_ps)(sum, values);
+    return VECTOR(or_ps)(VECTOR(min_ps)(sum, values), VECTOR(min_ps)(values, sum));
 }
 
 /* The rows from `begin` up to `end`, which all go to `to`. */
 struct bundle {
-    f32 *to;
+    float *to;
     int64_t begin;
     int64_t end;
     int64_t ahead; /* to the row that is fetched meanwhile */
@@ -61,7 +73,7 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
     int64_t bytes = vectors * LANES * runner.size;
     /* The loads of a long loop do not run far enough ahead to hide the way from the second level,
      * or to make up for fetches that the processor dropped after a miss in its TLB. */
-    bool fetches_again = vectors >= MAX_VECTORS / 2;
+    bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2;
     const char *far = column_locate(runner, rows, i + bundle.ahead, column);
     if (fetches_again && bundle.spares_fetches)
         line_fetch(far, SECOND_LEVEL);
@@ -74,28 +86,28 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
 
 /* Reduces `vectors` of the bundle's columns into `result`. */
 INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle,
-                           int64_t column, int64_t vectors, f32 *result) {
+                           int64_t column, int64_t vectors, float *result) {
     const char *from = (const char *)rows->from + column * runner.size;
     const int64_t *offsets = rows->from_offsets;
     int64_t step = LANES * runner.size;
-    __m256 sums[MAX_VECTORS];
+    vector sums[MAX_COLUMNS / LANES];
 #pragma GCC unroll 16
     for (int64_t v = 0; v < vectors; v++)
-        sums[v] = vector_orient(runner, _mm256_loadu_ps(bundle.to + column + v * LANES));
+        sums[v] = vector_orient(runner, VECTOR(loadu_ps)(bundle.to + column + v * LANES));
     for (int64_t i = bundle.begin; i < bundle.end; i++) {
         columns_fetch(runner, rows, bundle, i, column, vectors);
         const char *row = from + offsets[i] * runner.size;
 #pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
-            __m256 values = vector_orient(runner, vector_load(runner, row + v * step));
+            vector values = vector_orient(runner, vector_load(runner, row + v * step));
             if (runner.weighs)
-                values = _mm256_mul_ps(values, _mm256_set1_ps(rows->weights[i]));
+                values = VECTOR(mul_ps)(values, VECTOR(set1_ps)(rows->weights[i]));
             sums[v] = vector_combine(runner, sums[v], values);
         }
     }
 #pragma GCC unroll 16
     for (int64_t v = 0; v < vectors; v++)
-        _mm256_storeu_ps(result + v * LANES, vector_orient(runner, sums[v]));
+        VECTOR(storeu_ps)(result + v * LANES, vector_orient(runner, sums[v]));
 }
 
 /* Reduces `vectors` of the columns if so many are left, and returns the next column. */
@@ -114,50 +126,27 @@ INLINE int64_t pass_width(struct runner runner) {
 INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle) {
     int64_t width = rows->width, column = 0;
     /* A last vector overlaps the one before it, so it goes first and is stored afterwards. */
-    f32 tail[LANES];
+    float tail[LANES] = {0};
     if (width % LANES)
         columns_reduce(runner, rows, bundle, width - LANES, 1, tail);
     while (width - column >= pass_width(runner))
         column = columns_take(runner, rows, bundle, column, pass_width(runner) / LANES);
     if (pass_width(runner) / LANES > 8)
         column = columns_take(runner, rows, bundle, column, 8);
-    column = columns_take(runner, rows, bundle, column, 4);
+    if (pass_width(runner) / LANES > 4)
+        column = columns_take(runner, rows, bundle, column, 4);
     column = columns_take(runner, rows, bundle, column, 2);
     column = columns_take(runner, rows, bundle, column, 1);
     if (column < width)
         memcpy(bundle.to + width - LANES, tail, sizeof tail);
 }
 
-INLINE f32 element_load(struct runner runner, const void *from, int64_t offset) {
-    if (runner.dtype == STREW_F32)
-        return ((const f32 *)from)[offset];
-    u16 half = ((const u16 *)from)[offset];
-    return runner.dtype == STREW_F16 ? f16_to_f32(half) : bf16_to_f32(half);
-}
-
-INLINE f32 element_combine(struct runner runner, f32 sum, f32 value) {
-    if (runner.reduce == STREW_SUM)
-        return sum + value;
-    return runner.reduce == STREW_MIN ? f32_min(sum, value) : f32_max(sum, value);
-}
-
-INLINE void element_runs_apply(struct runner runner, struct run_rows rows) {
-    for (int64_t i = 0; i < rows.count; rows.to++) {
-        f32 sum = *rows.to;
-        for (int64_t end = i + *rows.lengths++; i < end; i++) {
-            if (i + FETCH_ELEMENTS < rows.listed)
-                __builtin_prefetch((const char *)rows.from +
-                                   rows.from_offsets[i + FETCH_ELEMENTS] * runner.size);
-            f32 value = element_load(runner, rows.from, rows.from_offsets[i]);
-            sum = element_combine(runner, sum, runner.weighs ? value * rows.weights[i] : value);
-        }
-        *rows.to = sum;
-    }
-}
+/* For rows below MIN_WIDTH. The includer defines it. */
+INLINE void narrow_runs_apply(struct runner runner, struct run_rows rows);
 
 INLINE void runs_apply(struct runner runner, struct run_rows rows) {
-    if (rows.width == 1) {
-        element_runs_apply(runner, rows);
+    if (rows.width < MIN_WIDTH) {
+        narrow_runs_apply(runner, rows);
         return;
     }
     int64_t bytes = rows.width * runner.size;
@@ -179,23 +168,21 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
         runs_apply((struct runner){__VA_ARGS__}, *rows);                                           \
     }
 
-#define X(dtype, type)                                                                             \
-    RUNNER_DEFINE(type##_sum_runs, STREW_##dtype, STREW_SUM, false, sizeof(type))                  \
-    RUNNER_DEFINE(type##_min_runs, STREW_##dtype, STREW_MIN, false, sizeof(type))                  \
-    RUNNER_DEFINE(type##_max_runs, STREW_##dtype, STREW_MAX, false, sizeof(type))                  \
-    RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, sizeof(type))
-WEIGHERS(X)
+#define RUNNER_TYPES(X) X(F16, f16, 2) X(BF16, bf16, 2) X(F32, f32, 4)
+
+#define X(dtype, type, size)                                                                       \
+    RUNNER_DEFINE(type##_sum_runs, STREW_##dtype, STREW_SUM, false, size)                          \
+    RUNNER_DEFINE(type##_min_runs, STREW_##dtype, STREW_MIN, false, size)                          \
+    RUNNER_DEFINE(type##_max_runs, STREW_##dtype, STREW_MAX, false, size)                          \
+    RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, size)
+RUNNER_TYPES(X)
 #undef X
 
-#define RUNNER_ENTRY(dtype, type)                                                                  \
+#define X(dtype, type, size)                                                                       \
     [STREW_##dtype] = {.plain = {[STREW_SUM] = type##_sum_runs,                                    \
                                  [STREW_MEAN] = type##_sum_runs,                                   \
                                  [STREW_MIN] = type##_min_runs,                                    \
                                  [STREW_MAX] = type##_max_runs},                                   \
                        .weighted = type##_weigh_runs},
-
-#else
-
-#define RUNNER_ENTRY(dtype, type) [STREW_##dtype] = {.weighted = NULL},
-
-#endif
+const struct runners RUNNERS[LOOPS_DTYPES] = {RUNNER_TYPES(X)};
+#undef X

@@ -18,6 +18,7 @@ strew_test(
         "loops_test.c",
         "pages_test.c",
         "reset_test.c",
+        "runners_test.c",
         "scale_test.c",
         "share_test.c",
         "short_rows_test.c",

@@ -52,9 +52,8 @@ static void expect_rounding(const struct reducer *reducer, strew_dtype dtype, fl
 }
 
 static void expect_conversions(strew_dtype dtype) {
-    const struct loops *sets[] = {&loops_portable, loops_best()};
-    for (int set = 0; set < 2; set++) {
-        const struct reducer *reducer = sets[set]->reducers[dtype][STREW_SUM];
+    for (const struct loops *const *set = loops_supported(); *set; set++) {
+        const struct reducer *reducer = (*set)->reducers[dtype][STREW_SUM];
         expect_exact_widening(reducer, dtype);
         expect_rounding(reducer, dtype, -INFINITY);
         expect_rounding(reducer, dtype, 0);
