@@ -12,6 +12,7 @@
 enum { MAX_WIDTH = 2 * 128 + 127, RUNS = 3, ROWS = 24 };
 
 static const int64_t lengths[RUNS] = {1, 19, 4};
+static const int64_t bounds[RUNS + 2] = {0, 1, 20, ROWS, ROWS};
 
 struct trial {
     strew_dtype dtype;
@@ -21,7 +22,7 @@ struct trial {
     int64_t offsets[ROWS];
     float weights[ROWS];
     _Alignas(float) char rows[sizeof(float) * ROWS * MAX_WIDTH];
-    float start[RUNS * MAX_WIDTH + 1]; /* with one that must stay */
+    float start[RUNS * MAX_WIDTH + 1]; /* the last lies beyond the runs, and must stay */
 };
 
 static float value_draw(struct rng *rng) {
@@ -52,11 +53,9 @@ static float combine(strew_reduce reduce, float a, float b) {
 
 static float cell_reduce(const struct trial *trial, int64_t cell) {
     size_t size = number_type(trial->dtype)->size;
-    int64_t run = cell / trial->width, column = cell % trial->width, first = 0;
-    for (int64_t r = 0; r < run; r++)
-        first += lengths[r];
+    int64_t run = cell / trial->width, column = cell % trial->width;
     float result = trial->start[cell];
-    for (int64_t i = first; run < RUNS && i < first + lengths[run]; i++) {
+    for (int64_t i = bounds[run]; i < bounds[run + 1]; i++) {
         const char *element = trial->rows + (size_t)(trial->offsets[i] + column) * size;
         float value = (float)number_load(trial->dtype, element).real;
         result = combine(trial->reduce, result, trial->weighs ? value * trial->weights[i] : value);
