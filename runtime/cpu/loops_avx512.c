@@ -1,5 +1,5 @@
-/* The runners for x86 processors with AVX-512. With half the instructions to a row, a core looks
- * further ahead, and so waits less for rows that lie at random. */
+/* The runners for x86 processors with AVX-512. With half the instructions to a row, a core with a
+ * short window, such as Skylake, waits less for rows that lie at random. */
 #include "runtime/cpu/loops.h"
 
 #if defined(__x86_64__)
