@@ -60,13 +60,12 @@ static void span_map(const struct job *job, int workers, struct span span) {
 static bool workers_own_pages(const struct job *job, int64_t bytes) {
     const struct recipe *recipe = job->recipe;
     int64_t line_cells = job->problem->entry.size * recipe->width;
-    return job->problem->direction == DIRECTION_GATHER && bytes / job->workers >= HUGE_PAGE_BYTES &&
-           job->problem->entry.size >= job->workers &&
+    return bytes / job->workers >= HUGE_PAGE_BYTES && job->problem->entry.size >= job->workers &&
            (recipe->lines.size == 1 ||
             dim_set_inner(&recipe->lines)->stride[OPERAND_OUT] == line_cells);
 }
 
-void pages_prepare(struct job *job) {
+void pages_prepare(struct job *job, bool is_written_in_order) {
     char *out = job->buffers->out;
     int64_t bytes = pages_written(job->problem, job->recipe);
     int64_t head = (int64_t)(-(uintptr_t)out % HUGE_PAGE_BYTES);
@@ -84,7 +83,7 @@ void pages_prepare(struct job *job) {
     span_map(job, workers, (struct span){body.first + body.bytes, tail, END_PIECE_BYTES});
 
     /* Threads that fault on one page at once would each clear 2 MB, and all but one in vain. */
-    job->maps_out = workers_own_pages(job, bytes);
+    job->maps_out = is_written_in_order && workers_own_pages(job, bytes);
     if (workers > 1 && !job->maps_out)
         span_map(job, workers, body);
 }

@@ -13,6 +13,6 @@ enum { HUGE_PAGE_BYTES = 2 << 20 };
 int64_t pages_written(const struct problem *problem, const struct recipe *recipe);
 
 /* Changes no value, and leaves alone memory that has been used before. */
-void pages_prepare(struct job *job);
+void pages_prepare(struct job *job, bool is_written_in_order);
 
 #endif

@@ -110,7 +110,7 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
         job.workspace = (char *)workspace + -(uintptr_t)workspace % CACHE_LINE;
     }
     if (((const struct cpu_step *)step)->prepares_pages)
-        pages_prepare(&job);
+        pages_prepare(&job, choice->strategy->writes_in_order);
     uint64_t mode = float_mode_enter();
     choice->strategy->run(&job);
     float_mode_leave(mode);

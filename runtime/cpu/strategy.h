@@ -15,10 +15,12 @@ struct strategy {
     int64_t (*workspace)(const struct problem *problem, const struct recipe *recipe);
     /* A scatter that comes here has places, and was planned with entries. */
     void (*run)(struct job *job);
+    bool writes_in_order; /* each worker writes its parts of a line from first to last */
 };
 
 /* In order of preference. */
-#define STRATEGIES(X) X(gather) X(hashed) X(tile) X(private) X(direct) X(striped) X(grouped)
+#define STRATEGIES(X)                                                                              \
+    X(ordered) X(gather) X(hashed) X(tile) X(private) X(direct) X(striped) X(grouped)
 
 #define X(name) extern const struct strategy strategy_##name;
 STRATEGIES(X)

@@ -74,4 +74,5 @@ const struct strategy strategy_gather = {
     .obstacle = gather_obstacle,
     .merit = gather_merit,
     .run = gather_run,
+    .writes_in_order = true,
 };

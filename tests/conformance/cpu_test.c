@@ -18,6 +18,7 @@ X(large, .families = 18, .cases = 1, .max_elements = 1000000)
 #define REDUCES_IN_OUT                                                                             \
     .reductions = ~ONLY(STREW_MEAN), .dtypes = ~(ONLY(STREW_F16) | ONLY(STREW_BF16))
 FORCED(gather, .ops = GATHERS)
+FORCED(ordered, .ops = GATHERS, .no_batch = true, .may_have = WITH_CONVERSION)
 FORCED(tile, IN_INDEX_ORDER)
 FORCED(private, IN_INDEX_ORDER)
 FORCED(direct, IN_INDEX_ORDER, REDUCES_IN_OUT)

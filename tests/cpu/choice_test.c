@@ -47,6 +47,16 @@ Test(choice, small_and_unique_updates_need_no_scratch) {
     cr_expect_eq(expect_strategy("scatter data=f16[9000,512] index=i32[5000] unique", "direct"), 0);
 }
 
+Test(choice, only_many_wide_rows_of_a_vast_table_are_gathered_in_order) {
+    const char *text = "gather data=f32[9000000,96] index=i64[500000]";
+    cr_expect_leq(expect_strategy(text, "ordered"), 500000 * 20);
+    expect_strategy("gather data=f32[900000,96] index=i64[500000]", "gather");
+    expect_strategy("gather data=f32[9000000,96] index=i64[100000]", "gather");
+    expect_strategy("gather data=f32[90000000,9] index=i64[5000000]", "gather");
+    cpu_set(cpu, "scratch_limit", "1000");
+    cr_expect_eq(expect_strategy(text, "gather"), 0);
+}
+
 Test(choice, many_lines_are_tiled) {
     expect_strategy("scatter-elements out=f32[900,700] index=i64[900,700] reduce=max", "tile");
     expect_strategy("scatter-elements data=f16[900,700] index=i64[900,700] axis=1 reduce=sum",

@@ -36,7 +36,9 @@ static void expect_right_gather(struct cpu cpu, uint8_t *out) {
 /* Used memory is written past the cache if it is aligned, and as usual if not. */
 Test(pages, a_large_gather_is_right_in_any_memory) {
     struct cpu cpu = cpu_open(3);
-    for (int offset = 0; offset <= 4; offset += 4) {
+    for (int turn = 0; turn < 4; turn++) {
+        int offset = turn % 2 * 4;
+        cpu_set(cpu, "cpu_strategy", turn < 2 ? "gather" : "ordered");
         uint8_t *memory = memory_map(GATHERED_BYTES + offset);
         expect_right_gather(cpu, memory + offset);
         memset(memory, 0x55, GATHERED_BYTES + offset);
