@@ -2,10 +2,11 @@ load("//bazel:rules.bzl", "strew_binary")
 
 strew_binary(
     name = "overhead",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
+    srcs = [
+        "bare_launch.c",
+        "bare_launch.h",
+        "overhead.c",
+    ],
     linkopts = [
         "-ldl",
         "-lm",
@@ -14,6 +15,11 @@ strew_binary(
         "//:strew",
         "@strew_cuda//:headers",
     ],
+)
+
+strew_binary(
+    name = "random_rows",
+    srcs = ["random_rows.c"],
 )
 
 filegroup(

@@ -100,11 +100,11 @@ def top_k_tokens(tokens: int, k: int) -> Tensor:
     return permutation(tokens * k) // k
 
 
-def jobs(shrink: int = 1) -> dict[str, Callable[[], Job]]:
+def jobs(shrink: float = 1) -> dict[str, Callable[[], Job]]:
     """`shrink` divides the numbers of rows and entries, for trying the harness on small inputs."""
 
     def n(count: int) -> int:
-        return max(count // shrink, 2)
+        return max(int(count / shrink), 2)
 
     M = n(1 << 20)
     return {
