@@ -296,3 +296,40 @@ CUDA_TEST(large, transposed_updates_of_over_128_mib) {
     free(values);
     free(places);
 }
+
+/* Their totals and counts outgrow the L2 cache together, and so take a pass each. */
+CUDA_TEST(large, staged_means_of_2_24_cells) {
+    enum { CELLS = 1 << 24 };
+    int32_t *places = require_memory(CELLS, sizeof *places);
+    uint32_t *values = require_memory(CELLS, sizeof *values);
+    uint32_t *totals = require_memory(CELLS, sizeof *totals);
+    uint32_t *counts = require_memory(CELLS, sizeof *counts);
+    struct rng rng = {1};
+    for (int i = 0; i < CELLS; i++) {
+        places[i] = (int32_t)rng_below(&rng, CELLS);
+        values[i] = (uint32_t)rng_below(&rng, 100000);
+        totals[places[i]] += values[i];
+        counts[places[i]]++;
+    }
+    const int64_t shape[] = {CELLS};
+    size_t bytes = CELLS * sizeof *values;
+    strew_tensor index = tensor_of(rig_upload(&rig, places, bytes), STREW_I32, 1, shape);
+    strew_tensor updates = tensor_of(rig_upload(&rig, values, bytes), STREW_U32, 1, shape);
+    strew_tensor out = tensor_of(allocate(bytes), STREW_U32, 1, shape);
+
+    force("staged");
+    REQUIRE_OK(strew_scatter(rig.stream, &out, NULL, &index, &updates,
+                             &STREW_OPTIONS(.reduce = STREW_MEAN)));
+    rig_download(&rig, values, out.data, bytes);
+    int wrong = 0;
+    for (int i = 0; i < CELLS; i++)
+        wrong += values[i] != (counts[i] ? totals[i] / counts[i] : 0);
+    cr_expect_eq(wrong, 0, "%d cells are wrong", wrong);
+    strew_free(rig.runtime, out.data);
+    strew_free(rig.runtime, updates.data);
+    strew_free(rig.runtime, index.data);
+    free(counts);
+    free(totals);
+    free(values);
+    free(places);
+}
