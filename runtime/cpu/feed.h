@@ -13,7 +13,7 @@ struct strip {
 };
 
 /* The entries that are listed beyond the runs in hand, so that fetching never pauses. */
-enum { FEED_AHEAD = 32, FEED_ROOM = FOLD_ENTRIES + FEED_AHEAD };
+enum { FEED_AHEAD = 64, FEED_ROOM = FOLD_ENTRIES + FEED_AHEAD };
 
 struct feed {
     int64_t count;

@@ -19,6 +19,7 @@ enum {
     PASS_BYTES = 256,  /* of each row, in one pass over a run */
     MAX_COLUMNS = 128, /* so many bytes of 16-bit values; spilling a vector beats a second pass */
     BUNDLE = 8,        /* the long rows read side by side: the hardware follows no more streams */
+    BURST = 16,        /* rows whose pages are asked for together */
 };
 
 /* What is known when such a loop is compiled. */
@@ -67,6 +68,12 @@ INLINE const char *column_locate(struct runner runner, const struct run_rows *ro
     return (const char *)rows->from + (column + offset) * runner.size;
 }
 
+/* Misses in the TLB overlap if their fetches come close together, and not between rows' work. */
+INLINE void burst_fetch(struct runner runner, const struct run_rows *rows, int64_t first) {
+    for (int64_t i = first; i < first + BURST && i < rows->listed; i++)
+        line_fetch(column_locate(runner, rows, i, 0), SECOND_LEVEL);
+}
+
 /* Fetches `vectors` of the columns in the rows that follow row i. */
 INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, struct bundle bundle,
                           int64_t i, int64_t column, int64_t vectors) {
@@ -74,6 +81,8 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
     /* The loads of a long loop do not run far enough ahead to hide the way from the second level,
      * or to make up for fetches that the processor dropped after a miss in its TLB. */
     bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2;
+    if (fetches_again && !bundle.spares_fetches && column == 0 && i % BURST == 0)
+        burst_fetch(runner, rows, i + bundle.ahead + BURST);
     const char *far = column_locate(runner, rows, i + bundle.ahead, column);
     if (fetches_again && bundle.spares_fetches)
         line_fetch(far, SECOND_LEVEL);
