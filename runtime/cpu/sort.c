@@ -7,6 +7,9 @@
 
 enum { MIN_DIGIT_BITS = 6, MAX_DIGIT_BITS = 11 };
 
+/* A gather's order serves only the caches, and for them the highest bits are enough. */
+enum { GATHER_BITS = 8 };
+
 /* With fewer entries each, threads would mostly wait for each other and share cache lines. */
 enum { PART_ENTRIES = 16 << 10 };
 
@@ -20,6 +23,7 @@ struct sort_layout {
     int part_count;
     int passes;
     int digit_bits;
+    int ignored_bits;
     bool is_wide;
     int64_t arrays[2][2];
     int64_t parts;
@@ -47,8 +51,12 @@ static struct sort_layout sort_lay_out(const struct problem *problem, const stru
                                        int workers) {
     int parts = recipe->is_eager ? workers : (int)clamp(recipe->entries / PART_ENTRIES, 1, workers);
     int place_bits = (int)most(bits_for(recipe->places), 1);
+    int ignored_bits =
+        problem->direction == DIRECTION_GATHER ? (int)most(place_bits - GATHER_BITS, 0) : 0;
+    place_bits -= ignored_bits;
     int64_t affordable = clamp(bits_for(recipe->entries / parts), MIN_DIGIT_BITS, MAX_DIGIT_BITS);
     struct sort_layout layout = {.part_count = parts,
+                                 .ignored_bits = ignored_bits,
                                  .passes = (int)divide_up(place_bits, affordable)};
     layout.digit_bits = (int)divide_up(place_bits, layout.passes);
     layout.is_wide = problem_groups_dtype(recipe->entries, recipe->places) == STREW_I64;
@@ -234,6 +242,7 @@ struct sorted sort_entries(struct job *job, int64_t batch, int workers, char *wo
         .histograms = (int64_t *)(workspace + layout.histograms),
         .from = sides[1 - layout.passes % 2], /* so that the last pass fills side 1 */
         .to = sides[layout.passes % 2],
+        .shift = layout.ignored_bits,
         .buckets = (int64_t)1 << layout.digit_bits,
     };
     sort_share(&sort, part_resolve);

@@ -39,7 +39,7 @@ int64_t sorted_find(const struct sorted *sorted, struct range within, int64_t pl
 int64_t sort_bytes(const struct problem *problem, const struct recipe *recipe, int workers);
 
 /* Sorts the entries of one point of the batch. The result lies in the job's groups if it builds
- * those, else in `workspace`. */
+ * those, else in `workspace`. A gather's are sorted by their places' highest bits alone. */
 struct sorted sort_entries(struct job *job, int64_t batch, int workers, char *workspace);
 
 #endif

@@ -19,6 +19,8 @@ X(large, .families = 18, .cases = 1, .max_elements = 1000000)
     .reductions = ~ONLY(STREW_MEAN), .dtypes = ~(ONLY(STREW_F16) | ONLY(STREW_BF16))
 FORCED(gather, .ops = GATHERS)
 FORCED(ordered, .ops = GATHERS, .no_batch = true, .may_have = WITH_CONVERSION)
+X(ordered_by_high_bits, .strategy = "ordered", .families = 20, .cases = 2, .ops = GATHERS,
+  .no_batch = true, .max_places = 20000, .max_lines = 1, .max_elements = 100000)
 FORCED(tile, IN_INDEX_ORDER)
 FORCED(private, IN_INDEX_ORDER)
 FORCED(direct, IN_INDEX_ORDER, REDUCES_IN_OUT)
