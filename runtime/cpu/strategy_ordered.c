@@ -7,6 +7,7 @@
 enum {
     MIN_TABLE_BYTES = 768 << 20, /* a smaller one's page table stays in the caches */
     MAX_GAP_BYTES = 8 << 10,     /* between rows; a cache line of the page table maps 32 KB */
+    MIN_ROW_BYTES = 512,         /* shorter ones lose more by being written at random */
 };
 
 struct ordered {
@@ -85,7 +86,7 @@ static const char *ordered_merit(const struct problem *problem, const struct rec
     (void)problem;
     int64_t table_bytes = recipe_table_bytes(recipe);
     bool suits = table_bytes >= MIN_TABLE_BYTES && recipe->entries >= table_bytes / MAX_GAP_BYTES &&
-                 recipe_should_stream(recipe, recipe->entries);
+                 recipe_row_bytes(recipe) >= MIN_ROW_BYTES;
     return suits ? "many rows come from a very large table" : NULL;
 }
 

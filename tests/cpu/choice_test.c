@@ -48,11 +48,11 @@ Test(choice, small_and_unique_updates_need_no_scratch) {
 }
 
 Test(choice, only_many_wide_rows_of_a_vast_table_are_gathered_in_order) {
-    const char *text = "gather data=f32[9000000,96] index=i64[500000]";
+    const char *text = "gather data=f32[5000000,160] index=i64[500000]";
     cr_expect_leq(expect_strategy(text, "ordered"), 500000 * 20);
-    expect_strategy("gather data=f32[900000,96] index=i64[500000]", "gather");
-    expect_strategy("gather data=f32[9000000,96] index=i64[100000]", "gather");
-    expect_strategy("gather data=f32[90000000,9] index=i64[5000000]", "gather");
+    expect_strategy("gather data=f32[500000,160] index=i64[500000]", "gather");
+    expect_strategy("gather data=f32[5000000,160] index=i64[100000]", "gather");
+    expect_strategy("gather data=f32[9000000,96] index=i64[500000]", "gather");
     cpu_set(cpu, "scratch_limit", "1000");
     cr_expect_eq(expect_strategy(text, "gather"), 0);
 }
