@@ -98,7 +98,8 @@ class TorchOnGpu(TorchOnCpu):
 
     def test_it_can_be_captured(self):
         graph = self.torch.cuda.CUDAGraph()
-        with self.torch.cuda.graph(graph):
+        # In the default mode, JAX's own threads would end a capture that lasts for seconds.
+        with self.torch.cuda.graph(graph, capture_error_mode="thread_local"):
             found = strew.scatter(None, self.index, self.data[:3], shape=(3, 3), reduce="mean")
         self.data.add_(100)
         graph.replay()
