@@ -12,21 +12,18 @@ static void chunk_gather(const struct walk *walk, struct chunk *chunk) {
     const struct job *job = walk->job;
     const struct recipe *recipe = job->recipe;
     struct range columns = walk->region.columns;
-    struct rows rows = {
-        .to = job_out(job, columns.begin), .width = range_size(columns), .hints = gather->hints};
     if (chunk->count > 0) {
-        rows.to_offsets = chunk->gathered;
-        rows.from = (const char *)job->buffers->data + columns.begin * recipe->input_size;
-        rows.from_offsets = chunk->table;
-        rows.count = chunk->count;
+        const char *from = (const char *)job->buffers->data + columns.begin * recipe->input_size;
+        struct rows rows = {.to = job_out(job, columns.begin),
+                            .to_offsets = chunk->gathered,
+                            .from = from,
+                            .from_offsets = chunk->table,
+                            .count = chunk->count,
+                            .width = range_size(columns),
+                            .hints = gather->hints};
         arithmetic_move(&recipe->arithmetic, &rows, recipe->element_size, recipe->input_size);
     }
-    if (chunk->skipped_count > 0) {
-        rows.to_offsets = chunk->skipped;
-        rows.from = job->problem->fill;
-        rows.count = chunk->skipped_count;
-        recipe->mover->fill(&rows);
-    }
+    chunk_fill_skipped(walk, chunk);
 }
 
 static void region_gather(void *context, int64_t item, int worker) {

@@ -39,23 +39,15 @@ static void part_gather(void *context, int64_t part, int worker) {
     }
 }
 
-static void chunk_fill(const struct walk *walk, struct chunk *chunk) {
-    const struct job *job = walk->job;
-    job->recipe->mover->fill(&(struct rows){.to = job->buffers->out,
-                                            .to_offsets = chunk->skipped,
-                                            .from = job->problem->fill,
-                                            .count = chunk->skipped_count,
-                                            .width = job->recipe->width});
-}
-
 /* Fills the rows of the entries that the sort left out. */
 static void part_fill(void *context, int64_t part, int worker) {
     (void)worker;
     const struct ordered *ordered = context;
     struct job *job = ordered->job;
     struct range entries = range_part(job->problem->entry.size, ordered->parts, part);
-    walk_run(&(struct walk){
-        .job = job, .region = {{0, 1}, entries, {0, job->recipe->width}}, .consume = chunk_fill});
+    walk_run(&(struct walk){.job = job,
+                            .region = {{0, 1}, entries, {0, job->recipe->width}},
+                            .consume = chunk_fill_skipped});
 }
 
 static void ordered_run(struct job *job) {

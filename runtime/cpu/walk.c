@@ -30,6 +30,17 @@ struct region grid_region(const struct grid *grid, const struct job *job, int64_
     };
 }
 
+void chunk_fill_skipped(const struct walk *walk, struct chunk *chunk) {
+    const struct job *job = walk->job;
+    struct range columns = walk->region.columns;
+    if (chunk->skipped_count > 0)
+        job->recipe->mover->fill(&(struct rows){.to = job_out(job, columns.begin),
+                                                .to_offsets = chunk->skipped,
+                                                .from = job->problem->fill,
+                                                .count = chunk->skipped_count,
+                                                .width = range_size(columns)});
+}
+
 /* How far a sweep fetches ahead: along its own entries, or to those of a later sweep of lanes. */
 enum { SWEEP_AHEAD = 128, LANE_SWEEPS_AHEAD = 4 };
 

@@ -31,6 +31,9 @@ struct walk;
 /* May change the chunk. Its offsets leave out the region's first column. */
 typedef void chunk_fn(const struct walk *walk, struct chunk *chunk);
 
+/* For a gather: the rows of the skipped entries get the fill. */
+void chunk_fill_skipped(const struct walk *walk, struct chunk *chunk);
+
 struct walk {
     struct job *job;
     struct region region;

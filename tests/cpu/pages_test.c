@@ -34,11 +34,10 @@ static void expect_right_gather(struct cpu cpu, uint8_t *out) {
 }
 
 /* Used memory is written past the cache if it is aligned, and as usual if not. */
-Test(pages, a_large_gather_is_right_in_any_memory) {
+static void expect_right_in_any_memory(const char *strategy) {
     struct cpu cpu = cpu_open(3);
-    for (int turn = 0; turn < 4; turn++) {
-        int offset = turn % 2 * 4;
-        cpu_set(cpu, "cpu_strategy", turn < 2 ? "gather" : "ordered");
+    cpu_set(cpu, "cpu_strategy", strategy);
+    for (int offset = 0; offset <= 4; offset += 4) {
         uint8_t *memory = memory_map(GATHERED_BYTES + offset);
         expect_right_gather(cpu, memory + offset);
         memset(memory, 0x55, GATHERED_BYTES + offset);
@@ -46,6 +45,11 @@ Test(pages, a_large_gather_is_right_in_any_memory) {
         munmap(memory, GATHERED_BYTES + offset);
     }
     cpu_close(cpu);
+}
+
+Test(pages, a_large_gather_is_right_in_any_memory) {
+    expect_right_in_any_memory("");
+    expect_right_in_any_memory("ordered");
 }
 
 static size_t pages_resident(uint8_t *first, size_t count) {
