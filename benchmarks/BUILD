@@ -1,4 +1,10 @@
-load("//bazel:rules.bzl", "strew_binary")
+load("//bazel:rules.bzl", "strew_binary", "strew_library")
+
+strew_library(
+    name = "timing",
+    hdrs = ["timing.h"],
+    visibility = ["//tests/cache:__pkg__"],
+)
 
 strew_binary(
     name = "overhead",
@@ -12,6 +18,7 @@ strew_binary(
         "-lm",
     ],
     deps = [
+        ":timing",
         "//:strew",
         "@strew_cuda//:headers",
     ],
@@ -20,6 +27,7 @@ strew_binary(
 strew_binary(
     name = "random_rows",
     srcs = ["random_rows.c"],
+    deps = [":timing"],
 )
 
 filegroup(

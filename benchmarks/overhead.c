@@ -12,10 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "benchmarks/bare_launch.h"
+#include "benchmarks/timing.h"
 #include "strew.h"
 
 static const char *device = "cuda";
@@ -34,12 +34,6 @@ struct job {
 static void check(strew_status status) {
     if (status != STREW_OK)
         errx(1, "%s", strew_last_error());
-}
-
-static double now_us(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec * 1e-3;
 }
 
 static uint64_t counter(const strew_runtime *runtime, const char *name) {
@@ -128,11 +122,6 @@ static void queue_direct(const struct job *job) {
     check(strew_run(job->stream, &job->call));
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    double difference = *(const double *)a - *(const double *)b;
-    return (difference > 0) - (difference < 0);
-}
-
 /* A batch is too short to fill the driver's queue, so the host never waits for the device in it. */
 static void print_call_times(const struct job *job, const char *name,
                              void (*queue)(const struct job *)) {
@@ -149,10 +138,8 @@ static void print_call_times(const struct job *job, const char *name,
         finished[batch] = (now_us() - start) / BATCH_SIZE;
     }
     launches = counter(job->runtime, "launches") - launches;
-    qsort(queued, BATCHES, sizeof *queued, compare_doubles);
-    qsort(finished, BATCHES, sizeof *finished, compare_doubles);
-    printf("  %-14s %6.2f us to queue, %6.2f us to finish", name, queued[BATCHES / 2],
-           finished[BATCHES / 2]);
+    printf("  %-14s %6.2f us to queue, %6.2f us to finish", name, median(queued, BATCHES),
+           median(finished, BATCHES));
     printf(launches ? ", launches: %g\n" : "\n", (double)launches / (BATCHES * BATCH_SIZE));
 }
 

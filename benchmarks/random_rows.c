@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
+
+#include "benchmarks/timing.h"
 
 enum { LINE_BYTES = 64, ROW_BYTES = 256, ROWS_AHEAD = 24, READS = 1 << 19, ROUNDS = 15 };
 
@@ -18,12 +19,6 @@ static const size_t table_megabytes[] = {128, 256, 512, 1280, 2560};
 enum { SIZES = sizeof table_megabytes / sizeof *table_megabytes };
 
 static volatile uint64_t sink;
-
-static double now_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
 
 static char *table_map(size_t bytes, bool is_huge) {
     char *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -39,7 +34,7 @@ static double nanoseconds_a_row(const char *table, size_t bytes) {
     for (int i = 0; i < READS + ROWS_AHEAD; i++)
         rows[i] = table + (size_t)random() % (bytes / ROW_BYTES) * ROW_BYTES;
     uint64_t sum = 0;
-    double start = now_ns();
+    double start = now_us();
     for (int i = 0; i < READS; i++) {
 #pragma GCC unroll 4
         for (int at = 0; at < ROW_BYTES; at += LINE_BYTES) {
@@ -48,12 +43,7 @@ static double nanoseconds_a_row(const char *table, size_t bytes) {
         }
     }
     sink = sum;
-    return (now_ns() - start) / READS;
-}
-
-static int by_value(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+    return (now_us() - start) * 1e3 / READS;
 }
 
 /* The sizes take turns, because a shared machine changes its pace. */
@@ -69,10 +59,8 @@ static void print_medians(bool is_huge) {
     }
     munmap(table, bytes);
     printf("| %s pages |", is_huge ? "huge" : "small");
-    for (int size = 0; size < SIZES; size++) {
-        qsort(times[size], ROUNDS, sizeof(double), by_value);
-        printf(" %.0f |", times[size][ROUNDS / 2]);
-    }
+    for (int size = 0; size < SIZES; size++)
+        printf(" %.0f |", median(times[size], ROUNDS));
     printf("\n");
 }
 

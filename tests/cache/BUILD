@@ -95,6 +95,7 @@ strew_binary(
     srcs = ["hit_benchmark.c"],
     deps = [
         ":sandbox",
+        "//benchmarks:timing",
         "//cache",
         "//tests/support:basics",
     ],

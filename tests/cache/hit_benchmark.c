@@ -1,7 +1,6 @@
 /* Prints what a hit, a miss and a write cost as a cache grows. It works under $TEST_TMPDIR, else
  * /tmp, and needs about 1 GB there. */
-#include <time.h>
-
+#include "benchmarks/timing.h"
 #include "cache/cache.h"
 #include "tests/cache/sandbox.h"
 #include "tests/support/require.h"
@@ -10,16 +9,6 @@
 enum { VALUE_SIZE = 6000, SAMPLES = 5001 };
 
 static const struct cache cache = {.folder = "cache", .wait_ms = 1000};
-
-static double clock_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
-static int double_compare(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 /* The median, over keys drawn from `count` that start at `first`. */
 static double get_us(int first, int count, bool present) {
@@ -30,26 +19,25 @@ static double get_us(int first, int count, bool present) {
         snprintf(key, sizeof key, "%d", first + (int)rng_below(&rng, count));
         void *value;
         size_t size;
-        double start = clock_us();
+        double start = now_us();
         bool found = cache_get(&cache, &(struct cache_query){.key = key}, &value, &size);
-        times[i] = clock_us() - start;
+        times[i] = now_us() - start;
         REQUIRE(found == present, "key %s", key);
         free(value);
     }
-    qsort(times, SAMPLES, sizeof *times, double_compare);
-    return times[SAMPLES / 2];
+    return median(times, SAMPLES);
 }
 
 /* The mean. */
 static double put_us(int first, int end) {
     static const char value[VALUE_SIZE];
-    double start = clock_us();
+    double start = now_us();
     for (int i = first; i < end; i++) {
         char key[32];
         snprintf(key, sizeof key, "%d", i);
         REQUIRE(cache_put(&cache, key, "benchmark", value, sizeof value), "key %s", key);
     }
-    return (clock_us() - start) / (end - first);
+    return (now_us() - start) / (end - first);
 }
 
 int main(void) {
