@@ -36,7 +36,6 @@ static strew_status check_gradient(struct checked_call *call, int tensor,
 strew_status backward_check(const strew_call *call, struct checked_call *checked) {
     const strew_gradients *gradients = checked->options.gradients;
     strew_reduce reduce = checked->options.reduce;
-    TRY(struct_size_check("strew_gradients", &gradients->size, sizeof *gradients));
     if (!dtype_is_real_float(checked->views[OPERAND_OUT].dtype))
         return REFUSE("out has type %s, and only real floats have gradients",
                       strew_dtype_name(checked->views[OPERAND_OUT].dtype));

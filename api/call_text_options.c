@@ -90,12 +90,19 @@ static strew_status read_value(enum option_type type, const char *value, void *f
     }
 }
 
+/* A struct's size is a multiple of 8, so only a scalar can lie across its end. */
+static bool option_fits(const struct option *option, size_t size) {
+    return option->offset + (option->type == TYPE_SCALAR ? sizeof(strew_scalar) : 1) <= size;
+}
+
 strew_status strew_options_set(strew_options *options, const char *name, const char *value) {
     REQUIRE(options);
     REQUIRE(name);
-    TRY(struct_size_check("strew_options", &options->size, sizeof *options));
+    TRY(sized_check("strew_options", &options->size, sizeof *options));
     for (const struct option *option = option_table; option < option_table + OPTION_COUNT; option++)
         if (strcmp(name, option->name) == 0) {
+            if (!option_fits(option, options->size))
+                return REFUSE("%s is newer than the header that gave strew_options its size", name);
             strew_status status = read_value(option->type, value, (char *)options + option->offset);
             return status ? FAIL(status, "%s: %s", name, strew_last_error()) : STREW_OK;
         }

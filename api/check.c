@@ -31,33 +31,12 @@ const char *tensor_name(int tensor) {
     return names[tensor];
 }
 
-strew_status struct_size_check(const char *type, const size_t *given, size_t known) {
-    enum { PLAUSIBLE_SIZE = 4096 };
-    if (*given < known || *given > PLAUSIBLE_SIZE)
-        return REFUSE("%s has size %zu; set it to sizeof(%s)", type, *given, type);
-    for (size_t i = known; i < *given; i++)
-        if (((const char *)given)[i])
-            return FAIL(STREW_ERROR_UNSUPPORTED,
-                        "%s sets a field that strew " STREW_VERSION " does not know; upgrade it",
-                        type);
-    return STREW_OK;
-}
-
-strew_status options_copy(const strew_options *given, strew_options *options) {
-    if (given)
-        TRY(struct_size_check("strew_options", &given->size, sizeof *given));
-    *options = given ? *given : STREW_OPTIONS();
-    options->size = sizeof *options;
-    return STREW_OK;
-}
-
 static strew_status check_reducer(struct checked_call *call) {
     const strew_reducer *reducer = call->options.reducer;
     if (!reducer != (call->options.reduce != STREW_CUSTOM))
         return REFUSE("a custom reduction takes both reduce = STREW_CUSTOM and a reducer");
     if (!reducer)
         return STREW_OK;
-    TRY(struct_size_check("strew_reducer", &reducer->size, sizeof *reducer));
     if (reducer->identity.kind == STREW_SCALAR_NONE)
         return REFUSE("the reducer has no identity");
     call->reducer = *reducer;
@@ -66,7 +45,7 @@ static strew_status check_reducer(struct checked_call *call) {
 
 static strew_status check_options(const strew_options *given, struct checked_call *call) {
     const strew_options *options = &call->options;
-    TRY(options_copy(given, &call->options));
+    call->options = *given;
     if (!strew_reduce_name(options->reduce))
         return REFUSE("reduce is %d, which is not a strew_reduce", (int)options->reduce);
     if (call->direction == DIRECTION_GATHER && (options->reduce || options->exclude_self))
@@ -264,8 +243,15 @@ strew_status call_check_plain(const strew_call *call, struct checked_call *check
 }
 
 strew_status call_check(const strew_call *call, struct checked_call *checked) {
-    TRY((op_is_softmax(call->op) ? softmax_check : call_check_plain)(call, checked));
-    return checked->options.gradients ? backward_check(call, checked) : STREW_OK;
+    struct whole_call whole;
+    TRY(call_make_whole(call, &whole));
+    TRY((op_is_softmax(call->op) ? softmax_check : call_check_plain)(&whole.call, checked));
+    if (whole.options.gradients)
+        TRY(backward_check(&whole.call, checked));
+    /* The copies end here. */
+    checked->options.reducer = whole.options.reducer ? call->options->reducer : NULL;
+    checked->options.gradients = whole.options.gradients ? call->options->gradients : NULL;
+    return STREW_OK;
 }
 
 strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
@@ -291,14 +277,14 @@ strew_status strew_gathered_shape(const strew_call *call, int32_t *rank,
     REQUIRE(shape);
     struct checked_call checked;
     struct shape found;
-    strew_call plain = *call;
-    strew_options options;
+    struct whole_call whole;
+    TRY(call_fail(call->op, call_make_whole(call, &whole)));
     if (call->op == STREW_LOGSUMEXP) { /* whose operands are a scatter's */
-        TRY(call_fail(call->op, options_copy(call->options, &options)));
-        options.destinations = 0;
-        plain = (strew_call){STREW_SCATTER, call->out, NULL, call->index, NULL, &options};
+        whole.options.destinations = 0;
+        whole.call =
+            (strew_call){STREW_SCATTER, call->out, NULL, call->index, NULL, &whole.options};
     }
-    TRY(call_fail(call->op, check_addressing(&plain, &checked)));
+    TRY(call_fail(call->op, check_addressing(&whole.call, &checked)));
     TRY(call_fail(call->op, find_gathered_shape(&checked, &found)));
     *rank = found.rank;
     memcpy(shape, found.extent, found.rank * sizeof *shape);

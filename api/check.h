@@ -2,6 +2,7 @@
 #ifndef STREW_API_CHECK_H
 #define STREW_API_CHECK_H
 
+#include "api/sized.h"
 #include "api/view.h"
 #include "runtime/problem.h"
 #include "strew/operations.h"
@@ -74,19 +75,12 @@ static inline bool call_is_composite(const struct checked_call *call) {
 
 strew_status call_check(const strew_call *call, struct checked_call *checked);
 
-/* The part of that for one of the six operations, forward. */
+/* The part of that for one of the six operations, forward. The call is whole. */
 strew_status call_check_plain(const strew_call *call, struct checked_call *checked);
 
 /* Building groups, as a scatter into an axis of `destinations` places that moves nothing. */
 strew_status call_check_groups(const strew_tensor *index, int64_t destinations,
                                const strew_index_rules *rules, struct checked_call *checked);
-
-/* Refuses a struct of the caller's that is too short, or that sets fields newer than this library.
- */
-strew_status struct_size_check(const char *type, const size_t *given, size_t known);
-
-/* In this library's size. NULL gives the defaults. */
-strew_status options_copy(const strew_options *given, strew_options *options);
 
 /* Whether a scatter's `data` may stand for `out`. Their layouts must match as well. */
 static inline bool call_shares_address(const strew_call *call) {

@@ -56,7 +56,7 @@ static strew_status rebuild(strew_stream *stream, strew_groups *groups, const st
         .workspace_size = groups->build->workspace_size,
     };
     TRY(plan_run(groups->build, stream, &buffers,
-                 view.shape.rank ? view.shape.extent[0] : FULL_LENGTH));
+                 (struct cut){view.shape.rank ? view.shape.extent[0] : -1, -1}));
     groups->index_shape = view.shape;
     groups->entries = shape_size(&view.shape);
     return STREW_OK;

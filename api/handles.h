@@ -2,7 +2,6 @@
 #ifndef STREW_API_HANDLES_H
 #define STREW_API_HANDLES_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "api/plan_table.h"
@@ -17,8 +16,7 @@ struct strew_runtime {
     struct hooks hooks;
     /* Rises with each change of a setting, so that direct calls make new plans. */
     _Atomic uint64_t generation;
-    pthread_mutex_t settings_lock;
-    struct settings settings;
+    struct snapshot *snapshot; /* of the settings; replaced under the library lock */
 };
 
 struct strew_stream {
@@ -40,6 +38,10 @@ struct strew_groups {
 };
 
 strew_runtime *runtime_retain(strew_runtime *runtime);
+
+/* The settings as they are now. Later changes leave them be, until they are released. */
+const struct settings *runtime_hold_settings(strew_runtime *runtime);
+void settings_release(const struct settings *settings);
 void runtime_copy_settings(strew_runtime *runtime, struct settings *settings);
 
 /* Refuses a NULL argument of a public function. */

@@ -7,24 +7,24 @@ static void *address_of(const strew_tensor *tensor) {
     return tensor ? tensor->data : NULL;
 }
 
-strew_buffers call_buffers(const strew_call *call) {
+strew_buffers call_buffers(const struct whole_call *whole) {
+    const strew_call *call = &whole->call;
+    const strew_options *options = call->options;
     strew_buffers buffers = {
         .out = address_of(call->out),
         .data = address_of(call->data),
         .index = address_of(call->index),
         .updates = address_of(call->updates),
+        .offsets = address_of(options->offsets),
+        .source_index = address_of(options->source_index),
+        .weights = address_of(options->weights),
+        .arg = address_of(options->arg),
+        .count = address_of(options->count),
+        .groups = options->groups,
+        .workspace = options->workspace,
+        .workspace_size = options->workspace_size,
     };
-    if (call->options) {
-        buffers.offsets = address_of(call->options->offsets);
-        buffers.source_index = address_of(call->options->source_index);
-        buffers.weights = address_of(call->options->weights);
-        buffers.arg = address_of(call->options->arg);
-        buffers.count = address_of(call->options->count);
-        buffers.groups = call->options->groups;
-        buffers.workspace = call->options->workspace;
-        buffers.workspace_size = call->options->workspace_size;
-    }
-    const strew_gradients *gradients = call->options ? call->options->gradients : NULL;
+    const strew_gradients *gradients = options->gradients;
     if (gradients) {
         buffers.grad_out = address_of(gradients->out);
         buffers.grad_data = address_of(gradients->data);
@@ -37,10 +37,16 @@ strew_buffers call_buffers(const strew_call *call) {
 strew_status strew_run(strew_stream *stream, const strew_call *call) {
     REQUIRE(stream);
     REQUIRE(call);
+    struct whole_call whole;
     const strew_plan *plan = NULL;
-    TRY(plan_table_get(&stream->plans, stream->runtime, call, &plan));
-    strew_buffers buffers = call_buffers(call);
-    return call_fail(call->op, plan_run(plan, stream, &buffers, FULL_LENGTH));
+    TRY(call_fail(call->op, call_make_whole(call, &whole)));
+    TRY(plan_table_get(&stream->plans, stream->runtime, &whole.call, ANY_ROOM, &plan));
+    /* Only then is the size part of the key, as an arena may offer another at every call. */
+    if (options_lack_room(&whole.options, plan))
+        TRY(plan_table_get(&stream->plans, stream->runtime, &whole.call,
+                           whole.options.workspace_size, &plan));
+    strew_buffers buffers = call_buffers(&whole);
+    return call_fail(call->op, plan_run(plan, stream, &buffers, AS_PLANNED));
 }
 
 strew_status strew_gather(strew_stream *stream, const strew_tensor *out, const strew_tensor *data,
@@ -100,10 +106,8 @@ strew_status strew_backward(strew_stream *stream, const strew_call *forward,
                             const strew_gradients *gradients) {
     REQUIRE(forward);
     REQUIRE(gradients);
-    strew_options options;
-    TRY(call_fail(forward->op, options_copy(forward->options, &options)));
-    options.gradients = gradients;
-    strew_call call = *forward;
-    call.options = &options;
-    return strew_run(stream, &call);
+    struct whole_call whole;
+    TRY(call_fail(forward->op, call_make_whole(forward, &whole)));
+    whole.options.gradients = gradients;
+    return strew_run(stream, &whole.call);
 }

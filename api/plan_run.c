@@ -19,10 +19,8 @@ struct run {
     const void *bases[BASE_COUNT];
 };
 
-static strew_status check_reach(const struct run *run, const char *name, const void *address) {
-    const struct backend *backend = run->plan->runtime->device->backend;
-    return run->plan->checks_addresses ? backend->check_address(run->queue, name, address)
-                                       : STREW_OK;
+static bool is_used(const struct run *run, int tensor) {
+    return !view_is_empty(&run->views[tensor]) && run->plan->sequence.uses >> tensor & 1;
 }
 
 static strew_status check_address(const struct run *run, int tensor) {
@@ -37,7 +35,7 @@ static strew_status check_address(const struct run *run, int tensor) {
     if ((uintptr_t)address & (alignment - 1))
         return REFUSE("%s at %p must be aligned to %zu bytes; plan with the alignment it has",
                       view->name, address, alignment);
-    return check_reach(run, view->name, address);
+    return STREW_OK;
 }
 
 static strew_status check_apart_from_outputs(const struct run *run, int tensor) {
@@ -60,7 +58,7 @@ static strew_status check_addresses(const struct run *run) {
         const struct view *view = &run->views[tensor];
         if (view->dtype == STREW_DTYPE_NONE && run->bases[tensor])
             return REFUSE("the plan was made without %s, so it must be NULL", tensor_name(tensor));
-        if (view_is_empty(view) || !(run->plan->sequence.uses >> tensor & 1))
+        if (!is_used(run, tensor))
             continue;
         TRY(check_address(run, tensor));
         TRY(check_apart_from_outputs(run, tensor));
@@ -99,7 +97,19 @@ static strew_status check_workspace(const struct run *run) {
                       plan->workspace_size);
     if ((uintptr_t)given->workspace % 16)
         return REFUSE("the workspace at %p must be aligned to 16 bytes", given->workspace);
-    return plan->workspace_size > 0 ? check_reach(run, "workspace", given->workspace) : STREW_OK;
+    return STREW_OK;
+}
+
+static strew_status find_addresses(struct run *run) {
+    struct named_address addresses[BASE_COUNT];
+    int count = 0;
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        if (is_used(run, tensor))
+            addresses[count++] =
+                (struct named_address){run->views[tensor].name, &run->bases[tensor]};
+    if (run->given->workspace && run->plan->workspace_size > 0)
+        addresses[count++] = (struct named_address){"workspace", &run->bases[IN_WORKSPACE]};
+    return run->queue->device->backend->find_addresses(run->queue, addresses, count);
 }
 
 static void *address_at(const struct run *run, struct location at) {
@@ -186,6 +196,8 @@ static strew_status run_checked(const strew_plan *plan, strew_stream *stream,
     TRY(check_addresses(&run));
     TRY(check_groups(plan, views, given->groups));
     TRY(check_workspace(&run));
+    if (plan->finds_addresses && plan->sequence.count > 0)
+        TRY(find_addresses(&run));
 
     struct queue *queue = stream->queue;
     if (!given->workspace && plan->workspace_size > 0 && plan->runtime->hooks.acquire)
@@ -211,9 +223,27 @@ static void shorten_entries(struct dim_set *entry, int64_t planned, int64_t leng
     }
 }
 
+static strew_status crop_destinations(const struct checked_call *call, int64_t count,
+                                      struct view views[TENSOR_COUNT]) {
+    if (!call_has(call, OPERAND_OFFSETS))
+        return REFUSE("only a plan with offsets can run fewer destinations");
+    if (count > call_places(call))
+        return REFUSE("%" PRId64 " destinations are more than the %" PRId64 " planned", count,
+                      call_places(call));
+    if (views[OPERAND_INDEX].shape.extent[0] == 0)
+        return REFUSE("a plan without entries cannot run fewer destinations");
+    view_crop(&views[OPERAND_OUT], call->first_axis, count);
+    view_crop(&views[OPERAND_DATA], call->first_axis, count);
+    view_crop(&views[OPERAND_ARG], call->first_axis, count);
+    view_crop(&views[OPERAND_ARRIVALS], 0, count);
+    view_crop(&views[OPERAND_OFFSETS], 0, count + 1);
+    return STREW_OK;
+}
+
 static strew_status run_shorter(const strew_plan *plan, strew_stream *stream,
-                                const strew_buffers *given, int64_t length) {
+                                const strew_buffers *given, struct cut cut) {
     const struct checked_call *call = &plan->call;
+    int64_t length = cut.length;
     if (call_is_composite(call))
         return FAIL(STREW_ERROR_UNSUPPORTED,
                     "softmax and backward plans cannot run shorter; pad the index instead");
@@ -226,6 +256,10 @@ static strew_status run_shorter(const strew_plan *plan, strew_stream *stream,
 
     struct view views[TENSOR_COUNT];
     memcpy(views, call->views, sizeof views);
+    if (cut.destinations >= 0)
+        TRY(crop_destinations(call, cut.destinations, views));
+    if (cut.destinations == 0)
+        return STREW_OK;
     view_crop(&views[OPERAND_INDEX], axis, length);
     view_crop(&views[OPERAND_SOURCE], axis, length);
     view_crop(&views[OPERAND_WEIGHTS], axis, length);
@@ -235,20 +269,23 @@ static strew_status run_shorter(const strew_plan *plan, strew_stream *stream,
         return run_checked(plan, stream, views, NULL, given);
     struct problem last = plan->sequence.stages[plan->sequence.count - 1].problem;
     shorten_entries(&last.entry, planned, length);
+    if (cut.destinations >= 0 && cut.destinations < last.place.size)
+        last.place.size = last.place.dims[0].extent = cut.destinations;
     return run_checked(plan, stream, views, &last, given);
 }
 
 strew_status plan_run(const strew_plan *plan, strew_stream *stream, const strew_buffers *given,
-                      int64_t length) {
-    if (length != FULL_LENGTH)
-        return run_shorter(plan, stream, given, length);
+                      struct cut cut) {
+    if (cut.length >= 0)
+        return run_shorter(plan, stream, given, cut);
     return run_checked(plan, stream, plan->call.views, NULL, given);
 }
 
 static strew_status run_for_caller(const strew_plan *plan, strew_stream *stream,
-                                   const strew_buffers *buffers, int64_t length) {
-    TRY(struct_size_check("strew_buffers", &buffers->size, sizeof *buffers));
-    return call_fail(plan->call.op, plan_run(plan, stream, buffers, length));
+                                   const strew_buffers *given, struct cut cut) {
+    strew_buffers buffers;
+    TRY(SIZED_COPY(strew_buffers, given, &buffers));
+    return call_fail(plan->call.op, plan_run(plan, stream, &buffers, cut));
 }
 
 strew_status strew_plan_run(const strew_plan *plan, strew_stream *stream,
@@ -256,7 +293,7 @@ strew_status strew_plan_run(const strew_plan *plan, strew_stream *stream,
     REQUIRE(plan);
     REQUIRE(stream);
     REQUIRE(buffers);
-    return run_for_caller(plan, stream, buffers, FULL_LENGTH);
+    return run_for_caller(plan, stream, buffers, AS_PLANNED);
 }
 
 strew_status strew_plan_run_shorter(const strew_plan *plan, strew_stream *stream,
@@ -266,5 +303,17 @@ strew_status strew_plan_run_shorter(const strew_plan *plan, strew_stream *stream
     REQUIRE(buffers);
     if (length < 0)
         return REFUSE("%s: length %" PRId64 " is negative", __func__, length);
-    return run_for_caller(plan, stream, buffers, length);
+    return run_for_caller(plan, stream, buffers, (struct cut){length, -1});
+}
+
+strew_status strew_plan_run_fewer(const strew_plan *plan, strew_stream *stream,
+                                  const strew_buffers *buffers, int64_t length,
+                                  int64_t destinations) {
+    REQUIRE(plan);
+    REQUIRE(stream);
+    REQUIRE(buffers);
+    if (length < 0 || destinations < 0)
+        return REFUSE("%s: length %" PRId64 " or destinations %" PRId64 " is negative", __func__,
+                      length, destinations);
+    return run_for_caller(plan, stream, buffers, (struct cut){length, destinations});
 }

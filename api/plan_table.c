@@ -6,6 +6,7 @@
 
 #include "api/check.h"
 #include "api/handles.h"
+#include "api/plan.h"
 #include "runtime/error.h"
 
 /* All that a plan depends on, as it stands in the call: building it must cost less than checking.
@@ -61,9 +62,7 @@ static void key_add_rules(struct key *key, const strew_index_rules *rules) {
     key_add_scalar(key, &rules->padding);
 }
 
-static bool key_add_reducer(struct key *key, const strew_reducer *reducer) {
-    if (struct_size_check("strew_reducer", &reducer->size, sizeof *reducer) != STREW_OK)
-        return false;
+static void key_add_reducer(struct key *key, const strew_reducer *reducer) {
     XXH128_hash_t source = {0};
     if (reducer->source)
         source = XXH3_128bits(reducer->source, strlen(reducer->source));
@@ -72,12 +71,9 @@ static bool key_add_reducer(struct key *key, const strew_reducer *reducer) {
     key_add(key, (uintptr_t)reducer->combine);
     key_add(key, (uintptr_t)reducer->user);
     key_add_scalar(key, &reducer->identity);
-    return true;
 }
 
 static bool key_add_gradients(struct key *key, const strew_gradients *gradients) {
-    if (struct_size_check("strew_gradients", &gradients->size, sizeof *gradients) != STREW_OK)
-        return false;
     key_add(key, gradients->accumulate);
     return key_add_tensor(key, gradients->out) && key_add_tensor(key, gradients->data) &&
            key_add_tensor(key, gradients->updates) && key_add_tensor(key, gradients->weights);
@@ -99,25 +95,24 @@ static bool key_add_options(struct key *key, const strew_options *options) {
         key_add_pair(key, groups->order.dtype, (uint32_t)groups->index_shape.rank);
         key_add_array(key, groups->index_shape.extent, groups->index_shape.rank);
     }
-    if ((options->reducer && !key_add_reducer(key, options->reducer)) ||
-        (options->gradients && !key_add_gradients(key, options->gradients)))
+    if (options->reducer)
+        key_add_reducer(key, options->reducer);
+    if (options->gradients && !key_add_gradients(key, options->gradients))
         return false;
     return key_add_tensor(key, options->offsets) && key_add_tensor(key, options->source_index) &&
            key_add_tensor(key, options->weights) && key_add_tensor(key, options->arg) &&
            key_add_tensor(key, options->count);
 }
 
-static bool key_build(struct key *key, const strew_runtime *runtime, const strew_call *call) {
-    const strew_options *options = call->options;
+static bool key_build(struct key *key, const strew_runtime *runtime, const strew_call *call,
+                      size_t room) {
     key->length = 0;
     key_add(key, runtime->generation);
-    key_add_pair(key, call->op, call_shares_address(call) << 1 | !options);
-    if (options &&
-        (struct_size_check("strew_options", &options->size, sizeof *options) != STREW_OK ||
-         !key_add_options(key, options)))
-        return false;
-    return key_add_tensor(key, call->out) && key_add_tensor(key, call->data) &&
-           key_add_tensor(key, call->index) && key_add_tensor(key, call->updates);
+    key_add(key, room);
+    key_add_pair(key, call->op, call_shares_address(call));
+    return key_add_options(key, call->options) && key_add_tensor(key, call->out) &&
+           key_add_tensor(key, call->data) && key_add_tensor(key, call->index) &&
+           key_add_tensor(key, call->updates);
 }
 
 static void slot_clear(struct plan_slot *slot) {
@@ -127,9 +122,9 @@ static void slot_clear(struct plan_slot *slot) {
 }
 
 static strew_status slot_replace(struct plan_slot *slot, const struct key *key,
-                                 strew_runtime *runtime, const strew_call *call) {
+                                 strew_runtime *runtime, const strew_call *call, size_t room) {
     struct plan_slot made = {.key_length = key->length};
-    TRY(strew_plan_create(runtime, call, &made.plan));
+    TRY(plan_create_within(runtime, call, room, &made.plan));
     made.key = malloc(key->length * sizeof *made.key);
     if (!made.key) {
         slot_clear(&made);
@@ -142,9 +137,9 @@ static strew_status slot_replace(struct plan_slot *slot, const struct key *key,
 }
 
 strew_status plan_table_get(struct plan_table *table, strew_runtime *runtime,
-                            const strew_call *call, const strew_plan **plan) {
+                            const strew_call *call, size_t room, const strew_plan **plan) {
     struct key key;
-    if (!key_build(&key, runtime, call)) {
+    if (!key_build(&key, runtime, call, room)) {
         struct checked_call refused; /* the check has the words for what is wrong */
         return call_fail(call->op, call_check(call, &refused));
     }
@@ -155,7 +150,7 @@ strew_status plan_table_get(struct plan_table *table, strew_runtime *runtime,
            (set[way].key_length != key.length || memcmp(set[way].key, key.words, bytes) != 0))
         way++;
     if (way == PLAN_TABLE_WAYS)
-        TRY(slot_replace(&set[--way], &key, runtime, call));
+        TRY(slot_replace(&set[--way], &key, runtime, call, room));
 
     struct plan_slot found = set[way];
     for (; way > 0; way--)

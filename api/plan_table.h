@@ -22,7 +22,7 @@ struct plan_table {
 
 /* Finds or makes the plan of `call`. It stays valid until the table is next used. */
 strew_status plan_table_get(struct plan_table *table, strew_runtime *runtime,
-                            const strew_call *call, const strew_plan **plan);
+                            const strew_call *call, size_t room, const strew_plan **plan);
 
 void plan_table_clear(struct plan_table *table);
 

@@ -5,6 +5,12 @@
 #include "api/config.h"
 #include "api/handles.h"
 #include "runtime/error.h"
+#include "runtime/lock.h"
+
+struct snapshot {
+    struct settings settings;
+    atomic_size_t references;
+};
 
 /* The number in a name such as "cuda:1" or "sm_90", or -1. */
 static int number_after(const char *prefix, const char *name) {
@@ -17,7 +23,7 @@ static int number_after(const char *prefix, const char *name) {
 }
 
 static strew_status open_device(const char *name, strew_runtime *runtime) {
-    const struct settings *settings = &runtime->settings;
+    const struct settings *settings = &runtime->snapshot->settings;
     struct counters *counters = &runtime->counters;
     int ordinal = number_after("cuda:", name);
     int sm = number_after("sm_", name);
@@ -26,7 +32,7 @@ static strew_status open_device(const char *name, strew_runtime *runtime) {
     if (strcmp(name, "cuda") == 0 || ordinal >= 0)
         return cuda_device_create(ordinal, settings, counters, &runtime->device);
     if (sm >= 0)
-        return cuda_target_create(sm, settings, counters, &runtime->device);
+        return cuda_target_create(sm, counters, &runtime->device);
     if (strcmp(name, "auto") != 0)
         return FAIL(
             STREW_ERROR_ARGUMENT,
@@ -48,16 +54,19 @@ strew_status strew_runtime_create(const char *device, const strew_config *config
     strew_runtime *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    strew_status status = config_settings(config, &made->settings);
+    made->snapshot = malloc(sizeof *made->snapshot);
+    strew_status status =
+        made->snapshot ? config_settings(config, &made->snapshot->settings) : FAIL_NO_MEMORY();
     if (status == STREW_OK)
         status = open_device(device, made);
     if (status != STREW_OK) {
+        free(made->snapshot);
         free(made);
         return status;
     }
     made->references = 1;
-    made->hooks = made->settings.hooks;
-    pthread_mutex_init(&made->settings_lock, NULL);
+    made->snapshot->references = 1;
+    made->hooks = made->snapshot->settings.hooks;
     *runtime = made;
     return STREW_OK;
 }
@@ -71,7 +80,7 @@ void strew_runtime_destroy(strew_runtime *runtime) {
     if (!runtime || --runtime->references > 0)
         return;
     runtime->device->backend->device_destroy(runtime->device);
-    pthread_mutex_destroy(&runtime->settings_lock);
+    settings_release(&runtime->snapshot->settings);
     free(runtime);
 }
 
@@ -83,21 +92,64 @@ const char *strew_runtime_description(const strew_runtime *runtime) {
     return runtime ? runtime->device->description : "";
 }
 
+strew_status strew_runtime_sync(strew_runtime *runtime) {
+    REQUIRE(runtime);
+    struct device *device = runtime->device;
+    return device->backend->device_sync ? device->backend->device_sync(device) : STREW_OK;
+}
+
+const struct settings *runtime_hold_settings(strew_runtime *runtime) {
+    library_lock();
+    struct snapshot *snapshot = runtime->snapshot;
+    snapshot->references++;
+    library_unlock();
+    return &snapshot->settings;
+}
+
+void settings_release(const struct settings *settings) {
+    struct snapshot *snapshot = (struct snapshot *)settings;
+    if (--snapshot->references == 0)
+        free(snapshot);
+}
+
 void runtime_copy_settings(strew_runtime *runtime, struct settings *settings) {
-    pthread_mutex_lock(&runtime->settings_lock);
-    *settings = runtime->settings;
-    pthread_mutex_unlock(&runtime->settings_lock);
+    const struct settings *held = runtime_hold_settings(runtime);
+    *settings = *held;
+    settings_release(held);
+}
+
+/* Fails if another thread has changed the settings since `seen` was held. */
+static bool replace_settings(strew_runtime *runtime, const struct settings *seen,
+                             struct snapshot *changed) {
+    library_lock();
+    bool is_current = seen == &runtime->snapshot->settings;
+    if (is_current) {
+        runtime->snapshot->references--; /* never the last: the caller holds one */
+        runtime->snapshot = changed;
+        runtime->generation++;
+    }
+    library_unlock();
+    return is_current;
 }
 
 strew_status strew_runtime_set(strew_runtime *runtime, const char *name, const char *value) {
     REQUIRE(runtime);
     REQUIRE(name);
     REQUIRE(value);
-    pthread_mutex_lock(&runtime->settings_lock);
-    strew_status status = settings_change(&runtime->settings, name, value);
-    if (status == STREW_OK)
-        runtime->generation++;
-    pthread_mutex_unlock(&runtime->settings_lock);
+    struct snapshot *changed = malloc(sizeof *changed);
+    if (!changed)
+        return FAIL_NO_MEMORY();
+    changed->references = 1;
+    strew_status status = STREW_OK;
+    for (bool is_done = false; !is_done;) {
+        const struct settings *seen = runtime_hold_settings(runtime);
+        changed->settings = *seen;
+        status = settings_change(&changed->settings, name, value);
+        is_done = status != STREW_OK || replace_settings(runtime, seen, changed);
+        settings_release(seen);
+    }
+    if (status != STREW_OK)
+        free(changed);
     return status;
 }
 

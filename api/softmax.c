@@ -8,7 +8,7 @@
 #include "runtime/error.h"
 
 static strew_status check_options(const strew_call *call, strew_options *options) {
-    TRY(options_copy(call->options, options));
+    *options = *call->options;
     if (call->data || options->reduce || options->exclude_self || options->source_index ||
         options->weights || options->arg || options->count)
         return REFUSE(

@@ -37,7 +37,7 @@ static strew_status replace_output(struct rehearsal *rehearsal, enum operand ope
     return strew_copy(rehearsal->stream, copy, lowest, bytes);
 }
 
-/* Does what is not yet done. */
+/* Creates the stream and the stand-in outputs on first use. */
 static strew_status set_stage(struct rehearsal *rehearsal) {
     if (!rehearsal->stream)
         TRY(strew_stream_create(rehearsal->runtime, &rehearsal->stream));
@@ -57,7 +57,7 @@ static strew_status time_runs(const struct rehearsal *rehearsal, const strew_pla
                               double *each) {
     double start = clock_microseconds();
     for (int i = 0; i < count; i++)
-        TRY(plan_run(plan, rehearsal->stream, &rehearsal->buffers, FULL_LENGTH));
+        TRY(plan_run(plan, rehearsal->stream, &rehearsal->buffers, AS_PLANNED));
     strew_status status = strew_stream_sync(rehearsal->stream);
     *each = (clock_microseconds() - start) / count;
     return status == STREW_ERROR_INDEX ? STREW_OK : status;
@@ -81,7 +81,8 @@ static strew_status time_call(void *user, double *microseconds) {
     struct rehearsal *rehearsal = user;
     strew_plan *plan = NULL;
     TRY(set_stage(rehearsal));
-    TRY(plan_create(rehearsal->runtime, &rehearsal->call, &rehearsal->settings, &plan));
+    TRY(plan_create(rehearsal->runtime, &rehearsal->call, &rehearsal->settings,
+                    rehearsal->settings.scratch_limit, &plan));
     strew_status status = time_plan(rehearsal, plan, microseconds);
     strew_plan_destroy(plan);
     return status;
@@ -129,7 +130,9 @@ strew_status strew_tune(strew_stream *stream, const strew_call *call, unsigned f
     TRY(call_fail(call->op, call_check(call, &rehearsal.call)));
     runtime_copy_settings(stream->runtime, &rehearsal.settings);
     rehearsal.call.options.deterministic |= rehearsal.settings.deterministic;
-    rehearsal.buffers = call_buffers(call);
+    struct whole_call whole;
+    TRY(call_make_whole(call, &whole));
+    rehearsal.buffers = call_buffers(&whole);
     rehearsal.buffers.workspace = NULL; /* another strategy may need more */
 
     char *line = NULL;

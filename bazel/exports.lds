@@ -74,3 +74,9 @@ global:
 local:
     *;
 };
+
+STREW_0.2 {
+global:
+    strew_plan_run_fewer;
+    strew_runtime_sync;
+} STREW_0.1;

@@ -92,6 +92,12 @@ enum {
     RUN = 1 << RUN_BITS,
 };
 
+/* The threads that a multiprocessor of that architecture holds. */
+#define RESIDENT_THREADS_OF(sm)                                                                    \
+    ((sm) < 80 || (sm) == 107                                 ? 1024                               \
+     : (sm) == 80 || (sm) == 90 || (sm) == 100 || (sm) == 103 ? 2048                               \
+                                                              : 1536)
+
 /* The phases that a launch runs. It can only run several if its blocks are resident together. */
 struct phases_argument {
     int first, last;
@@ -106,6 +112,7 @@ struct tile_argument {
     unsigned line_bits;         /* a tile has 2^line_bits lines */
     unsigned copy_bits;         /* and keeps 2^copy_bits copies of each cell */
     unsigned splits;            /* blocks that share a tile's entries */
+    unsigned parking_span;      /* in rounds of a thread; see contention.cuh */
     int lines_are_inner;        /* neighbours in memory are in different lines */
 };
 
@@ -140,6 +147,7 @@ struct atomic_argument {
     unsigned rival;     /* how far away the nearest item is that can want the same cell */
     unsigned hot_rows;  /* that a block has slots for; 0: it keeps no hot cells */
     unsigned row_packs;
+    unsigned parking_span; /* in items of a thread; see contention.cuh */
 };
 
 /* The winner strategy: a table of the latest entry, plus one, for each destination. */
@@ -252,6 +260,7 @@ struct groups_argument {
     void *pieces;              /* LISTED_LEVELS lists */
     unsigned long long pieces_per_level;
     unsigned long long destinations;
+    unsigned long long order_room; /* of prepared groups, whose order ends in -1; else 0 */
 };
 
 #endif

@@ -48,6 +48,25 @@ struct HotCells {
     }
 };
 
+// What each thread has taken out of a cell or its slot. It would cost the loop too many registers.
+struct Parked {
+    static constexpr u32 SPACES = may_park ? ATOMIC_THREADS : 1;
+    Total totals[SPACES];
+    Offset cells[SPACES];
+    u16 slots[SPACES]; // HotCells::SLOTS for the cell itself
+
+    void clear() { cells[threadIdx.x] = NOWHERE; }
+
+    void take(Total *from, Offset cell, u32 slot) {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            if constexpr (may_park)
+                totals[threadIdx.x].lanes[i] = atomic_swap((f32 *)&from->lanes[i], -0.0f);
+        cells[threadIdx.x] = cell;
+        slots[threadIdx.x] = u16(slot);
+    }
+};
+
 // A cell that only -0 reaches must end as -0, and adding that to +0 cannot do it. So this guesses
 // that it is such a cell, and has scatter_phased.cu undo the wrong guesses.
 template <class T> void watch_zero(T *cell, T value, u64 *watch, u64 call) {
@@ -90,6 +109,7 @@ template <bool Watches>
 void combine_updates(const Tensors &tensors, const Index &index, const Walk<RANK> &items,
                      const Walk<PLACE_RANK> &places, const atomic_argument &atomic) {
     __shared__ HotCells hot;
+    __shared__ Parked parked;
     auto commit = [&](Offset cell, Total total, u32 count) {
         auto lanes = [&] { return ((Total *)tensors.out)[cell].lanes; };
         if (!STAGED || tensors.out)
@@ -101,6 +121,9 @@ void combine_updates(const Tensors &tensors, const Index &index, const Walk<RANK
             watch_zero(lanes() + i, total.lanes[i], atomic.zero_watch, index.rules.call);
     };
     hot.clear();
+    if (may_park)
+        parked.clear();
+    u32 turns_to_park = parking_turn(blockIdx.x * WARP + warp_id(), atomic.parking_span);
     block_sync();
 
     for_each_share(atomic, [&](Share<ATOMIC_THREADS> share) {
@@ -119,14 +142,26 @@ void combine_updates(const Tensors &tensors, const Index &index, const Walk<RANK
                 if (is_crowded(repeats && cell != NOWHERE))
                     count = fold_equal_lanes(Count(cell), total);
             }
+            bool parks = may_park && turns_to_park-- == 0;
             if (cell == NOWHERE || count == 0)
                 return;
             if (owner == cell)
                 hot.add(slot, total, count);
             else
                 commit(cell, total, count);
+            if (parks && owner == cell)
+                parked.take(&hot.totals[slot], cell, slot);
+            else if (parks)
+                parked.take((Total *)tensors.out + cell, cell, HotCells::SLOTS);
         });
     });
+
+    if (u32 own = threadIdx.x; may_park && parked.cells[own] != NOWHERE) {
+        if (parked.slots[own] < HotCells::SLOTS)
+            hot.add(parked.slots[own], parked.totals[own], 0);
+        else
+            commit(parked.cells[own], parked.totals[own], 0);
+    }
 
     block_sync();
     for (u32 slot = threadIdx.x; slot < HotCells::SLOTS; slot += ATOMIC_THREADS)

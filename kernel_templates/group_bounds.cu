@@ -85,5 +85,7 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
             ((Key *)lists.offsets)[after[k]] = position(k);
         else if (after[k] != before[k])
             bound_gap(lists, before[k], after[k], position(k));
+        if (position(k) >= groups.kept && position(k) < lists.order_room)
+            ((Key *)lists.sorted.order)[position(k)] = NO_KEY;
     }
 }

@@ -114,6 +114,7 @@ template <class T> T atomic_add(T *at, T value) { return atomicAdd(at, value); }
 template <class T> T atomic_min(T *at, T value) { return atomicMin(at, value); }
 template <class T> T atomic_max(T *at, T value) { return atomicMax(at, value); }
 template <class T> T atomic_or(T *at, T value) { return atomicOr(at, value); }
+template <class T> T atomic_swap(T *at, T value) { return atomicExch(at, value); }
 template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     return atomicCAS(at, expected, value);
 }
@@ -138,7 +139,8 @@ inline void global_add(u64 *at, const u64 (&v)[1]) {
 
 inline void global_add(i64 *at, const i64 (&v)[1]) { global_add((u64 *)at, {u64(v[0])}); }
 
-#if __CUDA_ARCH__ >= 900
+// Vector atomics came with sm_90, but NVRTC 12.0 does not know them.
+#if __CUDA_ARCH__ >= 900 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ > 0)
 inline void global_add(f32 *at, const f32 (&v)[2]) {
     asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(at), "f"(v[0]), "f"(v[1])
                  : "memory");
@@ -149,18 +151,15 @@ inline void global_add(f32 *at, const f32 (&v)[4]) {
                  "f"(v[2]), "f"(v[3])
                  : "memory");
 }
+#else
+template <int N> void global_add(f32 *at, const f32 (&v)[N]) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        global_add(at + i, {v[i]});
+}
 #endif
 
 // Blocks
-
-#if __CUDA_ARCH__ < 800
-constexpr int MAX_RESIDENT_THREADS = 1024;
-#elif __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1010) ||                    \
-    __CUDA_ARCH__ == 1030
-constexpr int MAX_RESIDENT_THREADS = 2048;
-#else
-constexpr int MAX_RESIDENT_THREADS = 1536;
-#endif
 
 inline void block_sync() { __syncthreads(); }
 

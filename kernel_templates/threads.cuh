@@ -17,7 +17,8 @@ template <class T> T greater(T a, T b) { return a < b ? b : a; }
 
 // For __launch_bounds__: leaves registers for `resident` threads on a multiprocessor.
 constexpr int blocks_for(int resident, int threads) {
-    int possible = resident < MAX_RESIDENT_THREADS ? resident : MAX_RESIDENT_THREADS;
+    constexpr int most = RESIDENT_THREADS_OF(__CUDA_ARCH__ / 10);
+    int possible = resident < most ? resident : most;
     return possible > threads ? possible / threads : 1;
 }
 

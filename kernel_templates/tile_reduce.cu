@@ -33,6 +33,11 @@ struct Cells {
             atomic_or(&arrivals[cell / 32], 1u << cell % 32);
     }
 
+    Wide take(u32 cell) {
+        return bit_cast<Wide>(
+            atomic_swap((decltype(bits_of(Wide())) *)&totals[cell], bits_of(identity())));
+    }
+
     // Exact for a mean, and otherwise just nonzero if any arrived.
     u32 arrived(u32 cell) const {
         if (counts)
@@ -143,6 +148,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
     block_sync();
 
     u32 own_first = takes_neighbours(tile) ? line.rank * IN_FLIGHT : line.rank;
+    u32 turns_to_park = parking_turn(blockIdx.x * THREADS + threadIdx.x, tile.parking_span);
+    u32 parked_cell = NO_CELL;
+    Wide parked = identity();
     u32 step = takes_neighbours(tile) ? 1 : line.team_size;
     for (Count first = split * line.stride(); first < tile.entry_count();
          first += splits * line.stride()) {
@@ -167,7 +175,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
             add_neighbours(cells, wanted, packs);
         else
             add_with_warp(cells, wanted, packs, line.cell_stride, tile.places);
+        if (may_park && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
+            parked_cell = wanted[0];
+            parked = cells.take(parked_cell);
+        }
     }
+    if (may_park && parked_cell != NO_CELL)
+        cells.add(parked_cell, parked, 0);
     block_sync();
 
     if (copies > 1)

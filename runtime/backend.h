@@ -33,12 +33,27 @@ struct step {
     size_t alignment; /* of out, data and updates; at most the problem's */
 };
 
+/* What a step is made under. */
+struct terms {
+    const struct settings *settings;
+    int64_t scratch_limit; /* what its call has left of the setting; 0: none */
+};
+
+struct named_address {
+    const char *name;
+    const void **address;
+};
+
 struct backend {
     void (*device_destroy)(struct device *device);
+    strew_status (*device_sync)(
+        struct device *device); /* NULL if calls finish before they return */
     strew_status (*alloc)(struct device *device, size_t bytes, void **memory);
     void (*free)(struct device *device, void *memory);
-    /* Refuses memory that the device cannot reach. NULL if it reaches all. */
-    strew_status (*check_address)(struct queue *queue, const char *name, const void *address);
+    /* Replaces each address with the device's own for that memory, or refuses one that the device
+     * cannot reach. NULL if it shares the host's addresses. */
+    strew_status (*find_addresses)(struct queue *queue, const struct named_address *addresses,
+                                   int count);
 
     /* `wrapped` points to the caller's CUstream, or is NULL for a stream of our own. */
     strew_status (*queue_create)(struct device *device, void *const *wrapped, struct queue **queue);
@@ -50,14 +65,16 @@ struct backend {
     strew_status (*copy)(struct queue *queue, void *to, const void *from, size_t bytes);
 
     strew_status (*step_create)(struct device *device, const struct problem *problem,
-                                const struct settings *settings, struct step **step);
+                                struct terms terms, struct step **step);
     void (*step_destroy)(struct step *step);
     /* Appends whole lines: why the strategy was chosen, and what it runs. */
-    strew_status (*step_explain)(const struct step *step, bool with_source, struct text *text);
+    strew_status (*step_explain)(const struct step *step, const struct settings *settings,
+                                 bool with_source, struct text *text);
 
     /* `problem` is the step's own, or that with fewer entries: a smaller extent, perhaps 1 or 0,
-     * in the outermost entry dimension. If the step needs a workspace and `buffers` has none, the
-     * queue's scratch serves. Nothing else here may allocate. */
+     * in the outermost entry dimension. With offsets it may have fewer places too, but not none. If
+     * the step needs a workspace and `buffers` has none, the queue's scratch serves. Nothing else
+     * here may allocate. */
     strew_status (*step_run)(const struct step *step, struct queue *queue,
                              const struct problem *problem, const struct buffers *buffers);
 };
@@ -71,8 +88,7 @@ strew_status cuda_device_create(int ordinal, const struct settings *settings,
                                 struct counters *counters, struct device **device);
 
 /* A device that only compiles, for an architecture such as 90. It has no queues or memory. */
-strew_status cuda_target_create(int sm, const struct settings *settings, struct counters *counters,
-                                struct device **device);
+strew_status cuda_target_create(int sm, struct counters *counters, struct device **device);
 
 /* True of both kinds. */
 bool device_is_cuda(const struct device *device);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/dtype.h"
+
 void dim_set_add(struct dim_set *set, struct dim dim) {
     set->dims[set->rank++] = dim;
 }
@@ -77,6 +79,14 @@ strew_dtype problem_float_dtype(const struct problem *problem) {
     bool is_double = problem->dtype == STREW_F64 || problem->fused.input_dtype == STREW_F64 ||
                      problem->fused.weights_dtype == STREW_F64;
     return is_double ? STREW_F64 : STREW_F32;
+}
+
+bool problem_may_drift(const struct problem *problem) {
+    enum { LONGEST_SAFE_SUM = 4096 };
+    bool adds = problem->reduce == STREW_SUM || problem->reduce == STREW_MEAN;
+    bool is_single = problem->dtype == STREW_C64 || (dtype_is_real_float(problem->dtype) &&
+                                                     problem_float_dtype(problem) == STREW_F32);
+    return adds && is_single && !problem->unique && problem->entry.size > LONGEST_SAFE_SUM;
 }
 
 strew_dtype problem_groups_dtype(int64_t entries, int64_t places) {

@@ -167,7 +167,8 @@ struct problem {
 };
 
 /* A stable sort of the entries by place, without the skipped ones, of type problem_groups_dtype.
- * The entries kept number offsets[place.size]; `order` and `places` are undefined beyond. */
+ * The entries kept number offsets[place.size]; beyond them `order` is -1, up to the
+ * planned number of entries, and `places` is undefined. */
 struct groups {
     void *offsets;   /* place.size + 1 */
     void *order;     /* entry numbers */
@@ -237,6 +238,10 @@ static inline strew_dtype problem_input_dtype(const struct problem *problem) {
 
 /* STREW_F64 if out, the input or the weights have that type, else STREW_F32. */
 strew_dtype problem_float_dtype(const struct problem *problem);
+
+/* Whether it adds in f32, and a cell may get so many updates that adding them one by one could be
+ * off by more than 1e-4. */
+bool problem_may_drift(const struct problem *problem);
 
 /* All of a scatter's cells, as one set in out's memory order: what a copy or a fill covers. */
 void problem_cells(const struct problem *problem, struct dim_set *cells);

@@ -29,6 +29,8 @@ const struct setting settings_table[] = {
     SETTING(cpu_strategy, WORD, "", "Force this CPU strategy.", .live = true),
     SETTING(cpu_threads, COUNT, "0", "Threads of the CPU back end; 0 for all in the affinity mask.",
             .live = true, .most = 4096),
+    SETTING(cpu_always_split, FLAG, "off",
+            "Split even the smallest call among all threads, as a test.", .live = true),
     SETTING(cpu_huge_pages, FLAG, "on", "Ask for huge pages for a large CPU output that is new.",
             .live = true),
     SETTING(cache, FLAG, "on", "Keep compiled kernels on disk, and look for them there."),

@@ -41,6 +41,7 @@ struct settings {
     bool deterministic;
     bool check_pointers;     /* refuse memory that the GPU cannot reach */
     bool cpu_huge_pages;     /* advise them for large new outputs */
+    bool cpu_always_split;   /* even the smallest work, among all threads */
     bool wide_offsets;       /* use 64-bit kernels even where 32 bits would do */
     bool cooperative_launch; /* run a kernel's phases in one launch */
     int64_t block_threads;   /* 0: the strategy's choice */

@@ -122,6 +122,13 @@ install_cuda() {
     echo "$tools/cuda-$1/lib/libnvrtc.so.${1%%.*}"
 }
 
+# install_nvrtc VERSION: the same without headers.
+install_nvrtc() {
+    conda_install "nvrtc-$1" "cuda-nvrtc=$1" ||
+        die "cannot install NVRTC $1: put micromamba or conda on PATH"
+    echo "$tools/nvrtc-$1/lib/libnvrtc.so.${1%%.*}"
+}
+
 have_toolkit() {
     local nvcc root
     nvcc=$(readlink -f "$(type -P nvcc)") || true

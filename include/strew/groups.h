@@ -24,7 +24,8 @@ STREW_API strew_status strew_groups_rebuild(strew_stream *stream, strew_groups *
 STREW_API void strew_groups_destroy(strew_groups *groups);
 
 /* The entries that reach place d are order[offsets[d]] to order[offsets[d + 1] - 1], as rising
- * row-major positions in the index. Both tensors are on the device, and live as long as the
+ * row-major positions in the index. The rest of `order` is -1, up to the first index's size.
+ * Both tensors are on the device, and live as long as the
  * groups. They are i32 if entries and destinations both number under 2^30, else i64. */
 STREW_API const strew_tensor *strew_groups_offsets(const strew_groups *groups);
 STREW_API const strew_tensor *strew_groups_order(const strew_groups *groups);

@@ -128,7 +128,8 @@ typedef enum strew_op {
     STREW_LOGSUMEXP = 9
 } strew_op;
 
-/* Any operation as a value, for plans and for programs that pick one at run time. */
+/* Any operation as a value, for plans and for programs that pick one at run time. It has no size,
+ * so it never grows: new operands join the options. */
 typedef struct strew_call {
     strew_op op;
     const strew_tensor *out;

@@ -11,7 +11,8 @@
 typedef struct strew_plan strew_plan;
 
 /* No tensor is read, and addresses may be NULL: they only show alignment. A scatter is planned in
- * place if `data` and `out` are one descriptor, or describe the same memory. */
+ * place if `data` and `out` are one descriptor, or describe the same memory. If the options hold a
+ * workspace, a strategy that fits in it is preferred. */
 STREW_API strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call,
                                          strew_plan **plan);
 STREW_API void strew_plan_destroy(strew_plan *plan);
@@ -66,5 +67,11 @@ STREW_API strew_status strew_plan_run(const strew_plan *plan, strew_stream *stre
  * positions that reports and `arg` give. Softmax and backward plans cannot run shorter. */
 STREW_API strew_status strew_plan_run_shorter(const strew_plan *plan, strew_stream *stream,
                                               const strew_buffers *buffers, int64_t length);
+
+/* The same for a plan with offsets, which also takes only its first `destinations` bags or
+ * segments. The offsets and the outputs need no memory beyond those. */
+STREW_API strew_status strew_plan_run_fewer(const strew_plan *plan, strew_stream *stream,
+                                            const strew_buffers *buffers, int64_t length,
+                                            int64_t destinations);
 
 #endif

@@ -19,8 +19,9 @@ typedef void strew_combine_fn(void *user, void *totals, const void *values, size
 /* strew copies the struct and the source. `user` must outlive the plans and streams that saw it. */
 struct strew_reducer {
     size_t size; /* sizeof(strew_reducer) */
-    /* For a GPU: CUDA C++ that defines `__device__ T combine(T a, T b)`, where T is given. It is
-     * part of the cache key. If it does not compile, the error holds NVRTC's log. */
+    /* For a GPU: CUDA C++ that defines `__device__ T combine(T a, T b)`, where T is given. It may
+     * have 256 KiB, and is part of the cache key. If it does not compile, the error holds NVRTC's
+     * log. */
     const char *source;
     strew_scalar identity;     /* combine(identity, x) is x */
     strew_combine_fn *combine; /* for the CPU */

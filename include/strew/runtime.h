@@ -37,6 +37,11 @@ STREW_API const char *strew_runtime_description(const strew_runtime *runtime);
 STREW_API strew_status strew_runtime_set(strew_runtime *runtime, const char *name,
                                          const char *value);
 
+/* Waits for all work on the device, strew's or not, so no capture may be under way. It reports no
+ * bad index. Until their next call, the runtime's streams can then be polled and destroyed even if
+ * the CUDA streams that they wrap are gone. */
+STREW_API strew_status strew_runtime_sync(strew_runtime *runtime);
+
 /* The name of the i-th counter, or NULL past the last. */
 STREW_API const char *strew_counter_name(size_t i);
 
@@ -47,8 +52,13 @@ STREW_API strew_status strew_runtime_counter(const strew_runtime *runtime, const
 /* On a GPU this owns a CUDA stream that does not wait for the default stream. */
 STREW_API strew_status strew_stream_create(strew_runtime *runtime, strew_stream **stream);
 
-/* Queues on the caller's CUstream or cudaStream_t, which must outlive the wrapper.
- * NULL is the default stream, and the only value that the CPU accepts. */
+/* Queues on the caller's CUstream or cudaStream_t, which must outlive the wrapper. It belongs to
+ * the runtime's context, or to a green context within that; any other is refused.
+ *
+ * NULL is the default stream, and the only value that the CPU accepts. At each call, it and the
+ * other special handles name what they would in CUDA: the stream of the current green context, if
+ * there is one, and for CU_STREAM_PER_THREAD that of the calling thread. The calls stay in order.
+ */
 STREW_API strew_status strew_stream_wrap(strew_runtime *runtime, void *cuda_stream,
                                          strew_stream **stream);
 

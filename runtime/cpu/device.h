@@ -29,9 +29,10 @@ strew_status cpu_queue_scratch(struct queue *base, size_t bytes, void **scratch)
 
 /* The step functions of struct backend. */
 strew_status cpu_step_create(struct device *device, const struct problem *problem,
-                             const struct settings *settings, struct step **step);
+                             struct terms terms, struct step **step);
 void cpu_step_destroy(struct step *step);
-strew_status cpu_step_explain(const struct step *step, bool with_source, struct text *text);
+strew_status cpu_step_explain(const struct step *step, const struct settings *settings,
+                              bool with_source, struct text *text);
 strew_status cpu_step_run(const struct step *step, struct queue *queue,
                           const struct problem *problem, const struct buffers *buffers);
 

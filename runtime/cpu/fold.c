@@ -62,10 +62,12 @@ struct cells {
 };
 
 static int64_t piece_choose(const struct recipe *recipe, int workers, int64_t strips) {
-    if (!recipe->reducer || workers == 1 || (strips >= items_for(workers) && !recipe->is_eager))
+    if (!recipe->reducer || workers == 1 ||
+        (strips >= items_for(workers) && !recipe->always_splits))
         return INT64_MAX;
     int64_t large = (int64_t)RUN_LENGTH * RUN_LENGTH;
-    return recipe->entries / large >= (recipe->is_eager ? 2 : 2 * workers) ? large : RUN_LENGTH;
+    return recipe->entries / large >= (recipe->always_splits ? 2 : 2 * workers) ? large
+                                                                                : RUN_LENGTH;
 }
 
 static struct fold_layout fold_lay_out(const struct recipe *recipe, int workers) {
@@ -419,8 +421,8 @@ void fold_groups(struct job *job, int64_t batch, const struct sorted *sorted, in
         .workspace = workspace,
     };
     workers = (int)least(workers, job->workers);
-    fold.parts = job->recipe->is_eager ? items_for(workers)
-                                       : divide_up(items_for(workers), fold.layout.strips);
+    fold.parts = job->recipe->always_splits ? items_for(workers)
+                                            : divide_up(items_for(workers), fold.layout.strips);
     job_share_in_turn(job, workers, part_fold, &fold, fold.layout.strips * fold.parts);
     if (sorted->count > fold.layout.piece)
         job_share(job, workers, part_join, &fold, fold.layout.strips * fold.parts);

@@ -19,6 +19,7 @@ struct job {
     const struct buffers *buffers;
     struct team team;
     char *workspace; /* aligned to a cache line */
+    char *spills;    /* NULL unless the recipe has them */
     int workers;     /* at most the recipe's */
     bool maps_out;   /* pages_prepare left `out` to its writers, who find its zeros in the cache */
     atomic_bool met_bad_index;

@@ -30,6 +30,7 @@ static void slice_split(struct recipe *recipe, const struct problem *problem) {
 }
 
 static void counts_collect(struct dim_set *counts, const struct dim_set *cells) {
+    counts->rank = 0;
     for (const struct dim *dim = cells->dims; dim < cells->dims + cells->rank; dim++)
         if (dim->stride[OPERAND_ARRIVALS] != 0)
             dim_set_add(counts, (struct dim){dim->extent,
@@ -61,14 +62,26 @@ static void lanes_choose(struct recipe *recipe, const struct problem *problem) {
 }
 
 int recipe_workers_for_bytes(const struct recipe *recipe, int64_t bytes) {
-    return recipe->is_eager ? recipe->threads
-                            : (int)clamp(bytes / WORKER_BYTES, 1, recipe->threads);
+    return recipe->always_splits ? recipe->threads
+                                 : (int)clamp(bytes / WORKER_BYTES, 1, recipe->threads);
 }
 
 int recipe_workers_for_entries(const struct recipe *recipe, int64_t entries) {
     int64_t rows = product_capped(recipe->lines.size, entries);
     return recipe_workers_for_bytes(recipe,
                                     product_capped(rows, recipe_row_bytes(recipe) + ENTRY_BYTES));
+}
+
+void recipe_set_places(struct recipe *recipe, const struct problem *problem) {
+    const struct fused *fused = &problem->fused;
+    recipe->places = problem->place.size;
+    if (problem->direction == DIRECTION_SCATTER &&
+        (problem->start != START_IN_PLACE || fused->has_arg || fused->has_arrivals))
+        problem_cells(problem, &recipe->cells);
+    if (fused->has_arrivals) {
+        counts_collect(&recipe->counts, &recipe->cells);
+        counts_collect(&recipe->slice_counts, &problem->slice);
+    }
 }
 
 void recipe_init(struct recipe *recipe, const struct problem *problem,
@@ -81,10 +94,9 @@ void recipe_init(struct recipe *recipe, const struct problem *problem,
         .element_size = (int64_t)size,
         .input_size = (int64_t)size,
         .entries = problem->entry.size,
-        .places = problem->place.size,
         .batches = problem->batch.size,
         .threads = allowance->threads,
-        .is_eager = allowance->strategy[0] != '\0',
+        .always_splits = allowance->always_splits,
     };
     const struct fused *fused = &problem->fused;
     if (fused->input_dtype)
@@ -94,12 +106,7 @@ void recipe_init(struct recipe *recipe, const struct problem *problem,
     recipe->reducer = recipe->arithmetic.reducer;
     bool has_tallies = fused->has_arg || fused->has_arrivals;
     recipe->cell_bytes = most(recipe->element_size, has_tallies ? sizeof(int64_t) : 0);
-    if (is_scatter && (problem->start != START_IN_PLACE || has_tallies))
-        problem_cells(problem, &recipe->cells);
-    if (fused->has_arrivals) {
-        counts_collect(&recipe->counts, &recipe->cells);
-        counts_collect(&recipe->slice_counts, &problem->slice);
-    }
+    recipe_set_places(recipe, problem);
     slice_split(recipe, problem);
     lines_collect(recipe, problem);
     lanes_choose(recipe, problem);

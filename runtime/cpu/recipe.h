@@ -22,6 +22,7 @@ struct allowance {
     int threads;
     int64_t scratch_limit; /* 0: none */
     const char *strategy;  /* empty: choose */
+    bool always_splits;
 };
 
 struct recipe {
@@ -42,8 +43,9 @@ struct recipe {
     int64_t lanes;
     bool has_short_lines; /* the second reason */
     int threads;
-    int workers;   /* the threads that the entries are worth */
-    bool is_eager; /* splits even the smallest work, so that tests reach every path */
+    int workers;         /* the threads that the entries are worth */
+    bool always_splits;  /* even the smallest work, so that tests reach every path */
+    int64_t spill_bytes; /* for each worker; see spill.h */
     struct dim_set repeats;
     struct dim_set lines;
     struct dim_set cells;  /* for a scatter's first copy or fill, and its arg */
@@ -53,6 +55,9 @@ struct recipe {
 
 void recipe_init(struct recipe *recipe, const struct problem *problem,
                  const struct allowance *allowance);
+
+/* For a run with offsets that has fewer places than were planned. */
+void recipe_set_places(struct recipe *recipe, const struct problem *problem);
 
 /* The threads that are worth waking to move so many bytes. */
 int recipe_workers_for_bytes(const struct recipe *recipe, int64_t bytes);

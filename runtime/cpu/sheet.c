@@ -68,6 +68,7 @@ struct sheet sheet_at(struct job *job, int64_t band, int64_t slot, int64_t i) {
                     llabs(dim_set_inner(&job->problem->place)->stride[OPERAND_OUT]);
     return (struct sheet){
         .job = job,
+        .slot = slot,
         .lines = lines,
         .line_stride = by_place ? 1 : recipe->places,
         .place_stride = by_place ? range_size(lines) : 1,
@@ -193,6 +194,7 @@ void sheet_reduce(const struct sheet *sheet, struct range entries, bool is_first
         .table_size = (int64_t)recipe->reducer->size,
         .tallies = sheet->tallies,
         .tally_size = tally_size(recipe),
+        .spill = spill_start(sheet->job, sheet->slot, sheet->accumulators, recipe->width),
         .line_stride = sheet->line_stride,
         .place_stride = sheet->place_stride,
     };

@@ -7,6 +7,7 @@
 
 struct sheet {
     struct job *job;
+    int64_t slot;
     struct range lines;
     int64_t line_stride; /* in rows; the order is that of `out` */
     int64_t place_stride;

@@ -49,7 +49,8 @@ static int bits_for(int64_t count) {
 
 static struct sort_layout sort_lay_out(const struct problem *problem, const struct recipe *recipe,
                                        int workers) {
-    int parts = recipe->is_eager ? workers : (int)clamp(recipe->entries / PART_ENTRIES, 1, workers);
+    int parts =
+        recipe->always_splits ? workers : (int)clamp(recipe->entries / PART_ENTRIES, 1, workers);
     int place_bits = (int)most(bits_for(recipe->places), 1);
     int ignored_bits =
         problem->direction == DIRECTION_GATHER ? (int)most(place_bits - GATHER_BITS, 0) : 0;

@@ -23,10 +23,11 @@ static int recipe_peak_workers(const struct recipe *recipe) {
 }
 
 strew_status cpu_step_create(struct device *device, const struct problem *problem,
-                             const struct settings *settings, struct step **step) {
+                             struct terms terms, struct step **step) {
     const struct cpu_device *cpu = (const struct cpu_device *)device;
-    struct allowance allowance = {cpu->loops, cpu_threads(settings), settings->scratch_limit,
-                                  settings->cpu_strategy};
+    const struct settings *settings = terms.settings;
+    struct allowance allowance = {cpu->loops, cpu_threads(settings), terms.scratch_limit,
+                                  settings->cpu_strategy, settings->cpu_always_split};
     struct cpu_step *created = malloc(sizeof *created);
     if (!created)
         return FAIL_NO_MEMORY();
@@ -55,8 +56,9 @@ void cpu_step_destroy(struct step *step) {
     free(step);
 }
 
-strew_status cpu_step_explain(const struct step *step, bool with_source, struct text *text) {
-    (void)with_source;
+strew_status cpu_step_explain(const struct step *step, const struct settings *settings,
+                              bool with_source, struct text *text) {
+    (void)settings, (void)with_source;
     const struct choice *choice = &((const struct cpu_step *)step)->choice;
     const struct recipe *recipe = &choice->recipe;
     text_append(text, "why: %s\n", choice->reason);
@@ -89,10 +91,10 @@ static void queue_note_bad_index(struct cpu_queue *queue, const struct job *job)
     queue->bad_index.call = queue->base.call;
 }
 
-strew_status cpu_step_run(const struct step *step, struct queue *queue,
-                          const struct problem *problem, const struct buffers *buffers) {
+static strew_status run_recipe(const struct step *step, const struct recipe *recipe,
+                               struct queue *queue, const struct problem *problem,
+                               const struct buffers *buffers) {
     const struct choice *choice = &((const struct cpu_step *)step)->choice;
-    const struct recipe *recipe = &choice->recipe;
     struct job job = {.recipe = recipe,
                       .problem = problem,
                       .buffers = buffers,
@@ -108,6 +110,8 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
         if (!workspace)
             TRY(cpu_queue_scratch(queue, step->workspace_size, &workspace));
         job.workspace = (char *)workspace + -(uintptr_t)workspace % CACHE_LINE;
+        job.spills = recipe->spill_bytes ? job.workspace : NULL;
+        job.workspace += recipe->workers * recipe->spill_bytes;
     }
     if (((const struct cpu_step *)step)->prepares_pages)
         pages_prepare(&job, choice->strategy->writes_in_order);
@@ -117,4 +121,22 @@ strew_status cpu_step_run(const struct step *step, struct queue *queue,
 
     queue_note_bad_index((struct cpu_queue *)queue, &job);
     return STREW_OK;
+}
+
+/* Not inlined, which spares every other run the room for a recipe. */
+__attribute__((noinline)) static strew_status run_fewer_places(const struct cpu_step *step,
+                                                               struct queue *queue,
+                                                               const struct problem *problem,
+                                                               const struct buffers *buffers) {
+    struct recipe recipe = step->choice.recipe;
+    recipe_set_places(&recipe, problem);
+    return run_recipe(&step->base, &recipe, queue, problem, buffers);
+}
+
+strew_status cpu_step_run(const struct step *base, struct queue *queue,
+                          const struct problem *problem, const struct buffers *buffers) {
+    const struct cpu_step *step = (const struct cpu_step *)base;
+    return problem->place.size < step->choice.recipe.places
+               ? run_fewer_places(step, queue, problem, buffers)
+               : run_recipe(base, &step->choice.recipe, queue, problem, buffers);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/cpu/spill.h"
 #include "runtime/cpu/tally.h"
 #include "runtime/error.h"
 
@@ -47,7 +48,10 @@ const char *obstacle_to_index_order(const struct problem *problem) {
 /* Returns whether it stays within the scratch limit. */
 static bool choice_take(struct choice *choice, const struct problem *problem,
                         const struct allowance *allowance, const struct strategy *strategy) {
-    int64_t size = strategy->workspace ? strategy->workspace(problem, &choice->recipe) : 0;
+    struct recipe *recipe = &choice->recipe;
+    int64_t size = strategy->workspace ? strategy->workspace(problem, recipe) : 0;
+    recipe->spill_bytes = strategy->spills && choice->may_spill ? spill_bytes(problem, recipe) : 0;
+    workspace_add(&size, recipe->workers, recipe->spill_bytes);
     /* A workspace arrives aligned to less than a cache line. */
     if (size > 0)
         workspace_add(&size, 1, CACHE_LINE);
@@ -131,6 +135,14 @@ static strew_status choice_by_fit(struct choice *choice, const struct problem *p
     return scratch_refuse(allowance, needed);
 }
 
+static strew_status choice_make(struct choice *choice, const struct problem *problem,
+                                const struct allowance *allowance, const struct strategy *forced) {
+    if (forced)
+        return choice_force(choice, problem, allowance, forced);
+    return choice_by_merit(choice, problem, allowance) ? STREW_OK
+                                                       : choice_by_fit(choice, problem, allowance);
+}
+
 strew_status strategy_choose(const struct problem *problem, const struct allowance *allowance,
                              struct choice *choice) {
     if (problem->reduce == STREW_CUSTOM && !problem->custom.combine)
@@ -152,9 +164,11 @@ strew_status strategy_choose(const struct problem *problem, const struct allowan
                     problem->direction == DIRECTION_MAP ? &strategy_map : &strategy_resolve);
         return STREW_OK;
     }
-    if (forced)
-        return choice_force(choice, problem, allowance, forced);
-    if (choice_by_merit(choice, problem, allowance))
-        return STREW_OK;
-    return choice_by_fit(choice, problem, allowance);
+    choice->may_spill = true;
+    strew_status status = choice_make(choice, problem, allowance, forced);
+    if (status != STREW_ERROR_MEMORY)
+        return status;
+    choice->may_spill = false; /* a plain serial sum is better than none */
+    choice->recipe.workers = recipe_workers_for_entries(&choice->recipe, problem->entry.size);
+    return choice_make(choice, problem, allowance, forced);
 }

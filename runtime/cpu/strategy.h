@@ -15,6 +15,7 @@ struct strategy {
     int64_t (*workspace)(const struct problem *problem, const struct recipe *recipe);
     /* A scatter that comes here has places, and was planned with entries. */
     void (*run)(struct job *job);
+    bool spills;          /* it adds updates one by one, so long sums need spill.h */
     bool writes_in_order; /* each worker writes its parts of a line from first to last */
 };
 
@@ -34,6 +35,7 @@ struct choice {
     const struct strategy *strategy;
     const char *reason;
     int64_t workspace_size;
+    bool may_spill;
 };
 
 /* A pure function of its arguments. */

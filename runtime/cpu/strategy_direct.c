@@ -11,9 +11,9 @@ struct direct {
 };
 
 static void region_update(void *context, int64_t item, int worker) {
-    (void)worker;
     const struct direct *direct = context;
-    update_region(direct->job, grid_region(&direct->grid, direct->job, item), direct->resets, 0, 1);
+    update_region(direct->job, worker, grid_region(&direct->grid, direct->job, item),
+                  direct->resets, 0, 1);
 }
 
 static void direct_run(struct job *job) {
@@ -63,4 +63,5 @@ const struct strategy strategy_direct = {
     .obstacle = update_obstacle,
     .merit = direct_merit,
     .run = direct_run,
+    .spills = true,
 };

@@ -62,7 +62,7 @@ static const char *gather_obstacle(const struct problem *problem, const struct r
 static const char *gather_merit(const struct problem *problem, const struct recipe *recipe) {
     (void)problem;
     (void)recipe;
-    return "every gather runs this way";
+    return "there is no reason to reorder the entries";
 }
 
 const struct strategy strategy_gather = {

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "runtime/cpu/fold.h"
 #include "runtime/cpu/offsets.h"
 #include "runtime/cpu/strategy.h"
@@ -140,7 +142,7 @@ static void groups_scatter(struct job *job, struct crews crews) {
     /* Where most rows are reached, it pays to fill only the others. */
     grouped.fills_gaps = problem->start == START_FILL && recipe->repeats.size == 1 &&
                          problem->entry.size >= recipe->places &&
-                         (recipe_row_bytes(recipe) >= CACHE_LINE || recipe->is_eager);
+                         (recipe_row_bytes(recipe) >= CACHE_LINE || recipe->always_splits);
     if (!grouped.fills_gaps)
         job_start_out(job);
     tallies_start(job);
@@ -150,6 +152,9 @@ static void groups_scatter(struct job *job, struct crews crews) {
 static void groups_build(struct job *job, struct crews crews) {
     struct sorted sorted = sort_entries(job, 0, crews.size, job->workspace);
     place_pass_run((struct place_pass){.job = job, .sorted = sorted}, crews.size, offsets_write);
+    int64_t size = sorted.is_wide ? sizeof(int64_t) : sizeof(int32_t);
+    memset((char *)job->buffers->groups.order + sorted.count * size, -1,
+           (size_t)((job->recipe->entries - sorted.count) * size));
 }
 
 static void grouped_run(struct job *job) {
@@ -178,9 +183,9 @@ static const char *grouped_merit(const struct problem *problem, const struct rec
     if (problem->fused.offsets_dtype)
         return "the offsets give the groups";
     if (problem_is_fused(problem))
-        return "it alone takes these operands";
+        return "only hashed takes these operands too, and it suits few entries";
     if (problem->reduce == STREW_CUSTOM)
-        return "it alone takes a custom reduction";
+        return "only hashed takes a custom reduction too, and it suits few entries";
     if (problem->deterministic)
         return "it keeps the deterministic order";
     if (!recipe_sort_is_dear(recipe))

@@ -13,7 +13,7 @@ struct copies {
 
 /* No more copies than the entries could fill, which keeps scratch memory in proportion. */
 static int64_t copies_count(const struct recipe *recipe) {
-    if (recipe->is_eager)
+    if (recipe->always_splits)
         return recipe->workers;
     return clamp(recipe->entries / most(recipe->places, 1), 1, recipe->workers);
 }
@@ -85,4 +85,5 @@ const struct strategy strategy_private = {
     .merit = private_merit,
     .workspace = private_workspace,
     .run = private_run,
+    .spills = true,
 };

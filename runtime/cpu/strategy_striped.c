@@ -12,10 +12,9 @@ struct stripes {
 };
 
 static void stripe_update(void *context, int64_t stripe, int worker) {
-    (void)worker;
     const struct stripes *stripes = context;
     struct region all = grid_region(&(struct grid){1, 1, 1}, stripes->job, 0);
-    update_region(stripes->job, all, stripes->resets, (int)stripe, stripes->count);
+    update_region(stripes->job, worker, all, stripes->resets, (int)stripe, stripes->count);
 }
 
 static void striped_run(struct job *job) {
@@ -40,4 +39,5 @@ const struct strategy strategy_striped = {
     .obstacle = update_obstacle,
     .merit = striped_merit,
     .run = striped_run,
+    .spills = true,
 };

@@ -62,4 +62,5 @@ const struct strategy strategy_tile = {
     .merit = tile_merit,
     .workspace = tile_workspace,
     .run = tile_run,
+    .spills = true,
 };

@@ -34,7 +34,7 @@ sweep_fn *update_sweep(const struct problem *problem, const struct recipe *recip
 /* Pages are dealt out by a hash, so that a busy range of places is shared too. */
 static void chunk_keep_stripe(struct chunk *chunk, const struct recipe *recipe,
                               const struct update *update) {
-    int shift = recipe->is_eager ? 0 : __builtin_ctzll(STRIPE_BYTES / recipe->element_size);
+    int shift = recipe->always_splits ? 0 : __builtin_ctzll(STRIPE_BYTES / recipe->element_size);
     uint64_t stripe = (uint64_t)update->stripe, stripes = (uint64_t)update->stripes;
     int64_t kept = 0, count = chunk->count;
     for (int64_t i = 0; i < count; i++) {
@@ -64,7 +64,8 @@ static void chunk_update(const struct walk *walk, struct chunk *chunk) {
     });
 }
 
-void update_region(struct job *job, struct region region, bool resets, int stripe, int stripes) {
+void update_region(struct job *job, int worker, struct region region, bool resets, int stripe,
+                   int stripes) {
     const struct problem *problem = job->problem;
     const struct recipe *recipe = job->recipe;
     struct update update = {.stripe = stripe, .stripes = stripes};
@@ -89,5 +90,7 @@ void update_region(struct job *job, struct region region, bool resets, int strip
     walk.sweep = stripes == 1 ? update_sweep(problem, recipe) : NULL;
     walk.table = job->buffers->out;
     walk.table_size = recipe->element_size;
+    walk.spill =
+        spill_start(job, worker, job_out(job, region.columns.begin), range_size(region.columns));
     walk_run(&walk);
 }

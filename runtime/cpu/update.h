@@ -1,4 +1,4 @@
-/* Applying updates straight to `out`, with no scratch memory. */
+/* Applying updates straight to `out`. */
 #ifndef STREW_RUNTIME_CPU_UPDATE_H
 #define STREW_RUNTIME_CPU_UPDATE_H
 
@@ -15,6 +15,7 @@ sweep_fn *update_sweep(const struct problem *problem, const struct recipe *recip
 
 /* Applies the region's updates to the rows of one stripe out of `stripes`, each of which is a
  * scattering of pages of `out`. See reset.h for `resets`. */
-void update_region(struct job *job, struct region region, bool resets, int stripe, int stripes);
+void update_region(struct job *job, int worker, struct region region, bool resets, int stripe,
+                   int stripes);
 
 #endif

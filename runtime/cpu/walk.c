@@ -9,11 +9,12 @@ struct grid grid_make(const struct recipe *recipe, int workers, int64_t entries,
     if (workers == 1)
         return grid;
     int64_t wanted = items_for(workers);
-    grid.lines = least(wanted, divide_up(recipe->lines.size, recipe->is_eager ? 1 : recipe->lanes));
+    grid.lines =
+        least(wanted, divide_up(recipe->lines.size, recipe->always_splits ? 1 : recipe->lanes));
     if (!keep_entries)
         grid.entries = clamp(entries, 1, divide_up(wanted, grid.lines));
     int64_t columns =
-        recipe->is_eager ? recipe->width : recipe_row_bytes(recipe) / COLUMN_PART_BYTES;
+        recipe->always_splits ? recipe->width : recipe_row_bytes(recipe) / COLUMN_PART_BYTES;
     grid.columns = clamp(columns, 1, divide_up(workers, grid.lines * grid.entries));
     return grid;
 }
@@ -198,7 +199,8 @@ static void walker_cross(struct walker *walker, const struct stretch *lines, str
     if (walker->sweeps)
         walker->sweep.next.first =
             (char *)(table == OPERAND_OUT ? job->buffers->out : job->buffers->data) +
-            lines->offset[table] * job->recipe->element_size;
+            lines->offset[table] * job->recipe->element_size +
+            (has_lanes ? 0 : range.begin * walker->sweep.next.step);
     struct stretch stretch;
     while (stretch_take(&job->problem->entry, &range, INT64_MAX, &stretch)) {
         int64_t index = lines->offset[OPERAND_INDEX] + stretch.offset[OPERAND_INDEX];
@@ -255,6 +257,27 @@ static void walker_follow(struct walker *walker, const struct stretch *lines) {
     walker_cross(walker, &rest, (struct range){0, length});
 }
 
+static void walker_cross_spilling(struct walker *walker, const struct stretch *lines) {
+    const struct walk *walk = walker->walk;
+    struct spill spill = walk->spill;
+    struct range rest = walk->region.entries;
+    bool sweeps = walker->sweeps;
+    for (int64_t gap; (gap = spill_gap(&spill)) < range_size(rest); rest.begin += gap) {
+        int64_t last = rest.begin + gap - 1;
+        walker_cross(walker, lines, (struct range){rest.begin, last});
+        walker_flush(walker);
+        walker->sweeps = false; /* only a chunk tells where an entry went */
+        walker_cross(walker, lines, (struct range){last, last + 1});
+        walker->sweeps = sweeps;
+        walk->consume(walk, &walker->chunk);
+        spill_take(&spill, walker->chunk.table, walker->chunk.count);
+        chunk_clear(&walker->chunk);
+    }
+    walker_cross(walker, lines, rest);
+    walker_flush(walker);
+    spill_return(&spill);
+}
+
 void walk_run(const struct walk *walk) {
     const struct recipe *recipe = walk->job->recipe;
     struct walker walker;
@@ -265,6 +288,8 @@ void walk_run(const struct walk *walk) {
     while (stretch_take(&recipe->lines, &range, recipe->lanes, &lines)) {
         if (follows)
             walker_follow(&walker, &lines);
+        else if (walk->spill.offsets)
+            walker_cross_spilling(&walker, &lines);
         else
             walker_cross(&walker, &lines, walk->region.entries);
     }

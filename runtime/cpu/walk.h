@@ -3,6 +3,7 @@
 #define STREW_RUNTIME_CPU_WALK_H
 
 #include "runtime/cpu/index.h"
+#include "runtime/cpu/spill.h"
 
 struct region {
     struct range lines;
@@ -45,6 +46,7 @@ struct walk {
     int64_t table_size; /* of an element there */
     void *tallies;
     int64_t tally_size;
+    struct spill spill; /* of the rows whose offsets `consume` leaves in the chunk */
     /* Unless 0, these replace the table's strides, and lines count from the region's first. */
     int64_t line_stride;
     int64_t place_stride;

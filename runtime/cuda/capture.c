@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/error.h"
+#include "runtime/lock.h"
 
 struct capture {
     struct capture *next;
@@ -58,15 +59,15 @@ strew_status capture_create(struct cuda_device *device, CUgraph graph, struct fa
     faults->references++;
     status = tie_to_graph(device, graph, capture);
 
-    pthread_mutex_lock(&device->lock);
+    library_lock();
     capture->next = device->captures;
     device->captures = capture;
-    pthread_mutex_unlock(&device->lock);
+    library_unlock();
     return status;
 }
 
 static struct capture *take_finished(struct cuda_device *device, bool *is_none_left) {
-    pthread_mutex_lock(&device->lock);
+    library_lock();
     struct capture **link = &device->captures;
     while (*link && sem_trywait(&(*link)->is_finished) != 0)
         link = &(*link)->next;
@@ -74,7 +75,7 @@ static struct capture *take_finished(struct cuda_device *device, bool *is_none_l
     if (finished)
         *link = finished->next;
     *is_none_left = !device->captures;
-    pthread_mutex_unlock(&device->lock);
+    library_unlock();
     return finished;
 }
 

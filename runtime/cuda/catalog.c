@@ -47,7 +47,8 @@ static strew_status add_choice(struct catalog *catalog, const struct problem *pr
 strew_status catalog_add_chosen(struct catalog *catalog, const struct problem *problem) {
     struct cuda_device *device = cuda_device_of(catalog->device);
     struct ranking ranking;
-    TRY(strategies_rank(problem, &device->gpu, catalog->settings, &ranking));
+    TRY(strategies_rank(problem, &device->gpu, catalog->settings, catalog->settings->scratch_limit,
+                        &ranking));
     struct choice tuned = tuning_find(device, problem, catalog->settings, &ranking);
     return add_choice(catalog, problem,
                       tuned.strategy ? tuned : ranking_choice(&ranking, 0, catalog->settings));
@@ -56,7 +57,7 @@ strew_status catalog_add_chosen(struct catalog *catalog, const struct problem *p
 strew_status catalog_add_serving(struct catalog *catalog, const struct problem *problem) {
     struct ranking ranking;
     if (strategies_rank(problem, &cuda_device_of(catalog->device)->gpu, catalog->settings,
-                        &ranking) != STREW_OK)
+                        catalog->settings->scratch_limit, &ranking) != STREW_OK)
         return STREW_OK; /* none does */
     for (int i = 0; i < ranking.serving; i++)
         TRY(add_choice(catalog, problem, ranking_choice(&ranking, i, catalog->settings)));
@@ -67,7 +68,6 @@ strew_status catalog_compile(const struct catalog *catalog, strew_progress_fn *p
                              void *user) {
     enum { BATCH = 32 }; /* enough for all the compiler's threads, and few enough for progress */
     struct cuda_device *device = cuda_device_of(catalog->device);
-    jit_update(device->jit, catalog->settings);
     for (size_t done = 0, count = 0;; done += count) {
         if (progress)
             progress(user, done, catalog->count);
@@ -75,8 +75,8 @@ strew_status catalog_compile(const struct catalog *catalog, strew_progress_fn *p
         if (count == 0)
             return STREW_OK;
         struct kernel_image images[BATCH];
-        TRY(jit_build(device->jit, kernels_target(device), JIT_STORE, catalog->specs + done, count,
-                      images));
+        TRY(jit_build(device->jit, catalog->settings, kernels_target(device), JIT_STORE,
+                      catalog->specs + done, count, images));
         for (size_t i = 0; i < count; i++)
             free(images[i].bytes);
     }

@@ -100,7 +100,8 @@ strew_status contest_run(const struct contest *contest) {
     settings->strategy[0] = '\0';
     settings->block_threads = 0;
     TRY(cuda_queue_wait(contest->queue));
-    TRY(strategies_rank(contest->problem, &device->gpu, settings, &ranking));
+    TRY(strategies_rank(contest->problem, &device->gpu, settings, settings->scratch_limit,
+                        &ranking));
 
     if (!contest->replaces_record)
         standings.leader = tuning_find(device, contest->problem, settings, &ranking);

@@ -2,28 +2,37 @@
 #include "runtime/cuda/device.h"
 #include "runtime/error.h"
 
-strew_status context_enter(struct cuda_device *device, struct context_scope *scope) {
+strew_status context_enter_other(struct cuda_device *device, CUcontext context,
+                                 struct context_scope *scope) {
     const struct driver *driver = &device->driver;
     *scope = (struct context_scope){.driver = driver};
-    if (!device->context)
+    if (!context)
         return FAIL(STREW_ERROR_UNSUPPORTED,
                     "a runtime for %s only compiles; make one for \"cuda\" to run",
                     device->base.name);
     CUcontext current = NULL;
     TRY(DRIVER(driver, context_get_current, &current));
-    if (current == device->context)
+    if (current == context)
         return STREW_OK;
-    TRY(DRIVER(driver, context_push, device->context));
+    TRY(DRIVER(driver, context_push, context));
     scope->is_pushed = true;
     return STREW_OK;
 }
 
-strew_status context_enter_relaxed(struct cuda_device *device, struct context_scope *scope) {
-    TRY(context_enter(device, scope));
+strew_status context_enter(struct cuda_device *device, struct context_scope *scope) {
+    return context_enter_other(device, device->context, scope);
+}
+
+strew_status context_relax(struct context_scope *scope) {
     scope->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     strew_status status = DRIVER(scope->driver, exchange_capture_mode, &scope->capture_mode);
     scope->is_relaxed = status == STREW_OK;
     return scope->is_relaxed ? STREW_OK : context_leave(scope, status);
+}
+
+strew_status context_enter_relaxed(struct cuda_device *device, struct context_scope *scope) {
+    TRY(context_enter(device, scope));
+    return context_relax(scope);
 }
 
 strew_status context_leave(struct context_scope *scope, strew_status status) {
@@ -35,4 +44,28 @@ strew_status context_leave(struct context_scope *scope, strew_status status) {
     TRY(status);
     TRY(driver_check(driver, mode, "exchange_capture_mode"));
     return driver_check(driver, pop, "context_pop");
+}
+
+strew_status context_is_green(const struct driver *driver, CUstream stream, bool *is_green) {
+    void *green = NULL;
+    if (driver->stream_get_green_context)
+        TRY(DRIVER(driver, stream_get_green_context, stream, &green));
+    *is_green = green != NULL;
+    return STREW_OK;
+}
+
+strew_status context_is_green_part(struct cuda_device *device, CUstream stream, bool *is_part) {
+    const struct driver *driver = &device->driver;
+    TRY(context_is_green(driver, stream, is_part));
+    CUdevice card = -1;
+    if (*is_part)
+        TRY(DRIVER(driver, context_get_device, &card));
+    *is_part = card == device->handle;
+    if (!*is_part || device->is_primary)
+        return STREW_OK;
+    /* The green context keeps the primary one alive, so this look creates nothing. */
+    CUcontext primary = NULL;
+    TRY(DRIVER(driver, primary_context_retain, &primary, card));
+    *is_part = primary == device->context;
+    return DRIVER(driver, primary_context_release, card);
 }

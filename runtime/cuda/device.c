@@ -10,6 +10,7 @@
 #include "runtime/cuda/queue.h"
 #include "runtime/cuda/step.h"
 #include "runtime/error.h"
+#include "runtime/lock.h"
 
 enum { OLDEST_SM = 75 };
 
@@ -41,49 +42,69 @@ static void release(struct cuda_device *device) {
     kernels_unload(device);
     if (device->is_primary)
         device->driver.primary_context_release(device->handle);
-    pthread_mutex_destroy(&device->lock);
     free(device);
 }
 
 /* Devices that were destroyed while a captured graph could still run their kernels. */
 static struct cuda_device *orphans;
-static pthread_mutex_t orphans_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void release_or_orphan(struct cuda_device *device) {
+    if (captures_release_finished(device)) {
+        release(device);
+        return;
+    }
+    library_lock();
+    device->next_orphan = orphans;
+    orphans = device;
+    library_unlock();
+}
 
 /* Only those in the context of `live`: any other context may have been destroyed since. */
 static void release_finished_orphans(const struct cuda_device *live) {
-    pthread_mutex_lock(&orphans_lock);
-    for (struct cuda_device **link = &orphans; *link;) {
-        struct cuda_device *orphan = *link;
-        if (orphan->context == live->context && orphan->context_id == live->context_id &&
-            captures_release_finished(orphan)) {
+    struct cuda_device *taken = NULL;
+    library_lock();
+    for (struct cuda_device **link = &orphans, *orphan; (orphan = *link);) {
+        if (orphan->context == live->context && orphan->context_id == live->context_id) {
             *link = orphan->next_orphan;
-            release(orphan);
+            orphan->next_orphan = taken;
+            taken = orphan;
         } else {
             link = &orphan->next_orphan;
         }
     }
-    pthread_mutex_unlock(&orphans_lock);
+    library_unlock();
+    for (struct cuda_device *next; taken; taken = next) {
+        next = taken->next_orphan;
+        release_or_orphan(taken);
+    }
 }
 
 static void device_destroy(struct device *base) {
     struct cuda_device *device = cuda_device_of(base);
     jit_destroy(device->jit);
     release_finished_orphans(device);
-    if (captures_release_finished(device)) {
-        release(device);
-        return;
-    }
-    pthread_mutex_lock(&orphans_lock);
-    device->next_orphan = orphans;
-    orphans = device;
-    pthread_mutex_unlock(&orphans_lock);
+    release_or_orphan(device);
+}
+
+static strew_status device_sync(struct device *base) {
+    struct cuda_device *device = cuda_device_of(base);
+    struct context_scope scope;
+    TRY(context_enter_relaxed(device, &scope));
+    uint64_t number = ++device->sync_started;
+    TRY(context_leave(&scope,
+                      driver_check(scope.driver, scope.driver->context_sync(), "context_sync")));
+    library_lock();
+    device->sync_finished = most(device->sync_finished, number);
+    library_unlock();
+    return STREW_OK;
 }
 
 static const struct backend cuda_backend = {
     .device_destroy = device_destroy,
+    .device_sync = device_sync,
     .alloc = cuda_alloc,
     .free = cuda_free,
-    .check_address = cuda_check_address,
+    .find_addresses = cuda_find_addresses,
     .queue_create = cuda_queue_create,
     .queue_destroy = cuda_queue_destroy,
     .queue_sync = cuda_queue_sync,
@@ -115,8 +136,13 @@ static strew_status find_device(struct cuda_device *device, int ordinal) {
         return FAIL(STREW_ERROR_NO_DEVICE, "there is no cuda:%d: the driver sees %d devices",
                     ordinal, count);
     TRY(DRIVER(driver, device_get, &device->handle, ordinal));
-    if (device->handle == current_device)
-        device->context = current;
+    if (device->handle == current_device) {
+        /* A green context may be short-lived, and the primary one serves it and its siblings. */
+        bool is_green = false;
+        TRY(context_is_green(driver, NULL, &is_green));
+        device->stream_context = current;
+        device->context = is_green ? NULL : current;
+    }
     snprintf(device->base.name, sizeof device->base.name, "cuda:%d", ordinal);
     return STREW_OK;
 }
@@ -162,23 +188,23 @@ static strew_status open_card(struct cuda_device *device, int ordinal,
         TRY(DRIVER(driver, primary_context_retain, &device->context, device->handle));
         device->is_primary = true;
     }
+    if (!device->stream_context)
+        device->stream_context = device->context;
     TRY(DRIVER(driver, context_get_id, device->context, &device->context_id));
     release_finished_orphans(device);
     return STREW_OK;
 }
 
-static strew_status create_bare(const struct settings *settings, struct counters *counters,
-                                struct cuda_device **device) {
+static strew_status create_bare(struct counters *counters, struct cuda_device **device) {
     struct cuda_device *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
     made->base = (struct device){.backend = &cuda_backend, .counters = counters};
-    strew_status status = jit_create(settings, counters, &made->jit);
+    strew_status status = jit_create(counters, &made->jit);
     if (status != STREW_OK) {
         free(made);
         return status;
     }
-    pthread_mutex_init(&made->lock, NULL);
     *device = made;
     return STREW_OK;
 }
@@ -186,7 +212,7 @@ static strew_status create_bare(const struct settings *settings, struct counters
 strew_status cuda_device_create(int ordinal, const struct settings *settings,
                                 struct counters *counters, struct device **device) {
     struct cuda_device *made = NULL;
-    TRY(create_bare(settings, counters, &made));
+    TRY(create_bare(counters, &made));
     strew_status status = open_card(made, ordinal, settings);
     if (status == STREW_OK)
         *device = &made->base;
@@ -195,13 +221,12 @@ strew_status cuda_device_create(int ordinal, const struct settings *settings,
     return status;
 }
 
-strew_status cuda_target_create(int sm, const struct settings *settings, struct counters *counters,
-                                struct device **device) {
+strew_status cuda_target_create(int sm, struct counters *counters, struct device **device) {
     if (sm < OLDEST_SM)
         return FAIL(STREW_ERROR_UNSUPPORTED, "sm_%d is too old: strew needs sm_%d or later", sm,
                     OLDEST_SM);
     struct cuda_device *made = NULL;
-    TRY(create_bare(settings, counters, &made));
+    TRY(create_bare(counters, &made));
     made->gpu = gpu_typical(sm);
     snprintf(made->base.name, sizeof made->base.name, "sm_%d", sm);
     snprintf(made->base.description, sizeof made->base.description, "a compiler for sm_%d", sm);

@@ -38,12 +38,23 @@ strew_status driver_open(const char *path, struct driver *driver) {
     if (DRIVER(driver, init, 0) != STREW_OK)
         return FAIL(STREW_ERROR_NO_DEVICE, "the CUDA driver has no usable device: %s",
                     strew_last_error());
-    return DRIVER(driver, get_version, &driver->version);
+    TRY(DRIVER(driver, get_version, &driver->version));
+    enum { FIRST_WITH_GREEN_CONTEXTS = 12040 };
+    return driver->version < FIRST_WITH_GREEN_CONTEXTS
+               ? STREW_OK
+               : find_function(get_address, "cuStreamGetGreenCtx", FIRST_WITH_GREEN_CONTEXTS,
+                               &driver->stream_get_green_context);
 }
 
 /* After one of these, every call in the context fails until the process ends. */
 static bool is_sticky(CUresult result) {
-    switch (result) {
+    /* The headers of CUDA 12.0 have no names for these. */
+    enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721 };
+    switch ((int)result) {
+    case CONTAINED:
+    case TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:

@@ -24,6 +24,7 @@
     X(context_get_id, cuCtxGetId, 12000)                                                           \
     X(context_push, cuCtxPushCurrent, 4000)                                                        \
     X(context_pop, cuCtxPopCurrent, 4000)                                                          \
+    X(context_sync, cuCtxSynchronize, 2000)                                                        \
     X(module_load, cuModuleLoadData, 2000)                                                         \
     X(module_unload, cuModuleUnload, 2000)                                                         \
     X(module_get_function, cuModuleGetFunction, 2000)                                              \
@@ -41,6 +42,8 @@
     X(stream_destroy, cuStreamDestroy, 4000)                                                       \
     X(stream_sync, cuStreamSynchronize, 2000)                                                      \
     X(stream_query, cuStreamQuery, 2000)                                                           \
+    X(stream_get_context, cuStreamGetCtx, 9020)                                                    \
+    X(stream_wait_event, cuStreamWaitEvent, 3020)                                                  \
     X(stream_get_capture_info, cuStreamGetCaptureInfo, 11030)                                      \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010)                             \
     X(event_create, cuEventCreate, 2000)                                                           \
@@ -55,6 +58,8 @@ struct driver {
 #define X(field, symbol, version) PFN_##symbol##_v##version field;
     DRIVER_FUNCTIONS(X)
 #undef X
+    /* NULL in a driver without green contexts. Older headers lack its type too. */
+    CUresult (*stream_get_green_context)(CUstream stream, void **green);
     int version;
 };
 

@@ -2,15 +2,18 @@
 
 #include <math.h>
 
+#include "kernel_templates/arguments.h"
+
 struct gpu gpu_typical(int sm) {
     enum { KIB = 1024, MIB = KIB * KIB };
+    int threads = RESIDENT_THREADS_OF(sm);
     if (sm < 80)
-        return (struct gpu){sm, 40, 4 * MIB, 64 * KIB, 64 * KIB, 1024};
+        return (struct gpu){sm, 40, 4 * MIB, 64 * KIB, 64 * KIB, threads};
     if (sm == 80 || sm == 87)
-        return (struct gpu){sm, 108, 40 * MIB, 163 * KIB, 164 * KIB, 2048};
+        return (struct gpu){sm, 108, 40 * MIB, 163 * KIB, 164 * KIB, threads};
     if (sm >= 90 && sm < 120)
-        return (struct gpu){sm, 132, 50 * MIB, 227 * KIB, 228 * KIB, 2048};
-    return (struct gpu){sm, 84, 48 * MIB, 99 * KIB, 100 * KIB, 1536};
+        return (struct gpu){sm, 132, 50 * MIB, 227 * KIB, 228 * KIB, threads};
+    return (struct gpu){sm, 84, 48 * MIB, 99 * KIB, 100 * KIB, threads};
 }
 
 double gpu_time(const struct gpu *gpu, double count, double picoseconds) {

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "runtime/error.h"
+#include "runtime/lock.h"
 
 struct kernel {
     struct kernel *next;
@@ -24,7 +25,7 @@ bool spec_equal(const struct kernel_spec *a, const struct kernel_spec *b) {
     return strcmp(a->name, b->name) == 0 && strcmp(a->defines, b->defines) == 0;
 }
 
-/* With the device locked. */
+/* Needs the library lock. */
 static struct kernel *find(struct cuda_device *device, const struct kernel_spec *spec) {
     uint64_t hash = spec_hash(spec);
     struct kernel *kernel = device->kernels;
@@ -53,15 +54,15 @@ static bool is_refused_image(CUresult result) {
            result == CUDA_ERROR_INVALID_SOURCE;
 }
 
-static strew_status load_module(struct cuda_device *device, struct kernel *kernel,
-                                const struct kernel_image *image) {
+static strew_status load_module(struct cuda_device *device, const struct settings *settings,
+                                struct kernel *kernel, const struct kernel_image *image) {
     const struct driver *driver = &device->driver;
     CUresult result = driver->module_load(&kernel->module, image->bytes);
     if (image->from_cache && is_refused_image(result)) {
         struct kernel_image fresh;
         kernel->module = NULL;
-        TRY(jit_build(device->jit, kernels_target(device), JIT_RECOMPILE, &kernel->spec, 1,
-                      &fresh));
+        TRY(jit_build(device->jit, settings, kernels_target(device), JIT_RECOMPILE, &kernel->spec,
+                      1, &fresh));
         result = driver->module_load(&kernel->module, fresh.bytes);
         free(fresh.bytes);
     }
@@ -74,31 +75,31 @@ static strew_status load_module(struct cuda_device *device, struct kernel *kerne
     return DRIVER(driver, module_get_function, &kernel->function, kernel->module, entry_point);
 }
 
-static strew_status load(struct cuda_device *device, struct kernel *kernel,
-                         const struct kernel_image *image) {
+static strew_status load(struct cuda_device *device, const struct settings *settings,
+                         struct kernel *kernel, const struct kernel_image *image) {
     if (!device->context)
         return STREW_OK;
     struct context_scope scope;
     TRY(context_enter_relaxed(device, &scope));
-    return context_leave(&scope, load_module(device, kernel, image));
+    return context_leave(&scope, load_module(device, settings, kernel, image));
 }
 
-static strew_status add(struct cuda_device *device, const struct kernel_spec *spec,
-                        const struct kernel_image *image) {
+static strew_status add(struct cuda_device *device, const struct settings *settings,
+                        const struct kernel_spec *spec, const struct kernel_image *image) {
     struct kernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
         return FAIL_NO_MEMORY();
     *kernel = (struct kernel){.hash = spec_hash(spec), .spec = *spec};
     /* Unlocked, since a load can wait for running kernels. Another thread may win meanwhile. */
-    strew_status status = load(device, kernel, image);
-    pthread_mutex_lock(&device->lock);
+    strew_status status = load(device, settings, kernel, image);
+    library_lock();
     bool is_kept = status == STREW_OK && !find(device, spec);
     if (is_kept) {
         kernel->next = device->kernels;
         device->kernels = kernel;
         counters_add(device->base.counters, COUNTER_KERNELS_LOADED, 1);
     }
-    pthread_mutex_unlock(&device->lock);
+    library_unlock();
     if (!is_kept)
         unload(device, kernel);
     return status;
@@ -108,7 +109,7 @@ static strew_status add(struct cuda_device *device, const struct kernel_spec *sp
 static int look_up(struct cuda_device *device, const struct kernel_spec *specs, int count,
                    CUfunction *functions, struct kernel_spec *missing) {
     int missing_count = 0;
-    pthread_mutex_lock(&device->lock);
+    library_lock();
     for (int i = 0; i < count; i++) {
         const struct kernel *kernel = find(device, &specs[i]);
         if (kernel)
@@ -116,23 +117,23 @@ static int look_up(struct cuda_device *device, const struct kernel_spec *specs, 
         else
             missing[missing_count++] = specs[i];
     }
-    pthread_mutex_unlock(&device->lock);
+    library_unlock();
     return missing_count;
 }
 
-strew_status kernels_get(struct cuda_device *device, const struct kernel_spec *specs, int count,
-                         CUfunction *functions) {
+strew_status kernels_get(struct cuda_device *device, const struct settings *settings,
+                         const struct kernel_spec *specs, int count, CUfunction *functions) {
     struct kernel_spec missing[MAX_KERNELS];
     struct kernel_image images[MAX_KERNELS];
     int missing_count = look_up(device, specs, count, functions, missing);
     if (missing_count == 0)
         return STREW_OK;
-    TRY(jit_build(device->jit, kernels_target(device), JIT_CACHED_OR_COMPILE, missing,
+    TRY(jit_build(device->jit, settings, kernels_target(device), JIT_CACHED_OR_COMPILE, missing,
                   (size_t)missing_count, images));
     strew_status status = STREW_OK;
     for (int i = 0; i < missing_count; i++) {
         if (status == STREW_OK)
-            status = add(device, &missing[i], &images[i]);
+            status = add(device, settings, &missing[i], &images[i]);
         free(images[i].bytes);
     }
     look_up(device, specs, count, functions, missing);

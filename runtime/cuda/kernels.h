@@ -11,8 +11,8 @@ bool spec_equal(const struct kernel_spec *a, const struct kernel_spec *b);
 struct jit_target kernels_target(const struct cuda_device *device);
 
 /* Finds up to MAX_KERNELS in memory, on disk or by compiling. Where nothing runs, they are NULL. */
-strew_status kernels_get(struct cuda_device *device, const struct kernel_spec *specs, int count,
-                         CUfunction *functions);
+strew_status kernels_get(struct cuda_device *device, const struct settings *settings,
+                         const struct kernel_spec *specs, int count, CUfunction *functions);
 
 /* Lets a kernel without static shared memory use all that a block can have. */
 strew_status kernels_allow_shared(struct cuda_device *device, CUfunction function);

@@ -23,9 +23,10 @@ strew_status run_launch(const struct run *run, int kernel, struct grid grid, voi
 strew_status run_launch_phases(const struct run *run, int kernel, struct grid grid,
                                void **arguments) {
     /* In a graph launches cost little, and a refusal would end the capture. */
-    bool is_capturing = false;
-    TRY(cuda_queue_is_capturing(run->queue, &is_capturing));
-    if (grid.is_resident && grid.blocks > 0 && run->schedule->may_cooperate && !is_capturing) {
+    CUgraph graph = NULL;
+    TRY(stream_find_capture(&run->queue->stream, &graph, NULL));
+    bool fits = grid.is_resident && !stream_is_green(&run->queue->stream);
+    if (fits && grid.blocks > 0 && run->schedule->may_cooperate && !graph) {
         CUresult result = driver_of(run)->launch_together(
             run->functions[kernel], (unsigned)grid.blocks, 1, 1, grid.threads, 1, 1,
             (unsigned)grid.shared_bytes, run->queue->base.native, arguments);

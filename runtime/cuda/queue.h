@@ -2,8 +2,8 @@
 #ifndef STREW_RUNTIME_CUDA_QUEUE_H
 #define STREW_RUNTIME_CUDA_QUEUE_H
 
-#include "runtime/cuda/device.h"
 #include "runtime/cuda/faults.h"
+#include "runtime/cuda/stream.h"
 
 struct scratch {
     void *memory;
@@ -12,6 +12,7 @@ struct scratch {
 
 struct cuda_queue {
     struct queue base;
+    struct cuda_stream stream;
     CUstream own; /* NULL if the stream is the caller's */
     struct faults *faults;
     CUevent fault_settled; /* follows all calls queued when a poll first saw a fault */
@@ -28,13 +29,11 @@ strew_status cuda_queue_poll(struct queue *base);
 strew_status cuda_queue_scratch(struct queue *queue, size_t bytes, void **scratch);
 strew_status cuda_queue_copy(struct queue *queue, void *to, const void *from, size_t bytes);
 
-/* Call in the device's context. */
-strew_status cuda_queue_is_capturing(const struct cuda_queue *queue, bool *is_capturing);
-
 /* As a sync, but a bad index is left for the next one to report. */
 strew_status cuda_queue_wait(struct queue *queue);
 
-/* Call in the device's context before queueing kernels, even those that need 0 bytes of scratch. */
+/* Call after cuda_stream_enter and before queueing kernels, even those that need 0 bytes of
+ * scratch. */
 strew_status cuda_queue_reserve(struct cuda_queue *queue, size_t bytes, void **scratch);
 
 #endif

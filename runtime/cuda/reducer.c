@@ -12,6 +12,10 @@ strew_status reducer_check(const struct problem *problem) {
     if (problem->reduce == STREW_CUSTOM && !problem->custom.source)
         return FAIL(STREW_ERROR_UNSUPPORTED,
                     "the reducer has no source, which a GPU needs; give one, or use the CPU");
+    enum { LONGEST_SOURCE = 256 << 10 }; /* the compiler's stack is sized by it */
+    if (problem->reduce == STREW_CUSTOM && strlen(problem->custom.source) > LONGEST_SOURCE)
+        return FAIL(STREW_ERROR_ARGUMENT,
+                    "the reducer's source is longer than the limit of %d bytes", LONGEST_SOURCE);
     return STREW_OK;
 }
 

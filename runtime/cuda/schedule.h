@@ -39,7 +39,8 @@ struct schedule {
             enum cell_order order;
             int columns; /* the packs of a row that a thread reduces */
             size_t key_bytes;
-            int sort_share; /* the pairs that a thread brings to a tile */
+            uint64_t order_room; /* the entries that groups being built have room for */
+            int sort_share;      /* the pairs that a thread brings to a tile */
         } keyed;
     };
 };

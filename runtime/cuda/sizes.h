@@ -36,6 +36,9 @@ static inline bool is_dense(const struct problem *problem) {
     return destination_count(problem) <= 4 * entry_count(problem);
 }
 
+/* The items for each time that a thread parks a total. See kernel_templates/contention.cuh. */
+enum { COMMONEST_PARKING = 256, RAREST_PARKING = 2048 };
+
 /* Of the type that one element accumulates in. */
 size_t accumulator_bytes(const struct problem *problem);
 

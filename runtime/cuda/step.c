@@ -4,13 +4,12 @@
 #include <stdlib.h>
 
 #include "runtime/cuda/kernels.h"
-#include "runtime/cuda/pointers.h"
+#include "runtime/cuda/queue.h"
 #include "runtime/cuda/tuning.h"
 #include "runtime/error.h"
 
 struct cuda_step {
     struct step base;
-    bool checks_pointers;
     struct ranking ranking;
     struct choice tuned; /* no strategy, unless a record applies */
     bool is_fallback;    /* the best choice's kernels could not be had */
@@ -24,7 +23,7 @@ static strew_status adopt(struct cuda_device *device, const struct problem *prob
     enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
     struct schedule *schedule = &step->schedule;
     choice_prepare(choice, problem, &device->gpu, settings, schedule);
-    TRY(kernels_get(device, schedule->specs, schedule->kernel_count, step->functions));
+    TRY(kernels_get(device, settings, schedule->specs, schedule->kernel_count, step->functions));
     return schedule->shared_bytes > SHARED_WITHOUT_OPT_IN
                ? kernels_allow_shared(device, step->functions[0])
                : STREW_OK;
@@ -54,31 +53,30 @@ static strew_status fall_back(struct cuda_device *device, const struct problem *
 }
 
 static strew_status choose(struct cuda_device *device, const struct problem *problem,
-                           const struct settings *settings, struct cuda_step *step) {
-    TRY(strategies_rank(problem, &device->gpu, settings, &step->ranking));
+                           struct terms terms, struct cuda_step *step) {
+    const struct settings *settings = terms.settings;
+    TRY(strategies_rank(problem, &device->gpu, settings, terms.scratch_limit, &step->ranking));
     step->tuned = tuning_find(device, problem, settings, &step->ranking);
     step->is_fallback = false;
-    jit_update(device->jit, settings);
     struct choice best =
         step->tuned.strategy ? step->tuned : ranking_choice(&step->ranking, 0, settings);
     strew_status status = adopt(device, problem, settings, best, step);
     /* A template that does not compile must not hide behind another strategy. */
-    if (lacks_kernel(status) && !jit_can_compile(device->jit, kernels_target(device)))
+    if (lacks_kernel(status) && !jit_can_compile(device->jit, settings, kernels_target(device)))
         return fall_back(device, problem, settings, status, step);
     return status;
 }
 
 strew_status cuda_step_create(struct device *device, const struct problem *problem,
-                              const struct settings *settings, struct step **step) {
+                              struct terms terms, struct step **step) {
     struct cuda_step *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    strew_status status = choose(cuda_device_of(device), problem, settings, made);
+    strew_status status = choose(cuda_device_of(device), problem, terms, made);
     if (status != STREW_OK) {
         free(made);
         return status;
     }
-    made->checks_pointers = settings->check_pointers;
     made->base = (struct step){
         .device = device,
         .strategy = made->schedule.strategy->name,
@@ -93,7 +91,8 @@ void cuda_step_destroy(struct step *step) {
     free(step);
 }
 
-strew_status cuda_step_explain(const struct step *base, bool with_source, struct text *text) {
+strew_status cuda_step_explain(const struct step *base, const struct settings *settings,
+                               bool with_source, struct text *text) {
     const struct cuda_step *step = (const struct cuda_step *)base;
     const struct schedule *schedule = &step->schedule;
     ranking_explain(&step->ranking, text);
@@ -108,7 +107,7 @@ strew_status cuda_step_explain(const struct step *base, bool with_source, struct
          spec < schedule->specs + schedule->kernel_count; spec++) {
         text_append(text, "kernel: %s %s\n", spec->name, spec->defines);
         if (with_source)
-            TRY(jit_source(cuda_device_of(base->device)->jit, spec, text));
+            TRY(jit_source(settings, spec, text));
     }
     return STREW_OK;
 }
@@ -118,8 +117,6 @@ static strew_status enqueue(const struct cuda_step *step, struct cuda_queue *que
     struct cuda_device *device = cuda_device_of(step->base.device);
     struct run run = {problem, &step->schedule, &device->gpu, *buffers, queue, step->functions};
     bool has_workspace = buffers->workspace && step->base.workspace_size > 0;
-    if (step->checks_pointers)
-        TRY(cuda_check_buffers(queue, problem, buffers, has_workspace));
     void *scratch = NULL;
     TRY(cuda_queue_reserve(queue, has_workspace ? 0 : step->base.workspace_size, &scratch));
     if (!has_workspace)
@@ -131,7 +128,9 @@ static strew_status enqueue(const struct cuda_step *step, struct cuda_queue *que
 strew_status cuda_step_run(const struct step *step, struct queue *queue,
                            const struct problem *problem, const struct buffers *buffers) {
     struct context_scope scope;
-    TRY(context_enter(cuda_device_of(step->device), &scope));
-    return context_leave(&scope, enqueue((const struct cuda_step *)step, (struct cuda_queue *)queue,
-                                         problem, buffers));
+    struct cuda_stream *stream = &((struct cuda_queue *)queue)->stream;
+    TRY(cuda_stream_enter(stream, &scope));
+    return cuda_stream_leave(
+        stream, &scope,
+        enqueue((const struct cuda_step *)step, (struct cuda_queue *)queue, problem, buffers));
 }

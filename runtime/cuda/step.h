@@ -5,9 +5,10 @@
 #include "runtime/backend.h"
 
 strew_status cuda_step_create(struct device *device, const struct problem *problem,
-                              const struct settings *settings, struct step **step);
+                              struct terms terms, struct step **step);
 void cuda_step_destroy(struct step *step);
-strew_status cuda_step_explain(const struct step *base, bool with_source, struct text *text);
+strew_status cuda_step_explain(const struct step *base, const struct settings *settings,
+                               bool with_source, struct text *text);
 strew_status cuda_step_run(const struct step *step, struct queue *queue,
                            const struct problem *problem, const struct buffers *buffers);
 

@@ -78,16 +78,16 @@ static strew_status check_forced_name(const char *name) {
 }
 
 static const char *refusal_of(const struct strategy *strategy, const struct problem *problem,
-                              const struct gpu *gpu, const struct settings *settings) {
+                              const struct gpu *gpu, const struct settings *settings,
+                              int64_t scratch_limit) {
     const char *refusal = strategy->refusal(problem, gpu);
-    if (refusal || settings->scratch_limit == 0)
+    if (refusal || scratch_limit == 0)
         return refusal;
     struct schedule schedule;
     choice_prepare((struct choice){strategy, (unsigned)settings->block_threads}, problem, gpu,
                    settings, &schedule);
-    return schedule.workspace_size > (size_t)settings->scratch_limit
-               ? "it needs more than scratch_limit"
-               : NULL;
+    return schedule.workspace_size > (size_t)scratch_limit ? "it needs more than scratch_limit"
+                                                           : NULL;
 }
 
 static void insert(struct ranking *ranking, int count, struct candidate candidate) {
@@ -101,7 +101,8 @@ static void insert(struct ranking *ranking, int count, struct candidate candidat
 }
 
 strew_status strategies_rank(const struct problem *problem, const struct gpu *gpu,
-                             const struct settings *settings, struct ranking *ranking) {
+                             const struct settings *settings, int64_t scratch_limit,
+                             struct ranking *ranking) {
     TRY(check_forced_name(settings->strategy));
     TRY(reducer_check(problem));
     /* Only broadcast inputs get so far. Beyond it, grids and workspace sizes would overflow. */
@@ -122,8 +123,9 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
     for (int i = 0; i < STRATEGY_COUNT; i++) {
         struct candidate candidate = {.strategy = strategies[i]};
         bool is_excluded = is_forced && strcmp(settings->strategy, strategies[i]->name) != 0;
-        candidate.refusal = is_excluded ? "the settings force another"
-                                        : refusal_of(strategies[i], problem, gpu, settings);
+        candidate.refusal = is_excluded
+                                ? "the settings force another"
+                                : refusal_of(strategies[i], problem, gpu, settings, scratch_limit);
         if (is_forced && !is_excluded && candidate.refusal)
             return FAIL(STREW_ERROR_UNSUPPORTED,
                         "the forced strategy, %s, does not serve this call: %s", settings->strategy,
@@ -135,7 +137,7 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
     if (ranking->serving == 0)
         return FAIL(STREW_ERROR_MEMORY,
                     "no strategy fits the %lld bytes that scratch_limit leaves; raise it",
-                    (long long)settings->scratch_limit);
+                    (long long)scratch_limit);
     return STREW_OK;
 }
 

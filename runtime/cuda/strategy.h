@@ -64,7 +64,8 @@ struct ranking {
 
 /* Fails if none serves the problem, or not the one that the settings force. */
 strew_status strategies_rank(const struct problem *problem, const struct gpu *gpu,
-                             const struct settings *settings, struct ranking *ranking);
+                             const struct settings *settings, int64_t scratch_limit,
+                             struct ranking *ranking);
 
 void ranking_explain(const struct ranking *ranking, struct text *text);
 

@@ -9,6 +9,7 @@
 #include "runtime/cuda/reducer.h"
 #include "runtime/error.h"
 #include "runtime/jit/disk.h"
+#include "runtime/lock.h"
 
 /* The format is part of the key, so that versions which differ in it keep separate records. */
 #define FORMAT "tuning 1"
@@ -122,9 +123,9 @@ static struct tuning_slot *slot_of(struct cuda_device *device, const struct clas
 }
 
 static bool recall(struct cuda_device *device, const struct class *class, struct choice *choice) {
-    pthread_mutex_lock(&device->lock);
+    library_lock();
     struct tuning_slot slot = *slot_of(device, class);
-    pthread_mutex_unlock(&device->lock);
+    library_unlock();
     *choice = slot.choice;
     return slot.class_hash == class->hash;
 }
@@ -132,11 +133,11 @@ static bool recall(struct cuda_device *device, const struct class *class, struct
 /* What was read displaces no measurement, which may be newer or be on no disk. */
 static void remember(struct cuda_device *device, const struct class *class, struct choice choice,
                      bool is_measured) {
-    pthread_mutex_lock(&device->lock);
+    library_lock();
     struct tuning_slot *slot = slot_of(device, class);
     if (is_measured || !slot->is_measured)
         *slot = (struct tuning_slot){class->hash, choice, is_measured};
-    pthread_mutex_unlock(&device->lock);
+    library_unlock();
 }
 
 struct choice tuning_find(struct cuda_device *device, const struct problem *problem,

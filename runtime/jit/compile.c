@@ -1,12 +1,12 @@
 #include "runtime/jit/compile.h"
 
 #include <locale.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/error.h"
+#include "runtime/lock.h"
 
 bool driver_follows(int driver_version, int nvrtc_version, bool ptx) {
     if (driver_version == 0)
@@ -14,17 +14,29 @@ bool driver_follows(int driver_version, int nvrtc_version, bool ptx) {
     return ptx ? driver_version >= nvrtc_version : driver_version / 1000 >= nvrtc_version / 1000;
 }
 
+/* NVIDIA's systems on a chip, whose numbers lie among those of the cards. */
+static bool is_embedded(int sm) {
+    return sm == 87 || sm == 88 || sm == 101 || sm == 110;
+}
+
+bool cubin_runs_on(int cubin_sm, int sm) {
+    return cubin_sm == sm || (cubin_sm < sm && cubin_sm / 10 == sm / 10 && !is_embedded(cubin_sm) &&
+                              !is_embedded(sm));
+}
+
 strew_status code_form_choose(const struct nvrtc *nvrtc, struct jit_target target,
                               struct code_form *form) {
     int best = 0;
-    for (int i = 0; i < nvrtc->architecture_count; i++)
-        if (nvrtc->architectures[i] <= target.sm && nvrtc->architectures[i] > best)
-            best = nvrtc->architectures[i];
+    for (int i = 0; i < nvrtc->architecture_count; i++) {
+        int sm = nvrtc->architectures[i];
+        if (sm > best && (sm == target.sm || (sm < target.sm && !is_embedded(sm))))
+            best = sm;
+    }
     if (best == 0)
         return FAIL(STREW_ERROR_COMPILER,
                     "NVRTC %d.%d cannot compile for anything as old as sm_%d; use an older NVRTC",
                     VERSION_PARTS(nvrtc->version), target.sm);
-    *form = (struct code_form){.sm = best, .ptx = best / 10 != target.sm / 10};
+    *form = (struct code_form){.sm = best, .ptx = !cubin_runs_on(best, target.sm)};
     if (form->ptx && target.driver_version == 0)
         return FAIL(STREW_ERROR_COMPILER, "NVRTC %d.%d does not know sm_%d; use a newer NVRTC",
                     VERSION_PARTS(nvrtc->version), target.sm);
@@ -71,23 +83,22 @@ static void options_make(int version, struct code_form form, const char *extra,
 
 /* Some releases of NVRTC 12 change the process's locale. The last compile to end puts it back. */
 static struct {
-    pthread_mutex_t mutex;
     int compiles;
     char name[1024];
-} saved_locale = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} saved_locale;
 
 static void locale_save(void) {
-    pthread_mutex_lock(&saved_locale.mutex);
+    library_lock();
     if (saved_locale.compiles++ == 0)
         snprintf(saved_locale.name, sizeof saved_locale.name, "%s", setlocale(LC_ALL, NULL));
-    pthread_mutex_unlock(&saved_locale.mutex);
+    library_unlock();
 }
 
 static void locale_restore(void) {
-    pthread_mutex_lock(&saved_locale.mutex);
+    library_lock();
     if (--saved_locale.compiles == 0 && strcmp(saved_locale.name, setlocale(LC_ALL, NULL)) != 0)
         setlocale(LC_ALL, saved_locale.name);
-    pthread_mutex_unlock(&saved_locale.mutex);
+    library_unlock();
 }
 
 /* NULL if it is empty or cannot be had. */

@@ -17,7 +17,10 @@ struct code_form {
 /* Whether a driver can load what that version of NVRTC makes. Version 0 stands for any driver. */
 bool driver_follows(int driver_version, int nvrtc_version, bool ptx);
 
-/* A cubin for the target, else for an earlier one of its generation, else PTX. */
+/* Later cards of a generation run an earlier one's cubins. Embedded chips share none. */
+bool cubin_runs_on(int cubin_sm, int sm);
+
+/* The newest cubin that the target runs, else PTX. */
 strew_status code_form_choose(const struct nvrtc *nvrtc, struct jit_target target,
                               struct code_form *form);
 

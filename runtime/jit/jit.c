@@ -1,8 +1,8 @@
 #include "runtime/jit/jit.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/error.h"
 #include "runtime/jit/disk.h"
@@ -10,14 +10,12 @@
 #include "runtime/jit/locate.h"
 #include "runtime/jit/memo.h"
 #include "runtime/jit/workers.h"
+#include "runtime/lock.h"
 
 struct jit {
     struct counters *counters;
     struct memo memo;
-    pthread_mutex_t settings_mutex;
-    struct settings settings;
-    pthread_mutex_t mutex; /* guards what follows until its flag is set; failures are not kept */
-    bool located, loaded;
+    atomic_bool located, loaded; /* once set, `file` or `nvrtc` never changes */
     struct nvrtc_file file;
     struct nvrtc nvrtc;
 };
@@ -41,16 +39,11 @@ struct build {
     int64_t deadline_ms; /* for others' compiles; 0 passes over those kernels instead */
 };
 
-strew_status jit_create(const struct settings *settings, struct counters *counters,
-                        struct jit **jit) {
+strew_status jit_create(struct counters *counters, struct jit **jit) {
     *jit = calloc(1, sizeof **jit);
     if (!*jit)
         return FAIL_NO_MEMORY();
-    (*jit)->settings = *settings;
     (*jit)->counters = counters;
-    memo_init(&(*jit)->memo);
-    pthread_mutex_init(&(*jit)->settings_mutex, NULL);
-    pthread_mutex_init(&(*jit)->mutex, NULL);
     return STREW_OK;
 }
 
@@ -58,36 +51,35 @@ void jit_destroy(struct jit *jit) {
     if (!jit)
         return;
     memo_release(&jit->memo);
-    pthread_mutex_destroy(&jit->settings_mutex);
-    pthread_mutex_destroy(&jit->mutex);
     free(jit);
 }
 
-static void settings_copy(struct jit *jit, const struct settings *from, struct settings *to) {
-    pthread_mutex_lock(&jit->settings_mutex);
-    *to = *from;
-    pthread_mutex_unlock(&jit->settings_mutex);
-}
-
-void jit_update(struct jit *jit, const struct settings *settings) {
-    settings_copy(jit, settings, &jit->settings);
+/* Searching and loading take too long for a lock, so threads may both do it. The first one's result
+ * stays. A failure is not kept. */
+static void publish(atomic_bool *is_set, void *to, const void *from, size_t size) {
+    library_lock();
+    if (!*is_set)
+        memcpy(to, from, size);
+    *is_set = true;
+    library_unlock();
 }
 
 static strew_status compiler_locate(struct jit *jit, const char *wanted, int driver_version) {
-    pthread_mutex_lock(&jit->mutex);
-    strew_status status =
-        jit->located ? STREW_OK : nvrtc_locate(wanted, driver_version, &jit->file);
-    jit->located = status == STREW_OK;
-    pthread_mutex_unlock(&jit->mutex);
-    return status;
+    if (jit->located)
+        return STREW_OK;
+    struct nvrtc_file file;
+    TRY(nvrtc_locate(wanted, driver_version, &file));
+    publish(&jit->located, &jit->file, &file, sizeof file);
+    return STREW_OK;
 }
 
 static strew_status compiler_load(struct jit *jit) {
-    pthread_mutex_lock(&jit->mutex);
-    strew_status status = jit->loaded ? STREW_OK : nvrtc_load(jit->file.path, &jit->nvrtc);
-    jit->loaded = status == STREW_OK;
-    pthread_mutex_unlock(&jit->mutex);
-    return status;
+    if (jit->loaded)
+        return STREW_OK;
+    struct nvrtc nvrtc;
+    TRY(nvrtc_load(jit->file.path, &nvrtc));
+    publish(&jit->loaded, &jit->nvrtc, &nvrtc, sizeof nvrtc);
+    return STREW_OK;
 }
 
 static bool job_pending(const struct job *job) {
@@ -115,12 +107,14 @@ static strew_status job_make_do(const struct build *build, struct job *job, stre
     snprintf(reason, sizeof reason, "%s", strew_last_error());
     if (build->mode == JIT_RECOMPILE)
         return FAIL(failure, "the driver refused the cached kernel %s, and %s", label, reason);
-    while (!kernel_fetch(kernel, &build->disk.cache, NULL, &job->image)) {
-        if (kernel->target.sm % 10 == 0)
-            return FAIL(failure, "the kernel %s is not cached, and %s", label, reason);
-        TRY(kernel_retarget(kernel, kernel->target.sm - 1, build->settings));
+    for (int card = kernel->target.sm, sm = card; sm >= card - card % 10; sm--) {
+        if (!cubin_runs_on(sm, card))
+            continue;
+        TRY(kernel_retarget(kernel, sm, build->settings));
+        if (kernel_fetch(kernel, &build->disk.cache, NULL, &job->image))
+            return STREW_OK;
     }
-    return STREW_OK;
+    return FAIL(failure, "the kernel %s is not cached, and %s", label, reason);
 }
 
 static strew_status job_compile(const struct build *build, struct job *job) {
@@ -197,13 +191,34 @@ static void job_run(void *context, size_t i) {
         job_fail(job, status);
 }
 
+/* NVRTC recurses for each level of nesting, and every character of a reducer can be one. */
+static void jobs_run(struct build *build) {
+    enum { BASE_STACK = 32 << 20, STACK_PER_CHARACTER = 8 << 10 };
+    size_t longest = 0;
+    for (const struct job *job = build->jobs; job < build->jobs + build->count; job++)
+        if (job->kernel.spec->reducer && strlen(job->kernel.spec->reducer) > longest)
+            longest = strlen(job->kernel.spec->reducer);
+    size_t stack = BASE_STACK + STACK_PER_CHARACTER * longest;
+    if (workers_run(job_run, build, build->count, stack))
+        return;
+    /* A process that may start no thread can still compile what is sure to be shallow. */
+    for (size_t i = 0; i < build->count; i++) {
+        if (stack <= 2 * (size_t)BASE_STACK)
+            job_run(build, i);
+        else if (job_pending(&build->jobs[i]))
+            job_fail(&build->jobs[i],
+                     FAIL(STREW_ERROR_MEMORY,
+                          "so long a reducer needs a thread with a stack of %zu bytes", stack));
+    }
+}
+
 /* First the kernels that nobody else is compiling, so that ranks which start together share the
  * work; then the rest, under one deadline. */
 static void jobs_compile(struct build *build) {
-    workers_run(job_run, build, build->count);
+    jobs_run(build);
     build->deadline_ms = cache_clock_ms() + build->settings->cache_wait_ms;
     if (pending_count(build) > 0)
-        workers_run(job_run, build, build->count);
+        jobs_run(build);
 }
 
 static void jobs_make_do(struct build *build, strew_status failure) {
@@ -266,13 +281,12 @@ static strew_status build_run(struct build *build, struct jit_target target,
     return STREW_OK;
 }
 
-strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode mode,
-                       const struct kernel_spec *specs, size_t count, struct kernel_image *images) {
+strew_status jit_build(struct jit *jit, const struct settings *settings, struct jit_target target,
+                       enum jit_mode mode, const struct kernel_spec *specs, size_t count,
+                       struct kernel_image *images) {
     if (count == 0)
         return STREW_OK;
-    struct settings settings;
-    settings_copy(jit, &jit->settings, &settings);
-    struct build build = {.jit = jit, .settings = &settings, .mode = mode, .count = count};
+    struct build build = {.jit = jit, .settings = settings, .mode = mode, .count = count};
     build.jobs = calloc(count, sizeof *build.jobs);
     if (!build.jobs)
         return FAIL_NO_MEMORY();
@@ -289,25 +303,22 @@ strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode 
     return status;
 }
 
-bool jit_can_compile(struct jit *jit, struct jit_target target) {
+bool jit_can_compile(struct jit *jit, const struct settings *settings, struct jit_target target) {
     char message[ERROR_MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s", strew_last_error());
-    struct settings settings;
-    settings_copy(jit, &jit->settings, &settings);
     struct code_form form;
-    bool can = !settings.cache_only &&
-               compiler_locate(jit, settings.nvrtc_library, target.driver_version) == STREW_OK &&
+    bool can = !settings->cache_only &&
+               compiler_locate(jit, settings->nvrtc_library, target.driver_version) == STREW_OK &&
                compiler_load(jit) == STREW_OK &&
                code_form_choose(&jit->nvrtc, target, &form) == STREW_OK;
     error_set("%s", message);
     return can;
 }
 
-strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text) {
-    struct settings settings;
-    settings_copy(jit, &jit->settings, &settings);
+strew_status jit_source(const struct settings *settings, const struct kernel_spec *spec,
+                        struct text *text) {
     struct source source;
-    strew_status status = source_gather(spec, settings.template_dir, &source);
+    strew_status status = source_gather(spec, settings->template_dir, &source);
     if (status == STREW_OK)
         source_flatten(&source, text);
     source_release(&source);

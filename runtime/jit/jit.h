@@ -14,7 +14,7 @@
  * apart. The others may be NULL, and are read only while a kernel is built. */
 struct kernel_spec {
     const char *name;         /* of the template; a static string */
-    char defines[288];        /* "ELEMENT=f32 REDUCE=Sum RANK=2"; no value holds a space */
+    char defines[512];        /* "ELEMENT=f32 REDUCE=Sum RANK=2"; no value holds a space */
     const char *reducer;      /* the source of a custom reduction */
     const char *reducer_type; /* its T, as C++ spells it */
     const char *problem;      /* for a failure to name */
@@ -38,27 +38,25 @@ enum jit_mode {
     JIT_STORE, /* as the first, but it is an error if the disk does not take what was compiled */
 };
 
-/* Any number of threads. */
+/* Any number of threads. Its calls' settings may differ, but only in live ones. */
 struct jit;
 
-/* Opens neither NVRTC nor any file yet. Copies `settings`; `counters` must outlive it. */
-strew_status jit_create(const struct settings *settings, struct counters *counters,
-                        struct jit **jit);
+/* Opens neither NVRTC nor any file yet. `counters` must outlive it. */
+strew_status jit_create(struct counters *counters, struct jit **jit);
 void jit_destroy(struct jit *jit);
-
-/* Later builds follow these settings, which differ from the first only in live ones. */
-void jit_update(struct jit *jit, const struct settings *settings);
 
 /* Fills `images`, compiling side by side those that are not cached. On failure it fills none.
  * STREW_ERROR_NOT_CACHED means that one is missing and the settings forbid compiling;
  * STREW_ERROR_COMPILER, that NVRTC is missing, too old or failed. */
-strew_status jit_build(struct jit *jit, struct jit_target target, enum jit_mode mode,
-                       const struct kernel_spec *specs, size_t count, struct kernel_image *images);
+strew_status jit_build(struct jit *jit, const struct settings *settings, struct jit_target target,
+                       enum jit_mode mode, const struct kernel_spec *specs, size_t count,
+                       struct kernel_image *images);
 
 /* Tells a kernel that NVRTC refused from one that it never saw. Keeps the last error's message. */
-bool jit_can_compile(struct jit *jit, struct jit_target target);
+bool jit_can_compile(struct jit *jit, const struct settings *settings, struct jit_target target);
 
 /* Appends the generated source, with the templates that it includes. */
-strew_status jit_source(struct jit *jit, const struct kernel_spec *spec, struct text *text);
+strew_status jit_source(const struct settings *settings, const struct kernel_spec *spec,
+                        struct text *text);
 
 #endif

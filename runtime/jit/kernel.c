@@ -35,6 +35,8 @@ strew_status kernel_init(struct kernel *kernel, const struct kernel_spec *spec,
     kernel->target = target;
     kernel->key = NULL;
     TRY(source_gather(spec, settings->template_dir, &kernel->source));
+    if (strlen(spec->defines) + 1 == sizeof spec->defines) /* so they may have been cut short */
+        return FAIL(STREW_ERROR_COMPILER, "the kernel %s has too many defines", spec->name);
     return kernel_retarget(kernel, target.sm, settings);
 }
 

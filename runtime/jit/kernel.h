@@ -9,7 +9,7 @@ struct kernel {
     const struct kernel_spec *spec;
     struct jit_target target;
     struct source source;
-    char label[384]; /* "gather ELEMENT=f32 for sm_90" */
+    char label[608]; /* "gather ELEMENT=f32 for sm_90" */
     char *key;
 };
 

@@ -1,10 +1,12 @@
 #include "runtime/jit/memo.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "runtime/error.h"
+#include "runtime/lock.h"
 
 struct memo_item {
     struct memo_item *next;
@@ -12,11 +14,6 @@ struct memo_item {
     struct kernel_image image;
     char key[];
 };
-
-void memo_init(struct memo *memo) {
-    memo->items = NULL;
-    pthread_mutex_init(&memo->mutex, NULL);
-}
 
 void memo_release(struct memo *memo) {
     while (memo->items) {
@@ -26,7 +23,6 @@ void memo_release(struct memo *memo) {
         free(item->image.bytes);
         free(item);
     }
-    pthread_mutex_destroy(&memo->mutex);
 }
 
 static struct memo_item *item_add(struct memo *memo, const char *key) {
@@ -40,13 +36,13 @@ static struct memo_item *item_add(struct memo *memo, const char *key) {
 }
 
 strew_status memo_find(struct memo *memo, const char *key, struct memo_item **item) {
-    pthread_mutex_lock(&memo->mutex);
+    library_lock();
     *item = memo->items;
     while (*item && strcmp((*item)->key, key) != 0)
         *item = (*item)->next;
     if (!*item)
         *item = item_add(memo, key);
-    pthread_mutex_unlock(&memo->mutex);
+    library_unlock();
     return *item ? STREW_OK : FAIL_NO_MEMORY();
 }
 

@@ -2,19 +2,16 @@
 #ifndef STREW_RUNTIME_JIT_MEMO_H
 #define STREW_RUNTIME_JIT_MEMO_H
 
-#include <pthread.h>
-
 #include "runtime/jit/jit.h"
 
 /* One kernel that was not found on disk. It lasts as long as its memo. */
 struct memo_item;
 
+/* Starts as all zero. */
 struct memo {
-    pthread_mutex_t mutex;
     struct memo_item *items;
 };
 
-void memo_init(struct memo *memo);
 void memo_release(struct memo *memo);
 
 /* Adds the item if it is new. */

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-enum { MOST_WORKERS = 32, STACK_BYTES = 32 << 20 };
+enum { MOST_WORKERS = 32 };
 
 struct work {
     void (*task)(void *context, size_t i);
@@ -28,20 +28,20 @@ static size_t workers_wanted(size_t count) {
     return count < most ? count : most;
 }
 
-void workers_run(void (*task)(void *context, size_t i), void *context, size_t count) {
+bool workers_run(void (*task)(void *context, size_t i), void *context, size_t count,
+                 size_t stack_bytes) {
     struct work work = {.task = task, .context = context, .count = count};
     pthread_t threads[MOST_WORKERS];
     size_t started = 0, wanted = workers_wanted(count);
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) == 0) {
-        pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        pthread_attr_setstacksize(&attributes, stack_bytes);
         while (started < wanted &&
                pthread_create(&threads[started], &attributes, work_drain, &work) == 0)
             started++;
         pthread_attr_destroy(&attributes);
     }
-    if (started == 0)
-        work_drain(&work);
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
+    return started > 0;
 }

@@ -1,11 +1,13 @@
-/* Short-lived threads with stacks large enough for a compiler, which the caller's may not be. */
+/* Threads that last for one batch of compiles. */
 #ifndef STREW_RUNTIME_JIT_WORKERS_H
 #define STREW_RUNTIME_JIT_WORKERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/* Runs task(context, i) for each i below `count`, on as many threads as are worth starting, or on
- * the caller's if none will start. */
-void workers_run(void (*task)(void *context, size_t i), void *context, size_t count);
+/* Runs task(context, i) for each i below `count`, on threads with stacks of that size. Returns
+ * false, having run none, if no thread starts. */
+bool workers_run(void (*task)(void *context, size_t i), void *context, size_t count,
+                 size_t stack_bytes);
 
 #endif

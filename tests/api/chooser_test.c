@@ -53,7 +53,7 @@ static void lower_scatter(const struct work *work, int64_t places, int64_t width
 static void choose_for(int sm) {
     struct gpu gpu = gpu_typical(sm);
     struct ranking ranking;
-    REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, &ranking));
+    REQUIRE_OK(strategies_rank(&problem, &gpu, &settings, settings.scratch_limit, &ranking));
     choice_prepare(ranking_choice(&ranking, 0, &settings), &problem, &gpu, &settings, &schedule);
 }
 

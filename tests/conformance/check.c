@@ -280,6 +280,7 @@ static void force_strategy(const struct run *run, const char *strategy) {
     REQUIRE_OK(strew_runtime_set(run->rig->runtime,
                                  run->rig->kind == RIG_CPU ? "cpu_strategy" : "strategy",
                                  strategy ? strategy : ""));
+    REQUIRE_OK(strew_runtime_set(run->rig->runtime, "cpu_always_split", strategy ? "on" : "off"));
 }
 
 static void set_up(struct run *run) {

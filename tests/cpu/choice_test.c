@@ -153,6 +153,17 @@ Test(choice, a_forced_strategy_says_why_it_cannot_serve) {
                    "partial results");
 }
 
+Test(choice, forcing_a_strategy_leaves_a_small_call_on_one_thread) {
+    strew_plan *plan = NULL;
+    char *text = NULL;
+    cpu_set(cpu, "cpu_strategy", "striped");
+    REQUIRE_OK(plan_text("scatter out=f32[16,4] index=i64[8] reduce=sum", &plan));
+    REQUIRE_OK(strew_plan_explain(plan, 0, &text));
+    cr_expect(strstr(text, "threads: 1 of 8"), "%s", text);
+    free(text);
+    strew_plan_destroy(plan);
+}
+
 Test(choice, the_explanation_gives_the_reason_and_the_threads) {
     strew_plan *plan = NULL;
     char *text = NULL;

@@ -34,6 +34,11 @@ void cpu_set(struct cpu cpu, const char *name, const char *value) {
     REQUIRE_OK(strew_runtime_set(cpu.runtime, name, value));
 }
 
+void cpu_force(struct cpu cpu, const char *strategy) {
+    cpu_set(cpu, "cpu_strategy", strategy);
+    cpu_set(cpu, "cpu_always_split", *strategy ? "on" : "off");
+}
+
 void run_backwards(void *most_tasks, strew_task_fn *task, void *context, size_t count) {
     if (most_tasks && count > *(size_t *)most_tasks)
         *(size_t *)most_tasks = count;

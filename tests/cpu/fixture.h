@@ -19,6 +19,9 @@ struct cpu cpu_open(int threads);
 void cpu_close(struct cpu cpu);
 void cpu_set(struct cpu cpu, const char *name, const char *value);
 
+/* Forces a strategy, or with "" none, on all threads however small the call. */
+void cpu_force(struct cpu cpu, const char *strategy);
+
 /* A host's pool that has one thread. Raises the size_t at `most_tasks`, if given, to `count`. */
 void run_backwards(void *most_tasks, strew_task_fn *task, void *context, size_t count);
 

@@ -36,7 +36,7 @@ static void expect_right_gather(struct cpu cpu, uint8_t *out) {
 /* Used memory is written past the cache if it is aligned, and as usual if not. */
 static void expect_right_in_any_memory(const char *strategy) {
     struct cpu cpu = cpu_open(3);
-    cpu_set(cpu, "cpu_strategy", strategy);
+    cpu_force(cpu, strategy);
     for (int offset = 0; offset <= 4; offset += 4) {
         uint8_t *memory = memory_map(GATHERED_BYTES + offset);
         expect_right_gather(cpu, memory + offset);

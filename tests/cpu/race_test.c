@@ -29,7 +29,7 @@ int main(void) {
     const char *strategies[] = {"", "tile", "private", "direct", "striped", "grouped"};
     for (size_t s = 0; s < sizeof strategies / sizeof *strategies; s++) {
         struct cpu cpu = cpu_open(4);
-        cpu_set(cpu, "cpu_strategy", strategies[s]);
+        cpu_force(cpu, strategies[s]);
         pthread_t callers[CALLERS];
         for (int i = 0; i < CALLERS; i++)
             REQUIRE(pthread_create(&callers[i], NULL, caller_main, cpu.runtime) == 0, "%d", i);

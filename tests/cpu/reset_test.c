@@ -59,7 +59,7 @@ static void expect_signs_kept(const char *strategy) {
     const struct number lasts[] = {{0, -0.0, 1}, {0, 1, -0.0}, {0, 0.0, 0.0}};
     struct zeros *zeros = require_memory(1, sizeof *zeros);
     struct cpu cpu = cpu_open(3);
-    cpu_set(cpu, "cpu_strategy", strategy);
+    cpu_force(cpu, strategy);
     for (int i = 0; i < 4 * 4 * 3; i++) {
         *zeros = (struct zeros){
             .dtype = dtypes[i % 4], .entry_stride = strides[i / 4 % 4], .last = lasts[i / 16]};

@@ -22,7 +22,7 @@ Test(scale, an_update_in_place_touches_only_its_cells) {
     struct cpu cpu = cpu_open(3);
     const strew_tensor *out = &STREW_TENSOR(table, STREW_U8, places);
     for (int is_forced = 0; is_forced < 2; is_forced++) {
-        cpu_set(cpu, "cpu_strategy", is_forced ? "grouped" : "");
+        cpu_force(cpu, is_forced ? "grouped" : "");
         strew_reduce reductions[] = {STREW_MEAN, STREW_MAX, STREW_MIN};
         int added[] = {3 * CELLS / 2, 3 * CELLS, 0};
         for (int r = 0; r < 3; r++) {
@@ -42,7 +42,7 @@ static void expect_right_by_every_strategy(struct sum sum) {
     const char *strategies[] = {"", "tile", "private", "direct", "striped", "grouped"};
     struct cpu cpu = cpu_open(3);
     for (size_t s = 0; s < sizeof strategies / sizeof *strategies; s++) {
-        cpu_set(cpu, "cpu_strategy", strategies[s]);
+        cpu_force(cpu, strategies[s]);
         cr_expect(sum_is_right(&sum, cpu.stream), "by '%s'", strategies[s]);
     }
     cpu_close(cpu);

@@ -78,13 +78,13 @@ static void expect_right(strew_dtype dtype, int64_t width, strew_dtype index_dty
     struct cpu cpu = cpu_open(3);
     for (int is_striped = 0; is_striped < 2; is_striped++) {
         cpu_set(cpu, "cpu_threads", is_striped ? "3" : "1");
-        cpu_set(cpu, "cpu_strategy", is_striped ? "striped" : "direct");
+        cpu_force(cpu, is_striped ? "striped" : "direct");
         options.reduce = STREW_SUM;
         expect_as_reference(cpu, scatter);
         options.reduce = STREW_ASSIGN;
         expect_as_reference(cpu, scatter);
     }
-    cpu_set(cpu, "cpu_strategy", "");
+    cpu_force(cpu, "");
     memset(at.gathered.data, 0x55, matrix_bytes(&at.gathered));
     expect_as_reference(
         cpu, (strew_call){STREW_GATHER, &at.gathered, &at.table, &at.index, NULL, &options});

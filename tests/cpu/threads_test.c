@@ -95,7 +95,7 @@ static void expect_child_to_pass(pid_t child) {
 /* Another thread keeps the pool's lock and list in use while the process forks. */
 Test(threads, a_forked_child_gets_threads_of_its_own) {
     struct cpu cpu = cpu_open(3);
-    cpu_set(cpu, "cpu_strategy", "grouped");
+    cpu_force(cpu, "grouped");
     struct sum sum = sum_create(100, 1000, 4);
     cr_assert(sum_is_right(&sum, cpu.stream));
     struct bystander bystander = {.runtime = cpu.runtime};
@@ -161,7 +161,7 @@ static struct sum inexact_sum(int64_t entries) {
 
 static void expect_same_bits(const struct sum *sum, int threads) {
     struct cpu cpu = cpu_open(threads);
-    cpu_set(cpu, "cpu_strategy", "grouped");
+    cpu_force(cpu, "grouped");
     REQUIRE_OK(sum_run(sum, cpu.stream, true));
     cr_expect_arr_eq(sum->out, sum->expected, sizeof(float[40][3]), "with %d threads", threads);
     cpu_close(cpu);
@@ -196,7 +196,7 @@ Test(threads, subnormals_survive_a_caller_that_flushes_them) {
     sum.expected[0] = 1000 * 0x1p-149f;
     __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | flush_and_read_as_zero);
     struct cpu cpu = cpu_open(4);
-    cpu_set(cpu, "cpu_strategy", "private");
+    cpu_force(cpu, "private");
     cr_expect(sum_is_right(&sum, cpu.stream));
     cr_expect_eq(__builtin_ia32_stmxcsr() & flush_and_read_as_zero, flush_and_read_as_zero);
     cpu_close(cpu);

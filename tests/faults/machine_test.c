@@ -155,3 +155,25 @@ Test(machine, a_sticky_error_during_a_load_evicts_nothing) {
     expect_work();
     cr_expect_eq(rig_counter(&rig, "compiles"), 0);
 }
+
+Test(machine, every_error_that_ends_a_process_counts_as_a_lost_context) {
+    static const int results[] = {226, 721, 810, 911};
+    fill_cache();
+    for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
+        fail_next("stream_sync", (CUresult)results[i]);
+        cr_expect_eq(strew_stream_sync(rig.stream), STREW_ERROR_CONTEXT_LOST, "%d", results[i]);
+        restart();
+    }
+}
+
+Test(machine, host_memory_that_the_device_maps_elsewhere_is_used_at_that_address) {
+    static _Alignas(16) float unmapped[40][ERRAND_WIDTH];
+    fill_cache();
+    REQUIRE_OK(errand_load(&errand, rig.runtime, rig.stream));
+    strew_tensor *updates = &errand.tensors[ERRAND_UPDATES];
+    rig.host->mapped = updates->data;
+    rig.host->registered = updates->data = unmapped;
+    REQUIRE_OK(strew_run(rig.stream, &errand.call));
+    updates->data = rig.host->mapped;
+    REQUIRE_OK(errand_verify(&errand, rig.stream));
+}

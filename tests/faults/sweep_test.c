@@ -266,6 +266,7 @@ static void sweep_grouped(enum rig_kind device, enum fault_kind kind,
     rig_configure(&rig, device);
     REQUIRE_OK(strew_config_set(rig.config, "strategy", "grouped"));
     REQUIRE_OK(strew_config_set(rig.config, "cpu_strategy", "grouped"));
+    REQUIRE_OK(strew_config_set(rig.config, "cpu_always_split", "on"));
     REQUIRE_OK(strew_config_set(rig.config, "cpu_threads", "3"));
     if (rig.host)
         cuda_open(rig_driver_path(device));

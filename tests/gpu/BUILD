@@ -7,6 +7,7 @@ FIXTURE = [
 
 ON_BOTH_DRIVERS = FIXTURE + [
     "graph_test.c",
+    "handle_test.c",
     "memory_test.c",
     "stream_test.c",
 ]
@@ -21,7 +22,10 @@ DEPS = [
 strew_test(
     name = "gpu_test",
     srcs = ON_BOTH_DRIVERS,
-    local_defines = ["DEVICE=RIG_GPU"],
+    local_defines = [
+        "DEVICE=RIG_GPU",
+        "ON_GPU",
+    ],
     deps = DEPS,
 )
 

@@ -31,6 +31,8 @@ struct host_control {
     int nvrtc_highest_sm; /* the newest architecture that it compiles for */
     uint64_t seed;        /* of the order of blocks and threads; every launch moves it on */
     struct host_fault fault;
+    const void *registered; /* host memory that the device sees at `mapped` */
+    void *mapped;
     int sticky_error; /* what calls that need the context return, or 0 */
 
     /* The kind of something that was created and not yet destroyed, or NULL. */

@@ -183,6 +183,7 @@ EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVers
 #define X(field, name, since) {#name, since, (void *)host_##field},
         ALL_DRIVER_FUNCTIONS(X)
 #undef X
+            {"cuStreamGetGreenCtx", 12040, (void *)host_stream_get_green_context},
     };
     *pfn = NULL;
     for (size_t i = 0; i < sizeof FUNCTIONS / sizeof *FUNCTIONS; i++)

@@ -16,6 +16,7 @@ EXPORT extern struct host_control host_control;
 #define X(field, symbol, version) __typeof__(*(PFN_##symbol##_v##version)0) host_##field;
 ALL_DRIVER_FUNCTIONS(X)
 #undef X
+CUresult host_stream_get_green_context(CUstream handle, void **green); /* there are none */
 
 enum call_traits {
     CALL_PLAIN = 0,

@@ -89,6 +89,8 @@ CUresult host_pointer_get_attribute(void *value, CUpointer_attribute attribute,
     ENTER(CALL_PLAIN);
     REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
             "the host driver does not know pointer attribute %d", attribute);
+    if (address && pointer_from(address) == host_control.registered)
+        address = address_of(host_control.mapped);
     if (!block_around(pointer_from(address)))
         return CUDA_ERROR_INVALID_VALUE;
     *(CUdeviceptr *)value = address;

@@ -131,6 +131,12 @@ template <class T> T atomic_max(T *at, T value) {
     return old;
 }
 
+template <class T> T atomic_swap(T *at, T value) {
+    T old = load_fresh(at);
+    *at = value;
+    return old;
+}
+
 template <class T> T atomic_compare_swap(T *at, T expected, T value) {
     T old = load_fresh(at);
     *at = old == expected ? value : old;
@@ -145,8 +151,6 @@ template <class T, int Lanes> void global_add(T *at, const T (&values)[Lanes]) {
 }
 
 // Blocks
-
-constexpr int MAX_RESIDENT_THREADS = 2048;
 
 inline void block_sync() {
     host_kernel.machine.block_sync();

@@ -6,11 +6,23 @@
 
 enum { PATIENCE_IN_PAUSES = 10000 };
 
-static struct CUstream_st default_stream;
+/* The legacy stream, then one for each thread that asks, in turn. */
+enum { DEFAULT_STREAMS = 16 };
+static struct CUstream_st default_streams[DEFAULT_STREAMS];
+
+static struct CUstream_st *thread_stream(void) {
+    static int threads;
+    static _Thread_local int number;
+    if (number == 0)
+        number = 1 + threads++ % (DEFAULT_STREAMS - 1);
+    return &default_streams[number];
+}
 
 struct CUstream_st *stream_find(CUstream handle) {
-    if (!handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
-        return &default_stream;
+    if (!handle || handle == CU_STREAM_LEGACY)
+        return &default_streams[0];
+    if (handle == CU_STREAM_PER_THREAD)
+        return thread_stream();
     return object_is(handle, OBJECT_STREAM) ? handle : NULL;
 }
 
@@ -33,7 +45,10 @@ static bool advance(CUstream stream) {
 
 /* Of all streams, if `only` is NULL. */
 static bool advance_all(CUstream only) {
-    bool is_idle = advance(&default_stream) || (only && only != &default_stream);
+    bool is_idle = true;
+    for (CUstream stream = default_streams; stream < default_streams + DEFAULT_STREAMS; stream++)
+        if (!advance(stream))
+            is_idle = is_idle && only && only != stream;
     for (struct object *object = host_objects; object; object = object->next)
         if (object->kind == OBJECT_STREAM && !advance((CUstream)object))
             is_idle = is_idle && only && only != (CUstream)object;
@@ -79,6 +94,27 @@ CUresult host_stream_destroy(CUstream stream) {
     drain(stream);
     object_destroy(stream);
     return entry.result;
+}
+
+CUresult host_stream_get_context(CUstream handle, CUcontext *context) {
+    ENTER(CALL_IN_CONTEXT);
+    CUstream stream = stream_find(handle);
+    if (!stream)
+        return CUDA_ERROR_INVALID_HANDLE;
+    *context = stream->object.context ? stream->object.context : context_current();
+    return CUDA_SUCCESS;
+}
+
+CUresult host_stream_get_green_context(CUstream handle, void **green) {
+    ENTER(CALL_IN_CONTEXT);
+    *green = NULL;
+    return stream_find(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult host_context_sync(void) {
+    ENTER(CALL_IN_CONTEXT | CALL_UNSAFE_IN_CAPTURE);
+    drain(NULL);
+    return CUDA_SUCCESS;
 }
 
 static CUresult check_waitable(CUstream stream) {
@@ -169,6 +205,24 @@ CUresult host_event_record(CUevent event, CUstream handle) {
     struct record record = {
         {.size = sizeof record, .run = run_record}, event->object.serial, ++event->recorded};
     return stream_submit(handle, &record.work);
+}
+
+static bool run_event_wait(const struct work *work) {
+    const struct record *record = (const struct record *)work;
+    CUevent event = object_by_serial(record->event_serial);
+    return !event || event->reached >= record->number;
+}
+
+CUresult host_stream_wait_event(CUstream handle, CUevent event, unsigned flags) {
+    ENTER(CALL_IN_CONTEXT);
+    CUstream stream = stream_find(handle);
+    if (!stream || !object_is(event, OBJECT_EVENT) || flags)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (stream->capture)
+        return capture_invalidate(stream->capture);
+    struct record wait = {
+        {.size = sizeof wait, .run = run_event_wait}, event->object.serial, event->recorded};
+    return stream_submit(handle, &wait.work);
 }
 
 CUresult host_event_query(CUevent event) {

@@ -24,14 +24,37 @@ Test(compiler, an_unknown_card_gets_its_generations_cubin) {
     ASSERT_HAS(code, "architecture=sm_86");
 }
 
+Test(compiler, embedded_chips_share_no_cubins_with_other_cards) {
+    static const struct {
+        int sm;
+        const char *code;
+    } cards[] = {{87, "=sm_87"}, {88, "=compute_86"}, {103, "=sm_100"}, {110, "=compute_100"}};
+    for (size_t i = 0; i < sizeof cards / sizeof *cards; i++) {
+        target.sm = cards[i].sm;
+        cr_assert(first_compiles());
+        ASSERT_HAS(code, cards[i].code);
+    }
+    set("cache_only", "on");
+    target.sm = 89;
+    cr_assert_eq(build("first", "RANK=2"), STREW_ERROR_NOT_CACHED);
+}
+
+Test(compiler, defines_that_were_cut_short_are_refused) {
+    char defines[sizeof((struct kernel_spec *)0)->defines + 1] = "";
+    memset(defines, 'A', sizeof defines - 1);
+    cr_assert_eq(build("first", defines), STREW_ERROR_COMPILER);
+    ASSERT_HAS(strew_last_error(), "too many defines");
+}
+
 Test(compiler, an_unknown_generation_gets_ptx_with_its_terminator) {
     set("nvrtc_library", echo_path(12));
     target.sm = 120;
     struct jit *jit;
     struct kernel_image image;
-    cr_assert(build("first", "") == STREW_OK && jit_create(&settings, &counters, &jit) == STREW_OK);
-    cr_assert_eq(jit_build(jit, target, mode, &(struct kernel_spec){.name = "first"}, 1, &image),
-                 STREW_OK);
+    cr_assert(build("first", "") == STREW_OK && jit_create(&counters, &jit) == STREW_OK);
+    cr_assert_eq(
+        jit_build(jit, &settings, target, mode, &(struct kernel_spec){.name = "first"}, 1, &image),
+        STREW_OK);
     cr_assert(image.from_cache);
     cr_assert_eq(strnlen(image.bytes, image.size) + 1, image.size);
     ASSERT_HAS((char *)image.bytes, "architecture=compute_90");
@@ -40,7 +63,7 @@ Test(compiler, an_unknown_generation_gets_ptx_with_its_terminator) {
 }
 
 Test(compiler, ptx_for_an_older_driver_is_refused_with_both_versions) {
-    target = (struct jit_target){100, 13000};
+    target = (struct jit_target){130, 13000};
     cr_assert_eq(build("first", ""), STREW_ERROR_COMPILER);
     ASSERT_HAS(strew_last_error(), "CUDA 13.0");
     ASSERT_HAS(strew_last_error(), "NVRTC 13.2");

@@ -19,7 +19,7 @@ static bool kernels_build(struct jit *jit, int number) {
         snprintf(specs[i].defines, sizeof specs[i].defines, "ECHO_SLOWLY=1 N=%d",
                  (number + (number % 2 ? i : KERNELS - i)) % KERNELS);
     }
-    if (jit_build(jit, target, mode, specs, KERNELS, images) != STREW_OK)
+    if (jit_build(jit, &settings, target, mode, specs, KERNELS, images) != STREW_OK)
         return false;
     bool right = true;
     for (int i = 0; i < KERNELS; i++) {
@@ -33,7 +33,7 @@ static bool kernels_build(struct jit *jit, int number) {
 
 static bool process_build(int number) {
     struct jit *jit;
-    return jit_create(&settings, &counters, &jit) == STREW_OK && kernels_build(jit, number);
+    return jit_create(&counters, &jit) == STREW_OK && kernels_build(jit, number);
 }
 
 Test(crowd, thirty_two_processes_compile_each_kernel_once) {
@@ -50,7 +50,7 @@ static void *thread_build(void *jit) {
 static void threads_compile_each_kernel_once(void) {
     struct jit *jit;
     pthread_t threads[8];
-    cr_assert_eq(jit_create(&settings, &counters, &jit), STREW_OK);
+    cr_assert_eq(jit_create(&counters, &jit), STREW_OK);
     for (int i = 0; i < 8; i++)
         cr_assert_eq(pthread_create(&threads[i], NULL, thread_build, jit), 0);
     for (int i = 0; i < 8; i++) {

@@ -25,7 +25,7 @@ struct _nvrtcProgram {
 #if ECHO_MAJOR == 12
 static const int ARCHITECTURES[] = {50, 75, 80, 86, 90};
 #else
-static const int ARCHITECTURES[] = {75, 80, 86, 90, 120};
+static const int ARCHITECTURES[] = {75, 80, 86, 87, 90, 100, 101, 120};
 #endif
 
 static const char LOG[] = "line 1: the echo refuses";

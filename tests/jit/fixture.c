@@ -48,8 +48,8 @@ void fixture_start(void) {
 strew_status build_all(const struct kernel_spec *specs, size_t count) {
     struct jit *jit;
     struct kernel_image *images = require_memory(count, sizeof *images);
-    REQUIRE_OK(jit_create(&settings, &counters, &jit));
-    strew_status status = jit_build(jit, target, mode, specs, count, images);
+    REQUIRE_OK(jit_create(&counters, &jit));
+    strew_status status = jit_build(jit, &settings, target, mode, specs, count, images);
     for (size_t i = 0; i < count; i++) {
         REQUIRE((images[i].bytes != NULL) == (status == STREW_OK), "image %zu", i);
         if (images[i].bytes)

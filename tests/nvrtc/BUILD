@@ -4,7 +4,10 @@ load("//bazel:rules.bzl", "strew_test")
 strew_test(
     name = "templates_test",
     size = "large",
-    srcs = ["templates_test.c"],
+    srcs = [
+        "nesting_test.c",
+        "templates_test.c",
+    ],
     tags = [
         "no-asan",
         "no-bundle",

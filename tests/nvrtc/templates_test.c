@@ -224,7 +224,7 @@ static void compile_cover(const int *sms, size_t count) {
     memset(shown, 0, sizeof shown);
     for (size_t i = 0; i < count; i++) {
         targets[i].sm = sms[i];
-        REQUIRE_OK(cuda_target_create(sms[i], &settings, &counters, &targets[i].device));
+        REQUIRE_OK(cuda_target_create(sms[i], &counters, &targets[i].device));
         targets[i].catalog = (struct catalog){.device = targets[i].device, .settings = &settings};
     }
     for (size_t i = 0; i < COUNT(PROBLEMS); i++)
@@ -242,6 +242,17 @@ static void compile_cover(const int *sms, size_t count) {
         free(kept[--kept_count]);
 }
 
+/* How many of the rising architectures this NVRTC compiles for. Every version knows sm_90. */
+static size_t count_known(const int *sms, size_t count) {
+    struct jit *jit = NULL;
+    REQUIRE_OK(jit_create(&counters, &jit));
+    while (sms[count - 1] > 90 &&
+           !jit_can_compile(jit, &settings, (struct jit_target){sms[count - 1], 0}))
+        count--;
+    jit_destroy(jit);
+    return count;
+}
+
 Test(templates, compile_for_every_target_without_a_warning) {
     static const int usual[] = {75, 80, 90, 120};
     static const int all[] = {75, 80, 86, 87, 89, 90, 100, 103, 120, 121};
@@ -254,10 +265,10 @@ Test(templates, compile_for_every_target_without_a_warning) {
     settings.hooks = (struct hooks){.log = note_remark, .log_user = &remarks};
 
     if (rig_switch_is_on("STREW_TEST_LONG"))
-        for (size_t i = 0; i < COUNT(all); i++)
+        for (size_t i = 0; i < count_known(all, COUNT(all)); i++)
             compile_cover(&all[i], 1);
     else
-        compile_cover(usual, COUNT(usual));
+        compile_cover(usual, count_known(usual, COUNT(usual)));
     folder_remove(settings.cache_dir);
     cr_expect_eq(remarks, 0);
     printf("%d kernels compiled\n", (int)counters.values[COUNTER_COMPILES]);

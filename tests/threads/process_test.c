@@ -1,5 +1,7 @@
 /* Forking and exiting while handles are alive. */
 #include <criterion/criterion.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +20,7 @@ static void start_working(enum rig_kind kind) {
     rig_configure(&rig, kind);
     REQUIRE_OK(strew_config_set(rig.config, "cpu_threads", "4"));
     REQUIRE_OK(strew_config_set(rig.config, "cpu_strategy", "private"));
+    REQUIRE_OK(strew_config_set(rig.config, "cpu_always_split", "on"));
     REQUIRE(rig_start(&rig), "no %s", rig_name(kind));
     errand_create(&errand, kind == RIG_CPU ? 100000 : 100, 50);
     errand_require(&errand, rig.runtime, rig.stream);
@@ -52,6 +55,34 @@ Test(process, the_cpu_works_on_both_sides_of_a_fork) {
     errand_require(&errand, rig.runtime, rig.stream);
     stop_working();
 }
+
+/* ASan's own allocator can be left locked by a fork. */
+#if !defined(__SANITIZE_ADDRESS__)
+static atomic_bool is_over;
+
+static void *keep_changing_settings(void *unused) {
+    while (!is_over)
+        REQUIRE_OK(strew_runtime_set(rig.runtime, "scratch_limit", "1 GiB"));
+    return unused;
+}
+
+static void plan_once(void) {
+    strew_plan *plan = NULL;
+    alarm(10);
+    REQUIRE_OK(strew_plan_create(rig.runtime, &errand.call, &plan));
+}
+
+Test(process, a_child_can_plan_though_a_thread_was_changing_the_settings) {
+    start_working(RIG_CPU);
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, keep_changing_settings, NULL), 0);
+    for (int i = 0; i < 200; i++)
+        expect_child_succeeds(plan_once);
+    is_over = true;
+    pthread_join(thread, NULL);
+    stop_working();
+}
+#endif
 
 static void fail_and_destroy(void) {
     strew_status status = strew_run(rig.stream, &errand.call);

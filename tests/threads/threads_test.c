@@ -100,6 +100,7 @@ static void test_device(enum rig_kind kind, int64_t entries) {
     rig_configure(rig, kind);
     REQUIRE_OK(strew_config_set(rig->config, "strategy", "grouped"));
     REQUIRE_OK(strew_config_set(rig->config, "cpu_strategy", "grouped"));
+    REQUIRE_OK(strew_config_set(rig->config, "cpu_always_split", "on"));
     REQUIRE_OK(strew_config_set(rig->config, "cpu_threads", "3"));
     REQUIRE(rig_start(rig), "no %s", rig_name(kind));
     pthread_barrier_init(&shared.start, NULL, THREADS);

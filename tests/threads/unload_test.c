@@ -64,7 +64,7 @@ static void load_work_and_unload(const char *device, const char *cache, int64_t 
     const char *settings[][2] = {{"cache_dir", cache},
                                  {"cuda_library", HOST_DRIVER},
                                  {"nvrtc_library", HOST_DRIVER},
-                                 {"cpu_strategy", "gather"},
+                                 {"cpu_always_split", "on"},
                                  {"cpu_threads", "3"}};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         CALL_OK(strew_config_set, config, settings[i][0], settings[i][1]);

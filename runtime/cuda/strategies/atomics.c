@@ -59,7 +59,11 @@ void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic
     uint64_t blocks = is_resident ? resident
                                   : block_rounds(run) * (uint64_t)run->gpu->multiprocessors *
                                         ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
-    uint64_t block_items = BATCH * most(divide_up(items, BATCH * blocks), 1);
+    uint64_t batches = most(divide_up(items, BATCH * blocks), 1);
+    bool parks = problem_may_drift(run->problem) && run->buffers.out;
+    if (parks)
+        batches = least(batches, RAREST_PARKING / IN_FLIGHT);
+    uint64_t block_items = BATCH * batches;
     /* Rows too wide for the slots need none: they spread their atomics by themselves. */
     uint64_t row_packs = inner_row_packs(&pass->items);
     pass->atomic = (struct atomic_argument){
@@ -69,6 +73,7 @@ void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic
         .hot_rows =
             run->problem->entry.size > SMALL_ENTRIES ? (unsigned)(HOT_SLOTS / row_packs) : 0,
         .row_packs = (unsigned)row_packs,
+        .parking_span = parks ? (unsigned)most(batches * IN_FLIGHT, COMMONEST_PARKING) : 0,
     };
     pass->grid = (struct grid){.blocks = divide_up(items, block_items),
                                .threads = ATOMIC_THREADS,

@@ -72,6 +72,7 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
                           ? STREW_I64
                           : problem_groups_dtype(entry_count(problem), destination_count(problem));
     schedule->keyed.key_bytes = strew_dtype_size(key);
+    schedule->keyed.order_room = is_build ? (uint64_t)entry_count(problem) : 0;
     /* Prepared groups have offsets anyway, so they only avoid a visit to every cell in place. */
     schedule->keyed.is_dense = is_build || is_dense(problem) ||
                                (problem->has_groups && problem->start != START_IN_PLACE) ||
@@ -136,7 +137,7 @@ static void lay_out_sort(const struct problem *problem, const struct schedule *s
 void grouping_lay_out(const struct problem *problem, const struct schedule *schedule,
                       const struct groups *kept, struct carver *carver, struct grouping *grouping) {
     struct groups_argument *groups = &grouping->groups;
-    *groups = (struct groups_argument){0};
+    *groups = (struct groups_argument){.order_room = schedule->keyed.order_room};
     if (problem->has_groups) {
         lay_out_lists(problem, schedule->keyed.key_bytes, &(struct carver){.base = kept->workspace},
                       groups);
@@ -214,7 +215,7 @@ static strew_status enqueue_group_bounds(const struct run *run, struct groups_ar
     if (groups->offsets) {
         chunk_blocks =
             (unsigned)divide_up(groups->destinations + 1, (uint64_t)OFFSET_CHUNK * SORT_THREADS);
-        gap_blocks = divide_up((uint64_t)entry_count(run->problem) + 1,
+        gap_blocks = divide_up(most((uint64_t)entry_count(run->problem) + 1, groups->order_room),
                                (uint64_t)KEYS_PER_THREAD * SORT_THREADS);
     }
     unsigned none = 0;

@@ -23,6 +23,8 @@ static bool fit(const struct problem *problem, const struct gpu *gpu, struct til
     uint64_t sharers = most((uint64_t)gpu->multiprocessors / tiling->tiles, 1);
     tiling_add_copies(problem, tiling, tile->entries / sharers);
     uint64_t wanted = tiling_resident_blocks(problem, gpu, tiling) / tiling->tiles;
+    if (problem_may_drift(problem))
+        wanted = most(wanted, tile->entries / (team * RAREST_PARKING));
     tile->splits = (unsigned)most(least(wanted, least(room, useful)), 1);
     return tile->entries / tile->splits < 1 << 30; /* a block counts arrivals in 32 bits */
 }

@@ -130,6 +130,8 @@ double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                        gpu_time(gpu, items, per_item));
     /* With too few blocks, each waits out every round of its loads. */
     double rounds = items / ((double)blocks * tiling->threads * IN_FLIGHT);
+    if (problem_may_drift(problem) && rounds * IN_FLIGHT > 2 * RAREST_PARKING)
+        return INFINITY;
     bool loads_index_alone =
         problem->direction == DIRECTION_SCATTER && problem->reduce == STREW_ASSIGN;
     double round = 0.25 + (loads_index_alone ? 0.4 : 1) * tiling->threads / 1024;
@@ -166,6 +168,9 @@ strew_status tiling_launch(const struct run *run, struct partials_argument parti
     struct tensors_argument tensors = run_tensors(run);
     struct tile_argument tile = schedule->tile;
     tile.entries = (uint64_t)problem->entry.size;
+    uint64_t round = (uint64_t)(schedule->threads >> tile.line_bits) * IN_FLIGHT * tile.splits;
+    if (problem_may_drift(problem))
+        tile.parking_span = (unsigned)most(tile.entries / round, COMMONEST_PARKING / IN_FLIGHT);
     struct index_values index;
     struct dim_set line_dims;
     struct walk lines;

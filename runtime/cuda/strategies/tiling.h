@@ -29,7 +29,8 @@ uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu 
 double tiling_run_bytes(const struct problem *problem, const struct tiling *tiling,
                         enum operand operand);
 
-/* Of going through all entries once with `blocks` blocks. */
+/* Of going through all entries once with `blocks` blocks. It is infinite if a sum would drift,
+ * since each thread parks only once. */
 double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                            const struct tiling *tiling, uint64_t blocks);
 
