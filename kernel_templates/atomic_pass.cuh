@@ -160,7 +160,8 @@ void combine_updates(const Tensors &tensors, const Index &index, const Walk<RANK
         if (parked.slots[own] < HotCells::SLOTS)
             hot.add(parked.slots[own], parked.totals[own], 0);
         else
-            commit(parked.cells[own], parked.totals[own], 0);
+            combine_lanes(((Total *)tensors.out)[parked.cells[own]].lanes,
+                          parked.totals[own].lanes);
     }
 
     block_sync();

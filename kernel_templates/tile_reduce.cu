@@ -175,12 +175,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
             add_neighbours(cells, wanted, packs);
         else
             add_with_warp(cells, wanted, packs, line.cell_stride, tile.places);
-        if (may_park && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
+        if (PARKS && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
             parked_cell = wanted[0];
             parked = cells.take(parked_cell);
         }
     }
-    if (may_park && parked_cell != NO_CELL)
+    if (PARKS && parked_cell != NO_CELL)
         cells.add(parked_cell, parked, 0);
     block_sync();
 

@@ -82,7 +82,6 @@ strew_dtype problem_float_dtype(const struct problem *problem) {
 }
 
 bool problem_may_drift(const struct problem *problem) {
-    enum { LONGEST_SAFE_SUM = 4096 };
     bool adds = problem->reduce == STREW_SUM || problem->reduce == STREW_MEAN;
     bool is_single = problem->dtype == STREW_C64 || (dtype_is_real_float(problem->dtype) &&
                                                      problem_float_dtype(problem) == STREW_F32);

@@ -239,8 +239,10 @@ static inline strew_dtype problem_input_dtype(const struct problem *problem) {
 /* STREW_F64 if out, the input or the weights have that type, else STREW_F32. */
 strew_dtype problem_float_dtype(const struct problem *problem);
 
-/* Whether it adds in f32, and a cell may get so many updates that adding them one by one could be
- * off by more than 1e-4. */
+/* So many f32 values can be added one by one to within 1e-4. */
+enum { LONGEST_SAFE_SUM = 4096 };
+
+/* Whether it adds in f32, and a cell may get more updates than that. */
 bool problem_may_drift(const struct problem *problem);
 
 /* All of a scatter's cells, as one set in out's memory order: what a copy or a fill covers. */

@@ -46,6 +46,14 @@ static uint64_t block_rounds(const struct run *run) {
     return (uint64_t)fmax(2, traffic.table / fmax(traffic.reach, run->gpu->l2_bytes / 8.0));
 }
 
+/* Whether a sum can drift despite the slots. A row misses its slot about once in `hot_rows` entries
+ * however busy it is, and more often where two busy rows share one. */
+static bool outgrows_slots(const struct problem *problem, uint64_t hot_rows) {
+    enum { SHARING_MARGIN = 16 };
+    uint64_t spread = least(hot_rows, HOT_SLOTS / SHARING_MARGIN);
+    return problem_may_drift(problem) && (uint64_t)problem->entry.size > LONGEST_SAFE_SUM * spread;
+}
+
 void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic_pass *pass) {
     pass->tensors = run_tensors(run);
     run_index(run, &pass->index);
@@ -60,18 +68,18 @@ void atomics_lay_out(const struct run *run, bool prefers_resident, struct atomic
                                   : block_rounds(run) * (uint64_t)run->gpu->multiprocessors *
                                         ATOMIC_RESIDENT_THREADS / ATOMIC_THREADS;
     uint64_t batches = most(divide_up(items, BATCH * blocks), 1);
-    bool parks = problem_may_drift(run->problem) && run->buffers.out;
+    /* Rows too wide for the slots need none: they spread their atomics by themselves. */
+    uint64_t row_packs = inner_row_packs(&pass->items);
+    uint64_t hot_rows = run->problem->entry.size > SMALL_ENTRIES ? HOT_SLOTS / row_packs : 0;
+    bool parks = run->buffers.out && outgrows_slots(run->problem, hot_rows);
     if (parks)
         batches = least(batches, RAREST_PARKING / IN_FLIGHT);
     uint64_t block_items = BATCH * batches;
-    /* Rows too wide for the slots need none: they spread their atomics by themselves. */
-    uint64_t row_packs = inner_row_packs(&pass->items);
     pass->atomic = (struct atomic_argument){
         .items = items,
         .block_items = block_items,
         .rival = rival_distance(&pass->items),
-        .hot_rows =
-            run->problem->entry.size > SMALL_ENTRIES ? (unsigned)(HOT_SLOTS / row_packs) : 0,
+        .hot_rows = (unsigned)hot_rows,
         .row_packs = (unsigned)row_packs,
         .parking_span = parks ? (unsigned)most(batches * IN_FLIGHT, COMMONEST_PARKING) : 0,
     };

@@ -94,6 +94,12 @@ void tiling_add_copies(const struct problem *problem, struct tiling *tiling, uin
         tile->copy_bits++;
 }
 
+uint64_t tiling_longest_sum(const struct problem *problem, const struct tile_argument *tile) {
+    /* Without copies, a warp folds the updates of any cell that gets more than half of them. */
+    return problem_may_drift(problem) ? tile->entries / tile->splits >> most(tile->copy_bits, 1)
+                                      : 0;
+}
+
 uint64_t tiling_resident_blocks(const struct problem *problem, const struct gpu *gpu,
                                 const struct tiling *tiling) {
     enum { RESERVED_PER_BLOCK = 1024 };
@@ -130,7 +136,8 @@ double tiling_entries_time(const struct problem *problem, const struct gpu *gpu,
                        gpu_time(gpu, items, per_item));
     /* With too few blocks, each waits out every round of its loads. */
     double rounds = items / ((double)blocks * tiling->threads * IN_FLIGHT);
-    if (problem_may_drift(problem) && rounds * IN_FLIGHT > 2 * RAREST_PARKING)
+    if (tiling_longest_sum(problem, &tiling->tile) > LONGEST_SAFE_SUM &&
+        rounds * IN_FLIGHT > 2 * RAREST_PARKING)
         return INFINITY;
     bool loads_index_alone =
         problem->direction == DIRECTION_SCATTER && problem->reduce == STREW_ASSIGN;
@@ -158,6 +165,9 @@ void tiling_prepare(const struct problem *problem, const struct tiling *tiling,
     spec_define_number(spec, "ENTRY_RANK", (int)most(problem->entry.rank, 1));
     spec_define_ranks(spec, problem, RANK_PLACE);
 
+    if (problem->reduce != STREW_ASSIGN)
+        spec_define_number(spec, "PARKS",
+                           tiling_longest_sum(problem, &tiling->tile) > LONGEST_SAFE_SUM);
     schedule->shared_bytes = tiling_shared_bytes(problem, &tiling->tile);
     schedule->tile = tiling->tile;
 }
@@ -169,8 +179,7 @@ strew_status tiling_launch(const struct run *run, struct partials_argument parti
     struct tile_argument tile = schedule->tile;
     tile.entries = (uint64_t)problem->entry.size;
     uint64_t round = (uint64_t)(schedule->threads >> tile.line_bits) * IN_FLIGHT * tile.splits;
-    if (problem_may_drift(problem))
-        tile.parking_span = (unsigned)most(tile.entries / round, COMMONEST_PARKING / IN_FLIGHT);
+    tile.parking_span = (unsigned)most(tile.entries / round, COMMONEST_PARKING / IN_FLIGHT);
     struct index_values index;
     struct dim_set line_dims;
     struct walk lines;

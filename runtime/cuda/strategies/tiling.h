@@ -18,6 +18,9 @@ bool tiling_fit(const struct problem *problem, const struct gpu *gpu, struct til
  * apart that want the same cell. */
 void tiling_add_copies(const struct problem *problem, struct tiling *tiling, uint64_t entries);
 
+/* The most f32 values that a block adds to one cell, one by one. */
+uint64_t tiling_longest_sum(const struct problem *problem, const struct tile_argument *tile);
+
 size_t tiling_shared_bytes(const struct problem *problem, const struct tile_argument *tile);
 
 /* How many of its blocks the card holds at once. */
