@@ -3,6 +3,7 @@
 #define STREW_API_CALL_TEXT_H
 
 #include "api/check.h"
+#include "runtime/nearest.h"
 #include "runtime/text.h"
 #include "strew/call_text.h"
 
@@ -19,6 +20,9 @@ const char *tensor_word(int tensor);
 static inline bool word_may_stand_alone(int tensor) {
     return tensor == OPERAND_ARG || tensor == OPERAND_ARRIVALS || tensor >= GRAD_OUT;
 }
+
+/* As strew_options_set, for a name that may have been compared with other words already. */
+strew_status option_read(strew_options *options, struct nearest *name, const char *value);
 
 /* Appends " name=value" or " name" for each option that is not at its default. */
 strew_status options_append(struct text *text, const strew_options *options);

@@ -50,15 +50,16 @@ static const char *choice_name(enum option_type type, int32_t choice) {
 }
 
 static strew_status read_choice(enum option_type type, const char *value, int32_t *field) {
+    struct nearest nearest = {.word = value};
     for (int32_t choice = 0; choice_name(type, choice); choice++)
-        if (strcmp(value, choice_name(type, choice)) == 0) {
+        if (nearest_matches(&nearest, choice_name(type, choice))) {
             *field = choice;
             return STREW_OK;
         }
     error_set("\"%.64s\" is not one of %s", value, choice_name(type, 0));
     for (int32_t choice = 1; choice_name(type, choice); choice++)
         error_set("%s, %s", strew_last_error(), choice_name(type, choice));
-    return STREW_ERROR_ARGUMENT;
+    return FAIL(STREW_ERROR_ARGUMENT, "%s%s", strew_last_error(), nearest.hint);
 }
 
 static strew_status read_integer(enum option_type type, const char *value, void *field) {
@@ -95,20 +96,25 @@ static bool option_fits(const struct option *option, size_t size) {
     return option->offset + (option->type == TYPE_SCALAR ? sizeof(strew_scalar) : 1) <= size;
 }
 
+strew_status option_read(strew_options *options, struct nearest *name, const char *value) {
+    for (const struct option *option = option_table; option < option_table + OPTION_COUNT; option++)
+        if (nearest_matches(name, option->name)) {
+            if (!option_fits(option, options->size))
+                return REFUSE("%s is newer than the header that gave strew_options its size",
+                              option->name);
+            strew_status status = read_value(option->type, value, (char *)options + option->offset);
+            return status ? FAIL(status, "%s: %s", option->name, strew_last_error()) : STREW_OK;
+        }
+    return FAIL(STREW_ERROR_ARGUMENT, "\"%.64s\" is not an option%s", name->word,
+                *name->hint ? name->hint
+                            : "; those are words such as axis=1, reduce=sum or unique");
+}
+
 strew_status strew_options_set(strew_options *options, const char *name, const char *value) {
     REQUIRE(options);
     REQUIRE(name);
     TRY(sized_check("strew_options", &options->size, sizeof *options));
-    for (const struct option *option = option_table; option < option_table + OPTION_COUNT; option++)
-        if (strcmp(name, option->name) == 0) {
-            if (!option_fits(option, options->size))
-                return REFUSE("%s is newer than the header that gave strew_options its size", name);
-            strew_status status = read_value(option->type, value, (char *)options + option->offset);
-            return status ? FAIL(status, "%s: %s", name, strew_last_error()) : STREW_OK;
-        }
-    return FAIL(STREW_ERROR_ARGUMENT,
-                "\"%.64s\" is not an option; those are words such as axis=1, reduce=sum or unique",
-                name);
+    return option_read(options, &(struct nearest){.word = name}, value);
 }
 
 /* The fewest digits that read back as `value`, and never as an integer. */

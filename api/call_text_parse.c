@@ -85,10 +85,14 @@ static strew_status read_tensor(const char *text, struct owned_tensor *owned) {
     size_t length = strcspn(text, "[");
     if (length < sizeof type)
         memcpy(type, text, length);
-    owned->tensor.dtype = strew_dtype_from_name(type);
-    if (!owned->tensor.dtype)
-        return REFUSE("it must start with a type such as f32, bf16 or i64, as in f32[4,3]");
-    return read_layout(text + length, owned);
+    struct nearest nearest = {.word = type};
+    for (strew_dtype dtype = STREW_BOOL; strew_dtype_name(dtype); dtype++)
+        if (nearest_matches(&nearest, strew_dtype_name(dtype))) {
+            owned->tensor.dtype = dtype;
+            return read_layout(text + length, owned);
+        }
+    return REFUSE("it must start with a type such as f32, bf16 or i64, as in f32[4,3]%s",
+                  nearest.hint);
 }
 
 static strew_status read_operand(int tensor, const char *value, struct owned_tensor *owned) {
@@ -114,17 +118,18 @@ static strew_status read_reducer(const char *name, char *value, struct owned_cal
 }
 
 static strew_status read_word(const char *name, char *value, struct owned_call *owned) {
-    if (strcmp(name, WORD_IDENTITY) == 0 || strcmp(name, WORD_COMBINE) == 0)
+    struct nearest word = {.word = name};
+    if (nearest_matches(&word, WORD_IDENTITY) || nearest_matches(&word, WORD_COMBINE))
         return read_reducer(name, value, owned);
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
-        if (strcmp(name, tensor_word(tensor)) == 0)
+        if (nearest_matches(&word, tensor_word(tensor)))
             return read_operand(tensor, value, &owned->tensors[tensor]);
-    bool *flag = strcmp(name, WORD_IN_PLACE) == 0     ? &owned->in_place
-                 : strcmp(name, WORD_GROUPS) == 0     ? &owned->groups
-                 : strcmp(name, WORD_ACCUMULATE) == 0 ? &owned->gradients.accumulate
-                                                      : NULL;
+    bool *flag = nearest_matches(&word, WORD_IN_PLACE)     ? &owned->in_place
+                 : nearest_matches(&word, WORD_GROUPS)     ? &owned->groups
+                 : nearest_matches(&word, WORD_ACCUMULATE) ? &owned->gradients.accumulate
+                                                           : NULL;
     if (!flag)
-        return strew_options_set(&owned->options, name, value);
+        return option_read(&owned->options, &word, value);
     *flag = true;
     return value ? REFUSE("%s: it takes no value; give the word alone", name) : STREW_OK;
 }
@@ -144,12 +149,14 @@ static char *next_word(char **rest) {
 }
 
 static strew_status read_op(const char *word, strew_op *op) {
-    for (*op = STREW_GATHER; word && strew_op_name(*op); (*op)++)
-        if (strcmp(word, strew_op_name(*op)) == 0)
+    struct nearest nearest = {.word = word ? word : ""};
+    for (*op = STREW_GATHER; strew_op_name(*op); (*op)++)
+        if (nearest_matches(&nearest, strew_op_name(*op)))
             return STREW_OK;
-    return REFUSE("a problem starts with gather, gather-elements, gather-nd, scatter, "
-                  "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp, not \"%.64s\"",
-                  word ? word : "");
+    return REFUSE(
+        "a problem starts with gather, gather-elements, gather-nd, scatter, "
+        "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp, not \"%.64s\"%s",
+        nearest.word, nearest.hint);
 }
 
 static strew_status read_words(char *rest, struct owned_call *owned) {

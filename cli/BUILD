@@ -19,5 +19,5 @@ strew_library(
     hdrs = glob(["*.h"]),
     linkopts = ["-lm"],
     visibility = ["//tests/cli:__pkg__"],
-    deps = ["//api"],
+    deps = ["//api", "//runtime:nearest"],
 )

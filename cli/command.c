@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/nearest.h"
+
 /* What getopt_long returns, clear of all characters. */
 enum { CODE_FIRST_FLAG = 256, CODE_SET = CODE_FIRST_FLAG + MAX_FLAGS, CODE_HELP = 'h' };
 
@@ -48,13 +50,22 @@ static enum outcome apply_setting(strew_config *config, const char *assignment) 
     return status == STREW_OK ? DONE : MISUSE("%s", strew_last_error());
 }
 
-static enum outcome take_flag(struct arguments *arguments, int code, const char *word) {
+/* `word` is one that getopt_long did not take. */
+static enum outcome refuse_flag(const struct option *options, int code, const char *word) {
     if (code == ':')
         return MISUSE("%s needs a value", word);
-    if (code == '?' && optopt > 0 && optopt < CODE_FIRST_FLAG)
+    if (optopt > 0 && optopt < CODE_FIRST_FLAG && optopt != CODE_HELP)
         return MISUSE("-%c is not a flag of this command", optopt);
-    if (code == '?')
-        return MISUSE("%s is not a flag of this command", word);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    struct nearest nearest = {.word = name + strspn(name, "-")};
+    for (; options->name; options++)
+        if (nearest_matches(&nearest, options->name))
+            return MISUSE("%s takes no value", name);
+    return MISUSE("%s is not a flag of this command%s", name, nearest.hint);
+}
+
+static enum outcome take_flag(struct arguments *arguments, int code) {
     if (code == CODE_SET)
         return apply_setting(arguments->config, optarg);
     int i = code - CODE_FIRST_FLAG;
@@ -79,7 +90,9 @@ static enum outcome parse_and_run(struct arguments *arguments, int argc, char **
             print_help(command);
             return DONE;
         }
-        TRY(take_flag(arguments, code, argv[optind - 1]));
+        if (code == ':' || code == '?')
+            return refuse_flag(options, code, argv[optind - 1]);
+        TRY(take_flag(arguments, code));
     }
     arguments->words = argv + optind;
     arguments->word_count = argc - optind;

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 
 #include "cli/command.h"
 #include "cli/json.h"
+#include "runtime/nearest.h"
 
 enum shown { SHOW_NONE, SHOW_DAMAGED, SHOW_ALL };
 
@@ -130,10 +130,11 @@ static enum outcome cache(const struct arguments *arguments) {
     if (arguments->word_count > 1)
         return MISUSE("\"%s\" is one word too many; name a folder with --set cache_dir=FOLDER",
                       arguments->words[1]);
-    for (size_t i = 0; arguments->word_count == 1 && i < sizeof actions / sizeof *actions; i++)
-        if (strcmp(arguments->words[0], actions[i].name) == 0)
+    struct nearest nearest = {.word = arguments->word_count ? arguments->words[0] : ""};
+    for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
+        if (nearest_matches(&nearest, actions[i].name))
             return actions[i].run(arguments->config, flag_value(arguments, "json") != NULL);
-    return MISUSE("cache takes one of list, stats, verify, prune and clear");
+    return MISUSE("cache takes one of list, stats, verify, prune and clear%s", nearest.hint);
 }
 
 const struct command cache_command = {

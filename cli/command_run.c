@@ -1,13 +1,13 @@
 /* strew run: one operation on .npy files. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "cli/device.h"
 #include "cli/npy.h"
 #include "cli/output.h"
 #include "cli/random_index.h"
+#include "runtime/nearest.h"
 
 /* The files, which are the command's first flags too. */
 enum operand { INDEX, DATA, UPDATES, OFFSETS, SOURCE, WEIGHTS, OUT, ARG, COUNT, OPERANDS };
@@ -29,11 +29,13 @@ struct job {
 static enum outcome read_op(const struct arguments *arguments, strew_op *op) {
     if (arguments->word_count > 1)
         return MISUSE("\"%s\" follows no flag", arguments->words[1]);
-    for (*op = STREW_GATHER; arguments->word_count == 1 && strew_op_name(*op); (*op)++)
-        if (strcmp(arguments->words[0], strew_op_name(*op)) == 0)
+    struct nearest nearest = {.word = arguments->word_count ? arguments->words[0] : ""};
+    for (*op = STREW_GATHER; strew_op_name(*op); (*op)++)
+        if (nearest_matches(&nearest, strew_op_name(*op)))
             return DONE;
     return MISUSE("name the operation: gather, gather-elements, gather-nd, scatter, "
-                  "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp");
+                  "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp%s",
+                  nearest.hint);
 }
 
 static bool keeps_shape_of_updates(strew_op op) {
@@ -92,8 +94,11 @@ static const strew_tensor *if_present(const strew_tensor *tensor) {
 }
 
 static enum outcome read_type(const char *name, strew_dtype *dtype) {
-    *dtype = strew_dtype_from_name(name);
-    return *dtype ? DONE : MISUSE("--out-type is \"%s\"; give f16, f32 or f64", name);
+    struct nearest nearest = {.word = name};
+    for (*dtype = STREW_BOOL; strew_dtype_name(*dtype); (*dtype)++)
+        if (nearest_matches(&nearest, strew_dtype_name(*dtype)))
+            return DONE;
+    return MISUSE("--out-type is \"%s\"; give f16, f32 or f64%s", name, nearest.hint);
 }
 
 static enum outcome load_inputs(const struct arguments *arguments, struct job *job) {

@@ -1,9 +1,9 @@
 #include "cli/distribution.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "cli/random.h"
+#include "runtime/nearest.h"
 
 static double unit_interval(uint64_t bits) {
     return (double)(bits >> 11) * 0x1p-53;
@@ -67,15 +67,16 @@ static const struct distribution distributions[] = {
 enum { DISTRIBUTION_COUNT = sizeof distributions / sizeof *distributions };
 
 enum outcome distribution_find(const char *name, const struct distribution **distribution) {
+    struct nearest nearest = {.word = name};
     message_set("\"%s\" is not a distribution; choose from", name);
     for (int i = 0; i < DISTRIBUTION_COUNT; i++) {
-        if (strcmp(name, distributions[i].name) == 0) {
+        if (nearest_matches(&nearest, distributions[i].name)) {
             *distribution = &distributions[i];
             return DONE;
         }
         message_set("%s%s %s", message_get(), i ? "," : "", distributions[i].name);
     }
-    return MISUSED;
+    return MISUSE("%s%s", message_get(), nearest.hint);
 }
 
 const struct distribution *distribution_keeping(const struct distribution *wanted,

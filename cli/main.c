@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "runtime/nearest.h"
 
 static const struct command *const commands[] = {
 #define X(name) &name##_command,
@@ -31,19 +32,21 @@ static enum outcome execute_and_report(const struct command *command, int argc, 
 
 int main(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "";
+    struct nearest nearest = {.word = name};
     for (const struct command *const *command = commands; *command; command++)
-        if (strcmp(name, (*command)->name) == 0)
+        if (nearest_matches(&nearest, (*command)->name))
             return execute_and_report(*command, argc - 1, argv + 1);
-    if (strcmp(name, "--version") == 0) {
+    if (nearest_matches(&nearest, "--version")) {
         printf("strew %s\n", strew_version());
         return DONE;
     }
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+    if (nearest_matches(&nearest, "--help") || strcmp(name, "-h") == 0 ||
+        nearest_matches(&nearest, "help")) {
         print_usage(stdout);
         return DONE;
     }
     if (argc > 1)
-        fprintf(stderr, "strew: \"%s\" is not a command\n", name);
+        fprintf(stderr, "strew: \"%s\" is not a command%s\n", name, nearest.hint);
     print_usage(stderr);
     return MISUSED;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/error.h"
+#include "runtime/nearest.h"
 #include "runtime/settings_table.h"
 
 #define SETTING(field, kind, default_value, ...)                                                   \
@@ -79,43 +80,15 @@ static void name_normalise(const char *name, char normal[NAME_SIZE]) {
     normal[i] = '\0';
 }
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t edit_distance(const char *from, const char *to) {
-    size_t row[NAME_SIZE];
-    size_t length = strlen(to);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *from; from++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (*from != to[j - 1]);
-            diagonal = row[j];
-            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 strew_status setting_find(const char *name, const struct setting **setting) {
     char normal[NAME_SIZE];
     name_normalise(name, normal);
-    const struct setting *nearest = settings_table;
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < settings_count; i++) {
-        size_t distance = edit_distance(normal, settings_table[i].name);
-        if (distance < least) {
-            least = distance;
-            nearest = &settings_table[i];
-        }
-    }
-    if (least > 0)
-        return FAIL(STREW_ERROR_SETTING, "unknown setting \"%.100s\"; the nearest is \"%s\"", name,
-                    nearest->name);
-    *setting = nearest;
-    return STREW_OK;
+    struct nearest nearest = {.word = normal};
+    for (*setting = settings_table; *setting < settings_table + settings_count; ++*setting)
+        if (nearest_matches(&nearest, (*setting)->name))
+            return STREW_OK;
+    return FAIL(STREW_ERROR_SETTING, "unknown setting \"%.100s\"%s", name,
+                *nearest.hint ? nearest.hint : "; `strew config` lists them");
 }
 
 strew_status settings_change(struct settings *settings, const char *name, const char *value) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/error.h"
+#include "runtime/nearest.h"
 #include "runtime/settings_table.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -25,26 +26,28 @@ static void lower_case(char *text) {
             *text += 'a' - 'A';
 }
 
-static int word_position(const char *word, const char *const *words, size_t count) {
+static int word_position(struct nearest *word, const char *const *words, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(word, words[i]) == 0)
+        if (nearest_matches(word, words[i]))
             return (int)i;
     return -1;
 }
 
 static strew_status flag_parse(const char *text, bool *flag) {
     static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
-    int position = word_position(text, words, COUNT_OF(words));
+    struct nearest nearest = {.word = text};
+    int position = word_position(&nearest, words, COUNT_OF(words));
     if (position < 0)
-        return REFUSE("give on or off");
+        return REFUSE("give on or off%s", nearest.hint);
     *flag = position % 2;
     return STREW_OK;
 }
 
 static strew_status level_parse(const char *text, strew_log_level *level) {
-    int position = word_position(text, LEVELS, COUNT_OF(LEVELS));
+    struct nearest nearest = {.word = text};
+    int position = word_position(&nearest, LEVELS, COUNT_OF(LEVELS));
     if (position < 0)
-        return REFUSE("give off, warning, info or debug");
+        return REFUSE("give off, warning, info or debug%s", nearest.hint);
     *level = (strew_log_level)position;
     return STREW_OK;
 }
@@ -128,7 +131,7 @@ static strew_status folders_parse(char *text, const char *base, char list[PATH_M
 }
 
 /* A list of what is allowed, because each NVRTC release may add ways to change arithmetic. */
-static bool option_allowed(const char *option) {
+static bool option_allowed(struct nearest *option) {
     static const char *const whole[] = {"-lineinfo",
                                         "--generate-line-info",
                                         "-G",
@@ -141,7 +144,7 @@ static bool option_allowed(const char *option) {
         "-D", "--maxrregcount=", "--dopt=", "--Ofast-compile=", "--split-compile="};
     for (size_t i = 0; i < COUNT_OF(with_value); i++) {
         size_t length = strlen(with_value[i]);
-        if (strncmp(option, with_value[i], length) == 0 && option[length])
+        if (strncmp(option->word, with_value[i], length) == 0 && option->word[length])
             return true;
     }
     return word_position(option, whole, COUNT_OF(whole)) >= 0;
@@ -151,10 +154,11 @@ static strew_status options_parse(char *text, char list[PATH_MAX]) {
     for (char *option; (option = strsep(&text, BLANKS));) {
         if (!*option)
             continue;
-        if (!option_allowed(option))
+        struct nearest nearest = {.word = option};
+        if (!option_allowed(&nearest))
             return REFUSE("%.100s is not known to keep results as they are; docs/settings.md "
-                          "lists the options that are",
-                          option);
+                          "lists the options that are%s",
+                          option, nearest.hint);
         TRY(list_append(list, " ", option));
     }
     return STREW_OK;

@@ -21,6 +21,33 @@ class CommandsTest(ProgramTest):
     def test_an_unknown_command(self):
         self.assertIn('"fly" is not a command', self.strew("fly", status=2).stderr)
 
+    def test_a_misspelt_name_gets_the_nearest(self):
+        run = "run gather --data d --index i --out o"
+        for line, nearest in [
+            ("complie", "compile"),
+            ("--verison", "--version"),
+            ("info --devcie=cpu", "device"),
+            ("info --sett log=off", "set"),
+            ("run scater", "scatter"),
+            (f"{run} --out-type fp16", "f16"),
+            (f"{run} --bounds warp", "wrap"),
+            ("cache prun", "prune"),
+            (f"bench {GATHER} distribution=zpif", "zipf"),
+            ("config --set cache=ture", "true"),
+            ("config --set log=warn", "warning"),
+            ("config --set nvrtc_options=--lineinfo", "-lineinfo"),
+        ]:
+            with self.subTest(line):
+                done = self.strew(*line.split(), status=2)
+                self.assertIn(f'the nearest is "{nearest}"', done.stderr)
+
+    def test_a_word_that_is_like_no_name_gets_no_suggestion(self):
+        for word in "zzz", "run" * 50:
+            self.assertNotIn("nearest", self.strew(word, status=2).stderr)
+
+    def test_a_value_for_a_switch(self):
+        self.assertIn("--json takes no value", self.strew("config", "--json=1", status=2).stderr)
+
     def test_info_applies_settings(self):
         self.assertRegex(self.output("info", "--set", "cpu_threads=1"), r"cpu +CPU, 1 thread")
 
