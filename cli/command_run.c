@@ -253,6 +253,7 @@ const struct command run_command = {
     .summary = "Run one operation on .npy files.",
     .details = "OP is gather, gather-elements, gather-nd, scatter, scatter-elements, scatter-nd,\n"
                "softmax, log-softmax or logsumexp.\n"
+               "The FILE - is standard input or output.\n"
                "A failed run leaves no output file, and an existing one untouched.",
     .flags =
         {

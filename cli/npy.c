@@ -130,12 +130,16 @@ enum outcome npy_read(FILE *file, struct npy_array *array) {
 }
 
 enum outcome npy_load(const char *path, struct npy_array *array) {
-    FILE *file = fopen(path, "rb");
+    bool is_standard = strcmp(path, "-") == 0;
+    FILE *file = is_standard ? stdin : fopen(path, "rb");
     if (!file)
         return FAIL("cannot read %s: %s", path, strerror(errno));
     enum outcome outcome = npy_read(file, array);
-    fclose(file);
-    return outcome == DONE ? DONE : FAIL("cannot read %s: %s", path, message_get());
+    if (!is_standard)
+        fclose(file);
+    return outcome == DONE
+               ? DONE
+               : FAIL("cannot read %s: %s", is_standard ? "standard input" : path, message_get());
 }
 
 void npy_release(struct npy_array *array) {

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/temporary.h"
+
 static enum outcome fail_writing(const struct output *output) {
     return FAIL("cannot write %s: %s", output->name, strerror(errno));
 }
@@ -17,29 +19,52 @@ static mode_t new_file_mode(void) {
     return 0666 & ~mask;
 }
 
+/* Takes over the descriptor, which may be -1 with errno set. */
+static enum outcome open_descriptor(struct output *output, int descriptor) {
+    output->file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    enum outcome outcome = output->file ? DONE : fail_writing(output);
+    if (!output->file && descriptor >= 0)
+        close(descriptor);
+    return outcome;
+}
+
 static enum outcome open_temporary(struct output *output, mode_t mode) {
-    char *name = NULL;
-    if (asprintf(&name, "%s.XXXXXX", output->path) < 0)
-        return FAIL_NO_MEMORY();
-    int descriptor = mkstemp(name);
-    if (descriptor < 0) {
-        enum outcome outcome = fail_writing(output);
-        free(name);
-        return outcome;
-    }
-    output->temporary = name;
-    fchmod(descriptor, mode); /* some file systems have no modes, and the data matters more */
-    output->file = fdopen(descriptor, "wb");
-    if (output->file)
-        return DONE;
-    close(descriptor);
-    return FAIL_NO_MEMORY();
+    int descriptor = temporary_create(output->path, &output->temporary);
+    if (descriptor >= 0)
+        fchmod(descriptor, mode); /* some file systems have no modes, and the data matters more */
+    return open_descriptor(output, descriptor);
+}
+
+static bool is_open_as(int descriptor, const struct stat *file) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+/* The descriptor that a name such as /dev/stdout or /dev/fd/3 stands for, or -1. Opening that name
+ * anew would lose the place in the file, and the >> that the shell was given. */
+static int inherited_descriptor(const char *name, const struct stat *file) {
+    bool is_numbered =
+        strncmp(name, "/dev/fd/", 8) == 0 || strncmp(name, "/proc/self/fd/", 14) == 0;
+    if (is_numbered)
+        return (int)strtol(strrchr(name, '/') + 1, NULL, 10);
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (is_open_as(descriptor, file))
+            return descriptor;
+    return -1;
 }
 
 enum outcome output_open(struct output *output, const char *name) {
+    if (strcmp(name, "-") == 0) {
+        output->name = "standard output";
+        return open_descriptor(output, dup(STDOUT_FILENO));
+    }
     struct stat status;
     bool exists = stat(name, &status) == 0;
+    int inherited = exists ? inherited_descriptor(name, &status) : -1;
     output->name = name;
+    if (inherited >= 0)
+        return open_descriptor(output, dup(inherited));
     if (exists && !S_ISREG(status.st_mode)) {
         output->file = fopen(name, "wb");
         return output->file ? DONE : fail_writing(output);
@@ -72,7 +97,7 @@ enum outcome output_close(struct output *output) {
 enum outcome output_commit(struct output *output) {
     if (output->temporary && rename(output->temporary, output->path) != 0)
         return fail_writing(output);
-    free(output->temporary);
+    temporary_forget(output->temporary);
     output->temporary = NULL;
     return DONE;
 }
@@ -82,7 +107,7 @@ void output_release(struct output *output) {
         fclose(output->file);
     if (output->temporary)
         unlink(output->temporary);
-    free(output->temporary);
+    temporary_forget(output->temporary);
     free(output->path);
     *output = (struct output){0};
 }

@@ -11,9 +11,10 @@ struct output {
     FILE *file;
     const char *name; /* as the user gave it */
     char *path;       /* with links resolved */
-    char *temporary;  /* NULL for a pipe or a device, which is written directly */
+    char *temporary;  /* NULL for a pipe, a device or a descriptor, which is written directly */
 };
 
+/* The name "-" is standard output. */
 enum outcome output_open(struct output *output, const char *name);
 
 /* Whether two open outputs would replace one file, however their names spell it. */

@@ -17,18 +17,26 @@ class ProgramTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def execute(self, program, *arguments, status=0, **options):
+    def surroundings(self):
+        """Keywords for subprocess."""
         environment = os.environ | {"STREW_CACHE_DIR": str(self.folder / "cache")}
-        command = [ROOT / program, *arguments]
-        done = subprocess.run(
-            command, cwd=self.folder, env=environment, capture_output=True, **options
-        )
+        pipe = subprocess.PIPE
+        return {"cwd": self.folder, "env": environment, "stdout": pipe, "stderr": pipe}
+
+    def execute(self, program, *arguments, status=0, **options):
+        done = subprocess.run([ROOT / program, *arguments], **self.surroundings() | options)
         done.stderr = done.stderr.decode(errors="replace")
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
     def strew(self, *arguments, **options):
         return self.execute("cli/strew", *arguments, **options)
+
+    def start_strew(self, *arguments, **options):
+        command = [ROOT / "cli/strew", *arguments]
+        process = self.enterContext(subprocess.Popen(command, **self.surroundings() | options))
+        self.addCleanup(process.kill)
+        return process
 
     def save(self, **arrays):
         """Saves each array, and returns the flags that name the files."""

@@ -125,6 +125,49 @@ class OutputTest(ProgramTest):
     def test_a_pipe(self):
         self.assertEqual(np.load(io.BytesIO(self.gather("/dev/stdout").stdout)).shape, (1000, 2))
 
+    def test_an_inherited_file_is_written_where_it_stands(self):
+        (self.folder / "link").symlink_to("/dev/stdout")
+        with open(self.folder / "log", "a+b", buffering=0) as log:
+            log.write(b"kept")
+            for name in "-", "/dev/stdout", "link":
+                self.gather(name, stdout=log)
+            self.gather(f"/dev/fd/{log.fileno()}", pass_fds=[log.fileno()])
+        written = io.BytesIO((self.folder / "log").read_bytes())
+        self.assertEqual(written.read(4), b"kept")
+        for _ in range(4):
+            assert_array_equal(np.load(written), DATA[[0] * 1000])
+        self.assertFalse((self.folder / "-").exists())
+
+    def test_a_dash_pipes_one_run_into_the_next(self):
+        flags = ["--data", "-", "--index", "index.npy", "--axis", "1", "--out", "-"]
+        done = self.strew("run", "gather", "--device", "cpu", *flags, input=self.gather("-").stdout)
+        assert_array_equal(np.load(io.BytesIO(done.stdout)), np.ones((1000, 1000)))
+
+    def start_stuck_scatter(self, number, action):
+        """It has written two temporary files, and waits for its counts to be read."""
+        flags = [*self.save(index=[0], updates=[1.0]), "--shape", "200000", "--device", "cpu"]
+        flags += ["--out", "o1", "--arg", "o2", "--count", "-"]
+        process = self.start_strew(
+            "run", "scatter", *flags, preexec_fn=lambda: signal.signal(number, action)
+        )
+        process.stdout.read(1)
+        self.assertEqual(len(list(self.folder.glob("o?.*"))), 2)
+        return process
+
+    def test_a_signal_leaves_nothing_behind(self):
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE:
+            with self.subTest(number.name):
+                process = self.start_stuck_scatter(number, signal.SIG_DFL)
+                process.send_signal(number)
+                self.assertEqual(process.wait(), -number)
+                self.assertEqual(list(self.folder.glob("o*")), [])
+
+    def test_an_ignored_signal_stays_ignored(self):
+        process = self.start_stuck_scatter(signal.SIGHUP, signal.SIG_IGN)
+        process.send_signal(signal.SIGHUP)
+        process.communicate()
+        self.assertEqual(np.load(self.folder / "o1").sum(), 1)
+
     def test_an_input_may_be_replaced(self):
         self.gather("data.npy")
         assert_array_equal(np.load(self.folder / "data.npy"), DATA[[0] * 1000])
