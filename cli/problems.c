@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_FILE_BYTES = 16 << 20 }; /* which is also where the library stops a manifest */
+
 static const char spaces[] = " \t\r\n";
 
 /* As strstr, but it passes over what is in double quotes. */
@@ -50,7 +52,11 @@ static enum outcome add_problem(struct problems *problems, char *line) {
 
 static bool starts_problem(const char *word) {
     word += strspn(word, spaces);
-    return strncmp(word, "gather", 6) == 0 || strncmp(word, "scatter", 7) == 0;
+    size_t length = strcspn(word, spaces);
+    for (strew_op op = STREW_GATHER; strew_op_name(op); op++)
+        if (strlen(strew_op_name(op)) == length && strncmp(word, strew_op_name(op), length) == 0)
+            return true;
+    return false;
 }
 
 static enum outcome add_joined(struct problems *problems, char **words, int count) {
@@ -84,33 +90,58 @@ static bool is_later_manifest(const char *line) {
            strtol(line + strlen(header), NULL, 10) > 1;
 }
 
-static enum outcome add_lines(struct problems *problems, FILE *file, const char *path) {
-    enum outcome outcome = DONE;
-    char *buffer = NULL;
-    size_t capacity = 0;
-    for (size_t number = 1; outcome == DONE && getline(&buffer, &capacity, file) >= 0; number++) {
-        char *line = buffer + (strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+/* Lines end with LF, CR LF or CR. */
+static char *next_line(char **rest) {
+    char *line = *rest;
+    char *end = line + strcspn(line, "\r\n");
+    *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    return line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+}
+
+static enum outcome add_lines(struct problems *problems, char *text, const char *name) {
+    for (size_t number = 1; *text; number++) {
+        char *line = next_line(&text);
         if (is_later_manifest(line))
-            outcome = FAIL("%s is a manifest in a later format; upgrade strew", path);
+            return FAIL("%s is a manifest in a later format; upgrade strew", name);
         char *comment = find_unquoted(line, "#");
         if (comment)
             *comment = '\0';
         if (line[strspn(line, spaces)] && add_problem(problems, line) != DONE)
-            outcome = FAIL("%s:%zu: %s", path, number, message_get());
+            return FAIL("%s:%zu: %s", name, number, message_get());
     }
-    if (outcome == DONE && !feof(file))
-        outcome = FAIL("cannot read %s: %s", path, strerror(errno));
-    free(buffer);
+    return DONE;
+}
+
+static enum outcome read_text(FILE *file, const char *name, char text[MOST_FILE_BYTES + 1]) {
+    size_t size = fread(text, 1, MOST_FILE_BYTES + 1, file);
+    if (ferror(file))
+        return FAIL("cannot read %s: %s", name, strerror(errno));
+    if (memchr(text, '\0', size))
+        return FAIL("%s holds a NUL byte, so it may be UTF-16 or binary; save it as UTF-8", name);
+    if (size > MOST_FILE_BYTES)
+        return FAIL("%s is over the limit of %d MiB for a list of problems; split it", name,
+                    MOST_FILE_BYTES >> 20);
+    text[size] = '\0';
+    return DONE;
+}
+
+static enum outcome add_stream(struct problems *problems, FILE *file, const char *name) {
+    char *text = malloc(MOST_FILE_BYTES + 1);
+    enum outcome outcome = text ? read_text(file, name, text) : FAIL_NO_MEMORY();
+    if (outcome == DONE)
+        outcome = add_lines(problems, text, name);
+    free(text);
     return outcome;
 }
 
 static enum outcome add_file(struct problems *problems, const char *path) {
     if (strcmp(path, "-") == 0)
-        return add_lines(problems, stdin, "standard input");
+        return add_stream(problems, stdin, "standard input");
     FILE *file = fopen(path, "r");
     if (!file)
         return FAIL("cannot read %s: %s", path, strerror(errno));
-    enum outcome outcome = add_lines(problems, file, path);
+    enum outcome outcome = add_stream(problems, file, path);
     fclose(file);
     return outcome;
 }

@@ -11,15 +11,17 @@
 #include "cache/lock.h"
 #include "runtime/text.h"
 
+enum { MOST_BYTES = 16 << 20 }; /* all that the command line reads */
+
 static const char HEADER[] = "# strew manifest 1";
 
-/* An editor may have left a byte order mark, CR LF, or no end to the last line. */
+/* An editor may have left a byte order mark, CR or CR LF, or no end to the last line. */
 static bool has_line(const char *contents, const char *line) {
     size_t length = strlen(line);
     if (strncmp(contents, "\xef\xbb\xbf", 3) == 0)
         contents += 3;
     for (const char *at = contents; (at = strstr(at, line)); at++)
-        if ((at == contents || at[-1] == '\n') && strchr("\r\n", at[length]))
+        if ((at == contents || strchr("\r\n", at[-1])) && strchr("\r\n", at[length]))
             return true;
     return false;
 }
@@ -45,12 +47,16 @@ static const char *add_locked(int file, const char *line) {
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         return "it is not a plain file";
     size_t size = (size_t)status.st_size;
+    if (size + strlen(line) + 2 > MOST_BYTES)
+        return "it would pass the limit of 16 MiB; record a shorter run";
     char *contents = calloc(size + 1, 1);
     if (!contents)
         return strerror(ENOMEM);
     const char *trouble = NULL;
     if (pread(file, contents, size, 0) != (ssize_t)size)
         trouble = "it cannot be read";
+    else if (strlen(contents) < size)
+        trouble = "it holds a NUL byte, so it may be UTF-16 or binary; save it as UTF-8";
     else if (size > 0 && !has_line(contents, HEADER))
         trouble = "it is not a manifest of this version's format; name a new file";
     else if (!has_line(contents, line))

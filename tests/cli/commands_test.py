@@ -63,6 +63,37 @@ class CommandsTest(ProgramTest):
         )
         self.assertEqual(text.count("strategy: "), 2)
 
+    def explained(self, *arguments, **options):
+        text = self.output("explain", "--device", "cpu", *arguments, **options)
+        return re.findall(r"^\n(.*)", text, re.M)
+
+    def test_any_operation_may_follow_another_problem(self):
+        problems = [
+            GATHER,
+            "softmax index=i64[9] updates=f32[9] destinations=2",
+            "log-softmax index=i64[9] updates=f32[9] destinations=2",
+            "logsumexp out=f32[2] index=i64[9] updates=f32[9]",
+        ]
+        operations = [problem.split()[0] for problem in problems]
+        for words in problems, " ".join(problems).split():
+            self.assertEqual([line.split()[0] for line in self.explained(*words)], operations)
+
+    def test_a_list_of_problems_may_have_any_line_ends(self):
+        for end in "\n", "\r\n", "\r":
+            lines = end.join(["# two", f"{SCATTER} # one", GATHER]).encode()
+            self.assertEqual(self.explained("--file", "-", input=lines), [SCATTER, GATHER])
+
+    def test_a_list_that_is_no_text_or_too_large_is_refused(self):
+        largest = GATHER.encode().ljust(16 << 20)
+        self.assertEqual(self.explained("--file", "-", input=largest), [GATHER])
+        for contents, cause in [
+            (largest + b" ", "limit of 16 MiB"),
+            (f"{GATHER}\0 axis=1".encode(), "NUL"),
+            (GATHER.encode("utf-16"), "UTF-16"),
+        ]:
+            done = self.strew("explain", "--file", "-", input=contents, status=1)
+            self.assertIn(cause, done.stderr)
+
     def test_explain_shows_source_on_request(self):
         plain = self.output("explain", "--device", "sm_90", GATHER)
         self.assertNotIn("__global__", plain)

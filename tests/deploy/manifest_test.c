@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cache/lock.h"
 #include "tests/deploy/fixture.h"
@@ -32,6 +33,23 @@ Test(manifest, lists_each_problem_once_across_restarts) {
     restart("cpu");
     ASSERT_OK(plan(GATHER " axis=-2"));
     assert_manifest(HEADER SUM " unique\n" SUM "\n" GATHER "\n");
+}
+
+Test(manifest, finds_its_lines_after_a_lone_cr) {
+    file_save_text("manifest", "# strew manifest 1\r" GATHER "\r");
+    ASSERT_OK(plan(GATHER));
+    assert_manifest("# strew manifest 1\r" GATHER "\r");
+}
+
+Test(manifest, adds_nothing_to_a_file_that_could_not_be_read_back) {
+    file_save("manifest", HEADER, sizeof HEADER);
+    ASSERT_OK(plan(GATHER));
+    ASSERT_HAS(warnings, "NUL");
+    cr_assert_eq(files_match("manifest").bytes, sizeof HEADER);
+
+    cr_assert_eq(truncate("manifest", 16 << 20), 0);
+    ASSERT_OK(plan(GATHER));
+    ASSERT_HAS(warnings, "16 MiB");
 }
 
 Test(manifest, shows_the_deterministic_setting) {
