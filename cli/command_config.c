@@ -6,11 +6,40 @@
 #include "cli/command.h"
 #include "cli/json.h"
 
+/* Quotes and control characters could end a value, and files read some Unicode as a plain space. */
+static bool needs_escapes(const char *text) {
+    static const char *const marks[] = {"\"", "\u00a0", "\u200b", "\u202f", "\ufeff"};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (strstr(text, marks[i]))
+            return true;
+    while ((unsigned char)*text >= ' ')
+        text++;
+    return *text != '\0';
+}
+
+/* Both return the width. */
+
+static int print_escaped(const char *text) {
+    int width = printf("$'");
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        width += printf(*at < ' ' || *at > '~' || strchr("'\\", *at) ? "\\x%02x" : "%c", *at);
+    return width + printf("'");
+}
+
+static int print_text(const char *text) {
+    if (needs_escapes(text))
+        return print_escaped(text);
+    bool is_plain = !strpbrk(text, "#;'") && (unsigned char)*text <= '~';
+    return printf(is_plain ? "%s" : "\"%s\"", text);
+}
+
 /* As a line of a settings file. */
 static void print_line(const char *name, const char *value, const char *origin) {
-    const char *quote = !strpbrk(value, "#;") ? "" : strchr(value, '"') ? "'" : "\"";
-    int width = printf("%-17s = %s%s%s", name, quote, value, quote);
-    printf("%*s # %s\n", width < 48 ? 48 - width : 0, "", origin);
+    int width = printf("%-17s = ", name);
+    width += print_text(value);
+    printf("%*s # ", width < 48 ? 48 - width : 0, "");
+    print_text(origin);
+    putchar('\n');
 }
 
 static void print_member(size_t i, const char *value, const char *origin) {

@@ -56,11 +56,33 @@ static strew_status value_unquote(char **value, const char *closing) {
     return STREW_OK;
 }
 
+/* Between $' and ', as in a shell, \xHH is any byte. */
+static strew_status value_unescape(char *value) {
+    char *to = value;
+    for (const char *from = value; *from; to++) {
+        *to = *from++;
+        if (*to != '\\')
+            continue;
+        if (*from != 'x' || strspn(from + 1, "0123456789abcdefABCDEF") < 2 ||
+            strncmp(from, "x00", 3) == 0)
+            return FAIL(STREW_ERROR_SETTING, "the escapes in $'...' are \\x01 to \\xff");
+        *to = (char)strtoul((char[]){from[1], from[2], '\0'}, NULL, 16);
+        from += 3;
+    }
+    *to = '\0';
+    return STREW_OK;
+}
+
 /* Drops the quotes around a value, or else the comment after it. */
 static strew_status value_isolate(char **value) {
     static const char *const quotes[][2] = {
         {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
     char *start = *value + strspn(*value, " \t");
+    if (strncmp(start, "$'", 2) == 0) {
+        *value = start + 2;
+        TRY(value_unquote(value, "'"));
+        return value_unescape(*value);
+    }
     for (size_t i = 0; i < sizeof quotes / sizeof *quotes; i++) {
         if (strncmp(start, quotes[i][0], strlen(quotes[i][0])) == 0) {
             *value = start + strlen(quotes[i][0]);

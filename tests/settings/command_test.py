@@ -19,14 +19,25 @@ class ConfigCommandTest(ProgramTest):
         self.assertEqual(shown["cache_only"]["origin"], "default")
 
     def test_the_output_is_a_settings_file(self):
-        flags = ["--set", "dump_dir=/run #2", "--set", "log=debug"]
-        file = self.folder / "saved.ini"
-        file.write_bytes(self.strew("config", *flags).stdout)
-        with mock.patch.dict(os.environ, STREW_CONFIG=str(file)):
-            loaded = self.config()
-        for name, setting in self.config(*flags).items():
-            self.assertEqual(loaded[name]["value"], setting["value"])
-        self.assertEqual(loaded["log"]["origin"], f"{file}:1")
+        file = self.folder / "saved\nlog = off.ini"
+        names = ["run #2", "it's", "'\"; \\x41", "a\ncache = off\rb", "a\u202fb", "\u201cb\u201d"]
+        for name in [*names, "$'a'", '"a"', "caf\u00e9"]:
+            with self.subTest(name):
+                settings = [f"dump_dir=/{name}", f"cuda_library={name}", "log=debug"]
+                flags = [word for setting in settings for word in ("--set", setting)]
+                file.write_bytes(self.strew("config", *flags).stdout)
+                with mock.patch.dict(os.environ, STREW_CONFIG=str(file)):
+                    file.write_bytes(self.strew("config").stdout)  # now with the file as origin
+                    loaded = self.config()
+                for key, setting in self.config(*flags).items():
+                    self.assertEqual(loaded[key]["value"], setting["value"])
+                self.assertEqual(loaded["log"]["origin"], f"{file}:1")
+
+    def test_a_bad_escape_names_its_line(self):
+        for escape in r"\n", r"\x4", r"\x00", "\\":
+            (self.folder / "a.ini").write_text(f"dump_dir = $'/{escape}'")
+            with mock.patch.dict(os.environ, STREW_CONFIG="a.ini"):
+                self.assertIn("a.ini:1: the escapes", self.strew("config", status=1).stderr)
 
     def test_one_value(self):
         self.assertEqual(self.strew("config", "cache_max_bytes").stdout, b"1GiB\n")
