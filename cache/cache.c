@@ -42,7 +42,8 @@ static bool folder_search(const struct folder *folder, void *user) {
         if (state == FILE_DAMAGED)
             folder_report(folder, CACHE_DAMAGED, name, contents.damage);
         if (state == FILE_SOUND && query_matches(search->query, &contents.entry, folder)) {
-            if (!folder->read_only && contents.status.st_mtime < time(NULL) - FRESH_SECONDS)
+            if (!folder->read_only &&
+                last_use(&contents.status).tv_sec < time(NULL) - FRESH_SECONDS)
                 utimensat(folder->file, name, NULL, AT_SYMLINK_NOFOLLOW);
             search->size = contents.entry.value_size;
             search->value = memmove(contents.bytes, contents.entry.value, search->size);
@@ -86,7 +87,7 @@ static void slot_choose(const struct folder *folder, const struct entry *entry,
         enum file_state state = file_read(folder, name, &contents);
         enum occupant occupant = occupant_of(state, &contents, entry->maker);
         free(contents.bytes);
-        struct timespec used = contents.status.st_mtim;
+        struct timespec used = last_use(&contents.status);
         if (occupant < best || (occupant == best && time_compare(used, oldest) < 0)) {
             best = occupant;
             oldest = used;

@@ -8,10 +8,7 @@
 
 #include "cache/listing.h"
 
-enum {
-    STALE_SECONDS = 3600,    /* far beyond any write, and any skew between a cluster's clocks */
-    RECOUNT_SECONDS = 86400, /* a cache within its bounds is still swept this often */
-};
+enum { RECOUNT_SECONDS = 86400 }; /* a cache within its bounds is still swept this often */
 
 struct sweep {
     struct cache_usage keep; /* at most */

@@ -5,7 +5,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
+
+struct timespec last_use(const struct stat *status) {
+    return status->st_mtime > time(NULL) + STALE_SECONDS ? (struct timespec){0} : status->st_mtim;
+}
 
 int time_compare(struct timespec a, struct timespec b) {
     if (a.tv_sec != b.tv_sec)
@@ -36,7 +41,7 @@ static bool listing_add(struct listing *listing, const struct folder *folder, co
         listing->capacity = capacity;
     }
     struct listed *listed = &listing->files[listing->count++];
-    *listed = (struct listed){.kind = kind, .bytes = status.st_size, .used = status.st_mtim};
+    *listed = (struct listed){.kind = kind, .bytes = status.st_size, .used = last_use(&status)};
     memcpy(listed->name, name, strlen(name) + 1); /* our names have fixed lengths */
     return true;
 }

@@ -4,6 +4,8 @@
 
 #include "cache/file.h"
 
+enum { STALE_SECONDS = 3600 }; /* far beyond any write, and any skew between a cluster's clocks */
+
 struct listed {
     char name[FILE_NAME_SIZE];
     enum file_kind kind;
@@ -17,6 +19,10 @@ struct listing {
 };
 
 bool listing_read(const struct folder *folder, struct listing *listing);
+
+/* A file's modification time, or 1970 if that is in the future: a wrong clock must not make an
+ * entry outlast those that are used. */
+struct timespec last_use(const struct stat *status);
 
 /* Negative if `a` is the earlier. */
 int time_compare(struct timespec a, struct timespec b);

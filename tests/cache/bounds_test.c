@@ -17,6 +17,25 @@ static void key_backdate(const char *key, int seconds) {
     file_backdate(path, seconds);
 }
 
+Test(bounds, files_dated_in_the_future_go_first_unless_they_are_used) {
+    enum { YEAR = 365 * 86400 };
+    cache.max_entries = 3;
+    cr_assert(text_put("old", "1") && text_put("unused", "2") && text_put("used", "3"));
+    file_save_text(TEMPORARY, "");
+    file_backdate(TEMPORARY, -YEAR);
+    key_backdate("old", YEAR);
+    key_backdate("unused", -2 * YEAR);
+    key_backdate("used", -YEAR);
+    cr_assert(key_cached("used"));
+
+    cr_assert(text_put("new", "4"));
+    cr_assert_not(key_cached("unused"));
+    cr_assert_eq(files_match(TEMPORARY).count, 0);
+    key_backdate("old", YEAR);
+    cr_assert(text_put("newer", "5"));
+    cr_assert(key_cached("used"));
+}
+
 Test(bounds, ten_times_the_bytes_stay_within_the_bound) {
     cache.max_bytes = 30000;
     for (int i = 0; i < 300; i++) {
