@@ -43,12 +43,15 @@ static bool take_id(const char **text, int64_t *id) {
     return *id == value;
 }
 
+static const char *next_field(const char *text) {
+    text += strcspn(text, separators);
+    return text + strspn(text, separators);
+}
+
 /* Whether every field starts with a letter. An edge with one damaged id does not pass for names. */
 static bool is_header(const char *text) {
-    while (isalpha((unsigned char)*text)) {
-        text += strcspn(text, separators);
-        text += strspn(text, separators);
-    }
+    while (isalpha((unsigned char)*text))
+        text = next_field(text);
     return *text == '\0';
 }
 
@@ -58,24 +61,40 @@ static bool starts_with_any(const char *text, const char *const *words) {
     return *words != NULL;
 }
 
-static void read_header(struct reader *reader, const char *names) {
+enum column { COLUMN_OTHER, COLUMN_SOURCE, COLUMN_TARGET };
+
+static enum column column_of(const char *name) {
     static const char *const sources[] = {"source", "src", "from", NULL};
     static const char *const targets[] = {"target", "dst", "dest", "to", NULL};
-    const char *second = names + strcspn(names, separators);
-    second += strspn(second, separators);
-    reader->seen_header = true;
-    reader->target_first = starts_with_any(names, targets) && starts_with_any(second, sources);
+    return starts_with_any(name, sources)   ? COLUMN_SOURCE
+           : starts_with_any(name, targets) ? COLUMN_TARGET
+                                            : COLUMN_OTHER;
+}
+
+static void read_header(struct reader *reader, const char *names) {
+    reader->target_first =
+        column_of(names) == COLUMN_TARGET && column_of(next_field(names)) == COLUMN_SOURCE;
     warnx("%s:%zu: taking \"%.60s\" to name the %s", reader->path, reader->line, names,
           reader->target_first ? "target, then the source" : "source, then the target");
 }
 
+/* NumPy's savetxt and SNAP's files put the header in a comment. Other comments are prose. */
+static void read_comment(struct reader *reader, const char *comment) {
+    const char *first = comment + strspn(comment, "#% \t\"");
+    const char *second = next_field(first);
+    if (column_of(first) && column_of(second) && !*next_field(second))
+        read_header(reader, first);
+}
+
 /* A spreadsheet's failed cell is no comment: its edge must not vanish in silence. */
-static void drop_comment(char *line) {
+static const char *cut_comment(char *line) {
     static const char *const failures[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
                                            "#NAME?", "#NUM!",   "#NULL!",  NULL};
     char *mark = line + strcspn(line, "#%");
-    if (!starts_with_any(mark, failures))
-        *mark = '\0';
+    if (!*mark || starts_with_any(mark, failures))
+        return "";
+    *mark = '\0';
+    return mark + 1;
 }
 
 static void add_edge(struct reader *reader, struct edge edge) {
@@ -90,11 +109,16 @@ static void add_edge(struct reader *reader, struct edge edge) {
 
 static void read_line(struct reader *reader, char *line) {
     reader->line++;
-    drop_comment(line);
+    const char *comment = cut_comment(line);
     const char *rest = line + strspn(line, separators);
-    if (*rest == '\0')
+    bool may_be_header = reader->count == 0 && !reader->seen_header;
+    if (*rest == '\0') {
+        if (may_be_header)
+            read_comment(reader, comment);
         return;
-    if (reader->count == 0 && !reader->seen_header && is_header(rest)) {
+    }
+    if (may_be_header && is_header(rest)) {
+        reader->seen_header = true;
         read_header(reader, rest);
         return;
     }

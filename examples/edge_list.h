@@ -15,9 +15,9 @@ struct graph {
 };
 
 /* Each line holds two integer ids, apart by tabs, spaces, commas or semicolons. # and % start
- * comments. The source comes first, unless a first line names the columns the other way round, as
- * in "target,source". Only ids that occur are nodes, and an edge that is repeated counts once. On a
- * fault this prints the cause and exits. */
+ * comments. The source comes first, unless a header names the columns the other way round, as
+ * in "target,source" or "# target,source". Only ids that occur are nodes, and an edge that is
+ * repeated counts once. On a fault this prints the cause and exits. */
 struct graph graph_read(const char *path);
 void graph_release(struct graph *graph);
 

@@ -78,6 +78,10 @@ class ExamplesTest(ProgramTest):
             EDGES + '"10","20",\n',
             EDGES.replace("10", "1.0e+01"),
             "ToNode,FromNode\n20,10\n30,10\n30,20\n10,7000000000\n",
+            "# A graph\n# target,source\n20,10\n30,10\n30,20\n10,7000000000\n",
+            "%% ToNodeId\tFromNodeId\n20 10\n30 10\n30 20\n10 7000000000\n",
+            "# to, from or between any nodes\n" + EDGES + "# target,source\n10 20\n",
+            "# target,source\nsource,target\n" + EDGES,
             "topic,user\n" + EDGES,
         ]:
             with self.subTest(text):
