@@ -1,4 +1,5 @@
 #include "api/config.h"
+#include "api/config_doubts.h"
 #include "api/handles.h"
 #include "runtime/error.h"
 #include "runtime/jit/disk_upkeep.h"
@@ -7,6 +8,7 @@ strew_status strew_cache_list(const strew_config *config, strew_cache_visit_fn *
     REQUIRE(visit);
     struct settings settings;
     TRY(config_settings(config, &settings));
+    doubt_folders(&settings);
     return disk_list(&settings, visit, user);
 }
 

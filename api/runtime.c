@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "api/config.h"
+#include "api/config_doubts.h"
 #include "api/handles.h"
 #include "runtime/error.h"
 #include "runtime/lock.h"
+#include "runtime/nearest.h"
 
 struct snapshot {
     struct settings settings;
@@ -27,17 +29,18 @@ static strew_status open_device(const char *name, strew_runtime *runtime) {
     struct counters *counters = &runtime->counters;
     int ordinal = number_after("cuda:", name);
     int sm = number_after("sm_", name);
-    if (strcmp(name, "cpu") == 0)
+    struct nearest nearest = {.word = name};
+    if (nearest_matches(&nearest, "cpu"))
         return cpu_device_create(settings, counters, &runtime->device);
-    if (strcmp(name, "cuda") == 0 || ordinal >= 0)
+    if (nearest_matches(&nearest, "cuda") || ordinal >= 0)
         return cuda_device_create(ordinal, settings, counters, &runtime->device);
     if (sm >= 0)
         return cuda_target_create(sm, counters, &runtime->device);
-    if (strcmp(name, "auto") != 0)
+    if (!nearest_matches(&nearest, "auto"))
         return FAIL(
             STREW_ERROR_ARGUMENT,
-            "\"%.64s\" is not a device: use cpu, cuda, cuda:N, auto, or a target such as sm_90",
-            name);
+            "\"%.64s\" is not a device: use cpu, cuda, cuda:N, auto, or a target such as sm_90%s",
+            name, nearest.hint);
 
     strew_status status = cuda_device_create(-1, settings, counters, &runtime->device);
     if (status != STREW_ERROR_NO_DEVICE)
@@ -64,6 +67,8 @@ strew_status strew_runtime_create(const char *device, const strew_config *config
         free(made);
         return status;
     }
+    doubt_folders(&made->snapshot->settings);
+    doubt_idle_strategy(&made->snapshot->settings, made->device);
     made->references = 1;
     made->snapshot->references = 1;
     made->hooks = made->snapshot->settings.hooks;
@@ -145,6 +150,8 @@ strew_status strew_runtime_set(strew_runtime *runtime, const char *name, const c
         const struct settings *seen = runtime_hold_settings(runtime);
         changed->settings = *seen;
         status = settings_change(&changed->settings, name, value);
+        if (status == STREW_OK)
+            doubt_idle_strategy(&changed->settings, runtime->device);
         is_done = status != STREW_OK || replace_settings(runtime, seen, changed);
         settings_release(seen);
     }
@@ -167,14 +174,15 @@ strew_status strew_runtime_counter(const strew_runtime *runtime, const char *nam
     REQUIRE(runtime);
     REQUIRE(name);
     REQUIRE(value);
+    struct nearest nearest = {.word = name};
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        if (strcmp(name, strew_counter_name(i)) == 0) {
+        if (nearest_matches(&nearest, strew_counter_name(i))) {
             *value = runtime->counters.values[i];
             return STREW_OK;
         }
     }
-    return FAIL(STREW_ERROR_ARGUMENT,
-                "there is no counter \"%.64s\"; strew_counter_name lists them", name);
+    return FAIL(STREW_ERROR_ARGUMENT, "there is no counter \"%.64s\"%s", name,
+                *nearest.hint ? nearest.hint : "; strew_counter_name lists them");
 }
 
 strew_status strew_alloc(strew_runtime *runtime, size_t bytes, void **memory) {

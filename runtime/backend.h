@@ -90,6 +90,10 @@ strew_status cuda_device_create(int ordinal, const struct settings *settings,
 /* A device that only compiles, for an architecture such as 90. It has no queues or memory. */
 strew_status cuda_target_create(int sm, struct counters *counters, struct device **device);
 
+/* STREW_ERROR_SETTING unless `name` is empty or that of a strategy. They need no device. */
+strew_status cpu_strategy_check(const char *name);
+strew_status cuda_strategy_check(const char *name);
+
 /* True of both kinds. */
 bool device_is_cuda(const struct device *device);
 

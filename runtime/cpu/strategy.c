@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/backend.h"
 #include "runtime/cpu/spill.h"
 #include "runtime/cpu/tally.h"
 #include "runtime/error.h"
+#include "runtime/nearest.h"
 
 static const struct strategy *const strategies[] = {
 #define X(name) &strategy_##name,
@@ -82,15 +84,21 @@ static strew_status scratch_refuse(const struct allowance *allowance, int64_t ne
 }
 
 static strew_status strategy_find(const char *wanted, const struct strategy **strategy) {
+    struct nearest nearest = {.word = wanted};
     for (int i = 0; i < STRATEGY_COUNT; i++) {
         *strategy = strategies[i];
-        if (strcmp(strategies[i]->name, wanted) == 0)
+        if (nearest_matches(&nearest, strategies[i]->name))
             return STREW_OK;
     }
 #define X(name) " " #name
-    return FAIL(STREW_ERROR_SETTING, "cpu_strategy = %s is unknown; clear it, or use one of:%s",
-                wanted, STRATEGIES(X));
+    return FAIL(STREW_ERROR_SETTING, "cpu_strategy = %s is unknown; clear it, or use one of:%s%s",
+                wanted, STRATEGIES(X), nearest.hint);
 #undef X
+}
+
+strew_status cpu_strategy_check(const char *name) {
+    const struct strategy *strategy;
+    return *name ? strategy_find(name, &strategy) : STREW_OK;
 }
 
 static strew_status choice_force(struct choice *choice, const struct problem *problem,

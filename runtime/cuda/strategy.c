@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "runtime/backend.h"
 #include "runtime/cuda/reducer.h"
 #include "runtime/dtype.h"
 #include "runtime/error.h"
+#include "runtime/nearest.h"
 
 static const struct strategy *const strategies[] = {
     &vector_strategy, &small_strategy,  &tile_strategy,   &private_strategy, &marked_strategy,
@@ -68,13 +70,16 @@ const struct strategy *strategy_named(const char *name) {
     return NULL;
 }
 
-static strew_status check_forced_name(const char *name) {
+strew_status cuda_strategy_check(const char *name) {
     if (!name[0] || strategy_named(name))
         return STREW_OK;
     error_set("strategy \"%s\" is unknown; leave it empty, or use one of:", name);
-    for (int i = 0; i < STRATEGY_COUNT; i++)
+    struct nearest nearest = {.word = name};
+    for (int i = 0; i < STRATEGY_COUNT; i++) {
+        nearest_matches(&nearest, strategies[i]->name);
         error_set("%s %s", strew_last_error(), strategies[i]->name);
-    return STREW_ERROR_SETTING;
+    }
+    return FAIL(STREW_ERROR_SETTING, "%s%s", strew_last_error(), nearest.hint);
 }
 
 static const char *refusal_of(const struct strategy *strategy, const struct problem *problem,
@@ -103,7 +108,7 @@ static void insert(struct ranking *ranking, int count, struct candidate candidat
 strew_status strategies_rank(const struct problem *problem, const struct gpu *gpu,
                              const struct settings *settings, int64_t scratch_limit,
                              struct ranking *ranking) {
-    TRY(check_forced_name(settings->strategy));
+    TRY(cuda_strategy_check(settings->strategy));
     TRY(reducer_check(problem));
     /* Only broadcast inputs get so far. Beyond it, grids and workspace sizes would overflow. */
     if (entry_count(problem) > INT64_C(1) << 35 ||
