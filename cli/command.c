@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/warnings.h"
 #include "runtime/nearest.h"
 
 /* What getopt_long returns, clear of all characters. */
@@ -65,10 +66,18 @@ static enum outcome refuse_flag(const struct option *options, int code, const ch
     return MISUSE("%s is not a flag of this command%s", name, nearest.hint);
 }
 
+static int flag_lettered(const struct command *command, int letter) {
+    int i = 0;
+    while (command->flags[i].name[0] != letter)
+        i++;
+    return i;
+}
+
 static enum outcome take_flag(struct arguments *arguments, int code) {
     if (code == CODE_SET)
         return apply_setting(arguments->config, optarg);
-    int i = code - CODE_FIRST_FLAG;
+    int i =
+        code >= CODE_FIRST_FLAG ? code - CODE_FIRST_FLAG : flag_lettered(arguments->command, code);
     if (arguments->values[i])
         return MISUSE("--%s is given twice", arguments->command->flags[i].name);
     arguments->values[i] = optarg ? optarg : "";
@@ -85,7 +94,10 @@ static enum outcome parse_and_run(struct arguments *arguments, int argc, char **
         options[2 + i] = (struct option){command->flags[i].name, command->flags[i].value != NULL,
                                          NULL, CODE_FIRST_FLAG + i};
 
-    for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+    char letters[16];
+    snprintf(letters, sizeof letters, ":h%s", command->letters ? command->letters : "");
+
+    for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (code == CODE_HELP) {
             print_help(command);
             return DONE;
@@ -96,6 +108,9 @@ static enum outcome parse_and_run(struct arguments *arguments, int argc, char **
     }
     arguments->words = argv + optind;
     arguments->word_count = argc - optind;
+    if (!command->keeps_log_off)
+        TRY(warnings_enable(arguments->config));
+    warn_of_misspelt_variables();
     return command->run(arguments);
 }
 

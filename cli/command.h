@@ -40,6 +40,8 @@ struct command {
     const char *synopsis;
     const char *summary;
     const char *details;          /* for --help; may be NULL */
+    const char *letters;          /* "j:" makes -j N stand for the first flag that starts with j */
+    bool keeps_log_off;           /* others show warnings unless `log` is set */
     struct flag flags[MAX_FLAGS]; /* up to the first without a name */
     enum outcome (*run)(const struct arguments *arguments);
 };

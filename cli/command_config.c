@@ -86,6 +86,7 @@ const struct command config_command = {
     .synopsis = "[NAME] [--json]",
     .summary = "Show the settings and where each came from.",
     .details = "The output is itself a settings file. With a NAME, it is just that value.",
+    .keeps_log_off = true,
     .flags = {JSON_FLAG},
     .run = config,
 };

@@ -268,3 +268,13 @@ Test(compile, missing_kernels_of_groups_are_named_by_a_line_that_builds_them) {
     ASSERT_OK(plan_create_for_groups(runtime, &index, 1 << 30, &rules, &made));
     strew_plan_destroy(made);
 }
+
+Test(compile, slips_in_names_that_a_runtime_is_given_get_the_nearest) {
+    uint64_t value = 0;
+    cr_assert_eq(strew_runtime_counter(runtime, "compile", &value), STREW_ERROR_ARGUMENT);
+    ASSERT_HAS(strew_last_error(), "the nearest is \"compiles\"");
+    cr_assert_eq(strew_runtime_create("cdua", NULL, &(strew_runtime *){0}), STREW_ERROR_ARGUMENT);
+    ASSERT_HAS(strew_last_error(), "the nearest is \"cuda\"");
+    ASSERT_OK(strew_runtime_set(runtime, "cpu_strategy", "hashd"));
+    ASSERT_HAS(warnings, "the nearest is \"hashed\"");
+}

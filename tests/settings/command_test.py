@@ -39,6 +39,26 @@ class ConfigCommandTest(ProgramTest):
             with mock.patch.dict(os.environ, STREW_CONFIG="a.ini"):
                 self.assertIn("a.ini:1: the escapes", self.strew("config", status=1).stderr)
 
+    def test_commands_warn_of_slips_that_fail_nothing(self):
+        for command, setting, warning in [
+            ("info --device cpu", "strategy=groupd", 'the nearest is "grouped"'),
+            ("info --device sm_90", "cpu_strategy=stripd", 'the nearest is "striped"'),
+            ("info --device sm_90", "template_dir=absent", "/absent, which does not exist"),
+            ("info --device sm_90", "cache_read_dirs=.:absent", "/absent, which does not exist"),
+            ("cache stats", "cache_read_dirs=absent:.", "/absent, which does not exist"),
+        ]:
+            with self.subTest(setting):
+                words = [*command.split(), "--set", setting]
+                (line,) = self.strew(*words).stderr.splitlines()
+                self.assertIn(warning, line)
+                self.assertEqual(self.strew(*words, "--set", "log=off").stderr, "")
+        self.assertEqual(self.strew("config", "log").stdout, b"off\n")
+
+    def test_a_variable_that_nearly_names_a_setting(self):
+        with mock.patch.dict(os.environ, STREW_CACHE_ONYL="on", STREW_PREFIX="/opt"):
+            (line,) = self.strew("config").stderr.splitlines()
+        self.assertIn('STREW_CACHE_ONYL names no setting; the nearest is "STREW_CACHE_ONLY"', line)
+
     def test_one_value(self):
         self.assertEqual(self.strew("config", "cache_max_bytes").stdout, b"1GiB\n")
         self.assertIn(
