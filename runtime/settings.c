@@ -46,6 +46,8 @@ const struct setting settings_table[] = {
             .most = 3600000),
     SETTING(cache_only, FLAG, "off", "Fail instead of compiling a kernel that is not cached.",
             .live = true),
+    SETTING(compile_threads, COUNT, "0", "Kernels compiled at once; 0 for one on each processor.",
+            .live = true, .most = 4096),
     SETTING(cuda_library, LIBRARY, "", "The CUDA driver to open; empty for the system's."),
     SETTING(nvrtc_library, LIBRARY, "", "The NVRTC to open; empty to search for one."),
     SETTING(nvrtc_options, OPTIONS, "", "More options for NVRTC, of those that keep arithmetic."),

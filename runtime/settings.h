@@ -45,6 +45,7 @@ struct settings {
     bool wide_offsets;       /* use 64-bit kernels even where 32 bits would do */
     bool cooperative_launch; /* run a kernel's phases in one launch */
     int64_t block_threads;   /* 0: the strategy's choice */
+    int64_t compile_threads; /* 0: all in the affinity mask */
     int64_t cpu_threads;     /* 0: all in the affinity mask */
     int64_t scratch_limit;   /* in bytes; 0: none */
 };

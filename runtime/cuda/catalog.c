@@ -64,6 +64,19 @@ strew_status catalog_add_serving(struct catalog *catalog, const struct problem *
     return STREW_OK;
 }
 
+strew_status catalog_count_missing(const struct catalog *catalog, size_t *missing) {
+    struct cuda_device *device = cuda_device_of(catalog->device);
+    *missing = 0;
+    for (size_t i = 0; i < catalog->count; i++) {
+        struct kernel_image image;
+        TRY(jit_build(device->jit, catalog->settings, kernels_target(device), JIT_LOOK,
+                      &catalog->specs[i], 1, &image));
+        *missing += !image.bytes;
+        free(image.bytes);
+    }
+    return STREW_OK;
+}
+
 strew_status catalog_compile(const struct catalog *catalog, strew_progress_fn *progress,
                              void *user) {
     enum { BATCH = 32 }; /* enough for all the compiler's threads, and few enough for progress */

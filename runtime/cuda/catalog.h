@@ -23,6 +23,9 @@ strew_status catalog_add_chosen(struct catalog *catalog, const struct problem *p
 /* Those of every strategy that serves it, since another card or a tuning may prefer any. */
 strew_status catalog_add_serving(struct catalog *catalog, const struct problem *problem);
 
+/* How many are not on disk. */
+strew_status catalog_count_missing(const struct catalog *catalog, size_t *missing);
+
 /* Sees to it that all are on disk. `progress` may be NULL. */
 strew_status catalog_compile(const struct catalog *catalog, strew_progress_fn *progress,
                              void *user);

@@ -114,6 +114,8 @@ static strew_status job_make_do(const struct build *build, struct job *job, stre
         if (kernel_fetch(kernel, &build->disk.cache, NULL, &job->image))
             return STREW_OK;
     }
+    if (build->mode == JIT_LOOK)
+        return STREW_OK;
     return FAIL(failure, "the kernel %s is not cached, and %s", label, reason);
 }
 
@@ -199,7 +201,7 @@ static void jobs_run(struct build *build) {
         if (job->kernel.spec->reducer && strlen(job->kernel.spec->reducer) > longest)
             longest = strlen(job->kernel.spec->reducer);
     size_t stack = BASE_STACK + STACK_PER_CHARACTER * longest;
-    if (workers_run(job_run, build, build->count, stack))
+    if (workers_run(job_run, build, build->count, (size_t)build->settings->compile_threads, stack))
         return;
     /* A process that may start no thread can still compile what is sure to be shallow. */
     for (size_t i = 0; i < build->count; i++) {
@@ -245,12 +247,12 @@ static void jobs_finish(struct build *build, int driver_version) {
     for (size_t i = 0; i < build->count && build->mode != JIT_RECOMPILE; i++)
         kernel_fetch(&build->jobs[i].kernel, &build->disk.cache, jit->file.fingerprint,
                      &build->jobs[i].image);
-    if (pending_count(build) > 0)
+    if (pending_count(build) > 0 && build->mode != JIT_LOOK)
         jobs_compile(build);
 }
 
 static void job_count(const struct build *build, const struct job *job) {
-    if (build->mode == JIT_RECOMPILE || job_pending(job))
+    if (build->mode == JIT_RECOMPILE || build->mode == JIT_LOOK || job_pending(job))
         return;
     counters_add(build->jit->counters,
                  job->image.from_cache ? COUNTER_CACHE_HITS : COUNTER_CACHE_MISSES, 1);
@@ -291,6 +293,8 @@ strew_status jit_build(struct jit *jit, const struct settings *settings, struct 
     if (!build.jobs)
         return FAIL_NO_MEMORY();
     disk_init(&build.disk, build.settings, jit->counters);
+    if (mode == JIT_LOOK)
+        build.disk.cache.report = NULL;
     strew_status status = build_run(&build, target, specs);
     for (size_t i = 0; i < count; i++) {
         if (status == STREW_OK)

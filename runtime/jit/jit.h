@@ -36,6 +36,7 @@ enum jit_mode {
     JIT_CACHED_OR_COMPILE,
     JIT_RECOMPILE, /* the driver refused the cached image: compile it again and replace it */
     JIT_STORE, /* as the first, but it is an error if the disk does not take what was compiled */
+    JIT_LOOK,  /* compile and count nothing: the image of a kernel that is not cached is empty */
 };
 
 /* Any number of threads. Its calls' settings may differ, but only in live ones. */

@@ -20,19 +20,20 @@ static void *work_drain(void *argument) {
     return NULL;
 }
 
-static size_t workers_wanted(size_t count) {
+static size_t workers_wanted(size_t count, size_t most) {
     cpu_set_t cpus;
-    size_t most = MOST_WORKERS;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && (size_t)CPU_COUNT(&cpus) < most)
+    if (most == 0 && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
         most = (size_t)CPU_COUNT(&cpus);
+    if (most == 0 || most > MOST_WORKERS)
+        most = MOST_WORKERS;
     return count < most ? count : most;
 }
 
-bool workers_run(void (*task)(void *context, size_t i), void *context, size_t count,
+bool workers_run(void (*task)(void *context, size_t i), void *context, size_t count, size_t most,
                  size_t stack_bytes) {
     struct work work = {.task = task, .context = context, .count = count};
     pthread_t threads[MOST_WORKERS];
-    size_t started = 0, wanted = workers_wanted(count);
+    size_t started = 0, wanted = workers_wanted(count, most);
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) == 0) {
         pthread_attr_setstacksize(&attributes, stack_bytes);

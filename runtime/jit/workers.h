@@ -5,9 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Runs task(context, i) for each i below `count`, on threads with stacks of that size. Returns
- * false, having run none, if no thread starts. */
-bool workers_run(void (*task)(void *context, size_t i), void *context, size_t count,
+/* Runs task(context, i) for each i below `count`, on threads with stacks of that size: at `most`
+ * so many, or for 0 one on each processor. Returns false, having run none, if no thread starts. */
+bool workers_run(void (*task)(void *context, size_t i), void *context, size_t count, size_t most,
                  size_t stack_bytes);
 
 #endif
