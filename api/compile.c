@@ -1,6 +1,7 @@
 /* Compiling ahead of time: from problems to the calls that they stand for, and their kernels. */
 #include "api/compile.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,8 @@ struct subject {
 
 struct survey {
     struct catalog catalog;
-    bool is_exact;
+    strew_compile_options options;
+    strew_compile_state state;
     struct subject *subjects; /* the last is the problem in hand */
     size_t count;
 };
@@ -65,7 +67,7 @@ static strew_status note_family(struct survey *survey, const struct checked_call
                                 unsigned flags, bool *is_new) {
     struct variant variant;
     char *line = NULL;
-    variant_make(original, 0, &variant);
+    variant_make(original, 0, 0, &variant);
     strew_status status = strew_call_format(&variant.call, flags, &line);
     *is_new = true;
     if (status != STREW_OK)
@@ -79,10 +81,16 @@ static strew_status note_family(struct survey *survey, const struct checked_call
     return STREW_OK;
 }
 
+static void tell_watcher(struct survey *survey) {
+    survey->state.kernels = survey->catalog.count;
+    if (survey->options.watch)
+        survey->options.watch(survey->options.user, &survey->state);
+}
+
 /* Only the strategies know where their kernels change, so they are asked about variant after
  * variant, until a long run of them has brought nothing new. */
 static strew_status add_variants(struct survey *survey, const strew_call *call, unsigned flags) {
-    enum { PATIENCE = 16384 };
+    enum { PATIENCE = 16384, QUIET_VARIANTS = 256 };
     struct checked_call original;
     bool is_new = false;
     TRY(call_check(call, &original));
@@ -90,13 +98,15 @@ static strew_status add_variants(struct survey *survey, const strew_call *call, 
     for (uint64_t number = 0, latest = 0; is_new && number < 4 * latest + PATIENCE; number++) {
         struct variant variant;
         size_t known = survey->catalog.count;
-        variant_make(&original, number, &variant);
+        variant_make(&original, number, survey->options.max_elements, &variant);
         strew_status status =
             catalog_add_call(&survey->catalog, &variant.call, flags, catalog_add_serving);
         if (status == STREW_ERROR_MEMORY)
             return status;
         if (survey->catalog.count > known)
             latest = number;
+        if (number % QUIET_VARIANTS == 0)
+            tell_watcher(survey);
     }
     return STREW_OK;
 }
@@ -110,39 +120,83 @@ static strew_status add_problem(struct survey *survey, const char *line) {
     if (!device_is_cuda(survey->catalog.device))
         return STREW_OK;
     TRY(catalog_add_call(&survey->catalog, call, flags, catalog_add_chosen));
-    return survey->is_exact ? STREW_OK : add_variants(survey, call, flags);
+    return survey->options.flags & STREW_COMPILE_EXACT ? STREW_OK
+                                                       : add_variants(survey, call, flags);
 }
 
 static strew_status add_problems(struct survey *survey, const char *const *lines, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (!lines[i])
             return FAIL(STREW_ERROR_ARGUMENT, "strew_compile: problems[%zu] is NULL", i);
+        survey->state.searched = i;
+        tell_watcher(survey);
         strew_status status = add_problem(survey, lines[i]);
         if (status != STREW_OK)
             return FAIL(status, "%.1000s: %s", lines[i], strew_last_error());
     }
+    survey->state.searched = count;
     return STREW_OK;
 }
 
-strew_status strew_compile(strew_runtime *runtime, const char *const *problems, size_t count,
-                           unsigned flags, strew_progress_fn *progress, void *user) {
+static void note_done(void *user, size_t done, size_t total) {
+    struct survey *survey = user;
+    (void)total;
+    survey->state.done = done;
+    tell_watcher(survey);
+}
+
+/* Each store may have evicted an earlier kernel. */
+static strew_status check_kept(const struct catalog *catalog) {
+    const struct settings *settings = catalog->settings;
+    size_t lost = 0;
+    TRY(catalog_count_missing(catalog, &lost));
+    if (lost == 0)
+        return STREW_OK;
+    return FAIL(STREW_ERROR_IO,
+                "%s did not keep %zu of the %zu kernels; raise cache_max_entries (%" PRId64
+                ") or cache_max_bytes (%" PRId64 ")",
+                settings->cache_dir, lost, catalog->count, settings->cache_max_entries,
+                settings->cache_max_bytes);
+}
+
+static strew_status compile_found(struct survey *survey) {
+    TRY(catalog_count_missing(&survey->catalog, &survey->state.missing));
+    if (survey->options.flags & STREW_COMPILE_DRY_RUN) {
+        tell_watcher(survey);
+        return STREW_OK;
+    }
+    TRY(catalog_compile(&survey->catalog, note_done, survey));
+    return survey->state.missing ? check_kept(&survey->catalog) : STREW_OK;
+}
+
+static strew_status read_options(const strew_compile_options *given,
+                                 strew_compile_options *options) {
+    if (!given)
+        return STREW_OK;
+    TRY(SIZED_COPY(strew_compile_options, given, options));
+    if (options->flags & ~(unsigned)(STREW_COMPILE_EXACT | STREW_COMPILE_DRY_RUN))
+        return FAIL(STREW_ERROR_ARGUMENT, "flags = %#x holds bits that no STREW_COMPILE_* flag has",
+                    options->flags);
+    if (options->max_elements < 0)
+        return FAIL(STREW_ERROR_ARGUMENT, "max_elements is %" PRId64 "; give 0 for no limit",
+                    options->max_elements);
+    return STREW_OK;
+}
+
+strew_status strew_compile_with(strew_runtime *runtime, const char *const *problems, size_t count,
+                                const strew_compile_options *options) {
     REQUIRE(runtime);
     if (count > 0)
         REQUIRE(problems);
-    if (flags & ~(unsigned)STREW_COMPILE_EXACT)
-        return FAIL(STREW_ERROR_ARGUMENT, "flags is %u; it must be 0 or STREW_COMPILE_EXACT",
-                    flags);
     struct settings settings;
     runtime_copy_settings(runtime, &settings);
-    struct survey survey = {
-        .catalog = {.device = runtime->device, .settings = &settings},
-        .is_exact = flags & STREW_COMPILE_EXACT,
-        .subjects = calloc(count + 1, sizeof *survey.subjects),
-    };
+    struct survey survey = {.catalog = {.device = runtime->device, .settings = &settings}};
+    TRY(read_options(options, &survey.options));
+    survey.subjects = calloc(count + 1, sizeof *survey.subjects);
     strew_status status =
         survey.subjects ? add_problems(&survey, problems, count) : FAIL_NO_MEMORY();
     if (status == STREW_OK && device_is_cuda(runtime->device))
-        status = catalog_compile(&survey.catalog, progress, user);
+        status = compile_found(&survey);
     catalog_release(&survey.catalog);
     for (size_t i = 0; i < survey.count; i++) {
         free(survey.subjects[i].call);
@@ -150,4 +204,24 @@ strew_status strew_compile(strew_runtime *runtime, const char *const *problems, 
     }
     free(survey.subjects);
     return status;
+}
+
+struct progress_relay {
+    size_t problems;
+    strew_progress_fn *progress;
+    void *user;
+};
+
+static void relay_progress(void *user, const strew_compile_state *state) {
+    const struct progress_relay *relay = user;
+    if (relay->progress && state->searched == relay->problems)
+        relay->progress(relay->user, state->done, state->kernels);
+}
+
+strew_status strew_compile(strew_runtime *runtime, const char *const *problems, size_t count,
+                           unsigned flags, strew_progress_fn *progress, void *user) {
+    struct progress_relay relay = {count, progress, user};
+    return strew_compile_with(
+        runtime, problems, count,
+        &STREW_COMPILE_OPTIONS(.flags = flags, .watch = relay_progress, .user = &relay));
 }

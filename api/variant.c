@@ -9,17 +9,18 @@
 struct dice {
     uint64_t number;
     uint64_t throws;
+    int64_t longest; /* extent that may be drawn */
 };
 
 /* In [0, sides), and always 0 for variant 0. */
 static int64_t roll(struct dice *dice, uint64_t sides) {
     dice->throws++;
-    return dice->number ? (int64_t)(XXH3_64bits(dice, sizeof *dice) % sides) : 0;
+    return dice->number ? (int64_t)(XXH3_64bits(dice, offsetof(struct dice, longest)) % sides) : 0;
 }
 
 /* Extents of 1 drop a dimension, low bits set the width of packs, middling sizes decide what fits
  * in shared memory, and huge ones the widths of keys and offsets. */
-static int64_t draw_extent(struct dice *dice) {
+static int64_t draw_any_extent(struct dice *dice) {
     static const int64_t small[] = {3, 2, 4, 8, 16};
     static const int64_t low_bits[] = {0, 0, 0, 1, 2, 4, 8};
     static const int huge_bits[] = {20, 24, 30, 30, 32};
@@ -31,6 +32,14 @@ static int64_t draw_extent(struct dice *dice) {
     int64_t bits = kind == 2 ? 5 + roll(dice, 13)
                              : huge_bits[roll(dice, sizeof huge_bits / sizeof *huge_bits)];
     return (INT64_C(1) << bits) + low_bits[roll(dice, sizeof low_bits / sizeof *low_bits)];
+}
+
+/* One that is cut short keeps its low bits, if there is room. */
+static int64_t draw_extent(struct dice *dice) {
+    int64_t extent = draw_any_extent(dice);
+    if (extent <= dice->longest)
+        return extent;
+    return dice->longest < 16 ? dice->longest : dice->longest - ((dice->longest - extent) & 15);
 }
 
 /* Rows of no elements stay so: they are how a problem asks for groups alone. */
@@ -180,10 +189,41 @@ static void draw_shapes(const struct checked_call *original, struct dice *dice,
     derive_gradients(original, dice, shapes);
 }
 
-void variant_make(const struct checked_call *original, uint64_t number, struct variant *variant) {
-    struct dice dice = {.number = number};
+static bool shapes_fit(const struct shape shapes[TENSOR_COUNT], int64_t max_elements) {
+    for (int operand = 0; operand < TENSOR_COUNT; operand++) {
+        double elements = 1; /* which cannot overflow to a small number */
+        for (int axis = 0; axis < shapes[operand].rank; axis++)
+            elements *= (double)shapes[operand].extent[axis];
+        if (elements > (double)max_elements)
+            return false;
+    }
+    return true;
+}
+
+/* The same throws again and again, each time with a lower cap on extents. The caps are uneven, so
+ * that many variants end close to the limit, where the kernels of the largest tensors are. */
+static void draw_shapes_within(const struct checked_call *original, struct dice *dice,
+                               int64_t max_elements, struct shape shapes[TENSOR_COUNT]) {
+    struct dice caps = {.number = ~dice->number};
+    uint64_t start = dice->throws;
+    for (dice->longest = max_elements;;) {
+        dice->throws = start;
+        memset(shapes, 0, TENSOR_COUNT * sizeof *shapes);
+        draw_shapes(original, dice, shapes);
+        if (dice->longest == 1 || shapes_fit(shapes, max_elements))
+            return;
+        dice->longest = dice->longest / 2 + roll(&caps, (uint64_t)dice->longest / 4 + 1);
+    }
+}
+
+void variant_make(const struct checked_call *original, uint64_t number, int64_t max_elements,
+                  struct variant *variant) {
+    struct dice dice = {.number = number, .longest = INT64_MAX};
     size_t alignment = draw_alignment(original, &dice);
-    draw_shapes(original, &dice, variant->shapes);
+    if (max_elements)
+        draw_shapes_within(original, &dice, max_elements, variant->shapes);
+    else
+        draw_shapes(original, &dice, variant->shapes);
 
     const strew_tensor *tensors[TENSOR_COUNT] = {0};
     for (int operand = 0; operand < TENSOR_COUNT; operand++) {

@@ -17,7 +17,9 @@ struct variant {
 
 /* Each number gives one variant, always the same. Their sizes favour the edges where kernels
  * change, from 0 to beyond 32 bits, so call_check refuses some. Number 0 does not depend on the
- * original's sizes and alignment. `original` has options, and no groups. */
-void variant_make(const struct checked_call *original, uint64_t number, struct variant *variant);
+ * original's sizes and alignment. `original` has options, and no groups.
+ * Unless `max_elements` is 0, the largest extents shrink until no tensor has more, if they can. */
+void variant_make(const struct checked_call *original, uint64_t number, int64_t max_elements,
+                  struct variant *variant);
 
 #endif

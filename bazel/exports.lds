@@ -77,6 +77,7 @@ local:
 
 STREW_0.2 {
 global:
+    strew_compile_with;
     strew_plan_run_fewer;
     strew_runtime_sync;
 } STREW_0.1;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/targets.h"
 #include "cli/workload.h"
 
 static enum outcome explain_call(strew_runtime *runtime, const strew_call *call, unsigned flags) {
@@ -38,26 +39,36 @@ static enum outcome explain_with_groups(strew_runtime *runtime, const struct pro
     return outcome;
 }
 
-static enum outcome explain_all(const struct arguments *arguments, struct problems *problems,
-                                strew_runtime **runtime) {
-    unsigned flags = flag_value(arguments, "source") ? STREW_EXPLAIN_SOURCE : 0;
-    TRY(problems_read(arguments, problems));
-    TRY(runtime_open(flag_value(arguments, "device"), arguments->config, runtime));
-    printf("%s: %s\n", strew_runtime_device(*runtime), strew_runtime_description(*runtime));
+static enum outcome explain_on(strew_runtime *runtime, const struct problems *problems,
+                               unsigned flags) {
+    printf("%s: %s\n", strew_runtime_device(runtime), strew_runtime_description(runtime));
     for (size_t i = 0; i < problems->count; i++) {
         const struct problem *problem = &problems->items[i];
         printf("\n%s\n", problem->text);
-        TRY(problem->groups ? explain_with_groups(*runtime, problem, flags)
-                            : explain_call(*runtime, problem->call, flags));
+        TRY(problem->groups ? explain_with_groups(runtime, problem, flags)
+                            : explain_call(runtime, problem->call, flags));
+    }
+    return DONE;
+}
+
+static enum outcome explain_all(const struct arguments *arguments, struct problems *problems,
+                                struct targets *targets) {
+    unsigned flags = flag_value(arguments, "source") ? STREW_EXPLAIN_SOURCE : 0;
+    TRY(problems_read(arguments, problems));
+    TRY(targets_open(arguments, "auto", targets));
+    for (int i = 0; i < targets->count; i++) {
+        if (i > 0)
+            putchar('\n');
+        TRY(explain_on(targets->runtimes[i], problems, flags));
     }
     return DONE;
 }
 
 static enum outcome explain(const struct arguments *arguments) {
     struct problems problems = {0};
-    strew_runtime *runtime = NULL;
-    enum outcome outcome = explain_all(arguments, &problems, &runtime);
-    strew_runtime_destroy(runtime);
+    struct targets targets = {0};
+    enum outcome outcome = explain_all(arguments, &problems, &targets);
+    targets_close(&targets);
     problems_release(&problems);
     return outcome;
 }
@@ -71,6 +82,7 @@ const struct command explain_command = {
         {
             FILE_FLAG,
             {"device", "DEVICE", "auto (default), cpu, cuda, cuda:N, or without a GPU sm_90"},
+            ARCH_FLAG,
             {"source", NULL, "add each kernel's generated source"},
         },
     .run = explain,

@@ -37,6 +37,15 @@ strew_test(
     deps = ["//cli:parts"],
 )
 
+strew_python_test(
+    name = "compile_test",
+    src = "compile_test.py",
+    data = [
+        ":program",
+        "//tests/jit:libecho13.so",
+    ],
+)
+
 [
     strew_python_test(
         name = name,

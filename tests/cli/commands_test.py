@@ -94,6 +94,11 @@ class CommandsTest(ProgramTest):
             done = self.strew("explain", "--file", "-", input=contents, status=1)
             self.assertIn(cause, done.stderr)
 
+    def test_explain_takes_architectures(self):
+        text = self.output("explain", "--arch", "sm_80,sm_90", GATHER)
+        self.assertEqual(re.findall(r"^sm_\d+", text, re.M), ["sm_80", "sm_90"])
+        self.assertEqual(text.count("strategy: "), 2)
+
     def test_explain_shows_source_on_request(self):
         plain = self.output("explain", "--device", "sm_90", GATHER)
         self.assertNotIn("__global__", plain)
@@ -107,7 +112,7 @@ class CommandsTest(ProgramTest):
     def test_compile_takes_a_recorded_manifest_and_shows_progress(self):
         manifest = b"# strew manifest 1\nscatter out=u8[9,0] index=i64[20] groups\n"
         done = self.strew("compile", "--exact", "--arch", "sm_90", "--file", "-", input=manifest)
-        self.assertRegex(done.stderr, r"sm_90: 0 of [1-9]\d* kernels")
+        self.assertRegex(done.stderr, r"sm_90: compiled 0 of [1-9]\d* missing kernels")
         self.assertRegex(done.stdout.decode(), r"sm_90: [1-9]\d* compiled")
 
     def test_a_reducer_goes_through_a_manifest_to_a_cache_that_needs_no_compiler(self):

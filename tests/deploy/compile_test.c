@@ -139,6 +139,30 @@ Test(compile, a_custom_reduction_serves_any_size) {
                    4, 6);
 }
 
+Test(compile, a_largest_size_serves_every_size_up_to_it) {
+    static const char pattern[] = "scatter out=f32[A,W]@$ index=i64[B] reduce=sum";
+    const int64_t limits[] = {700, 300000, 200000000};
+    struct rng rng = {3};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        ASSERT_OK(strew_compile_with(runtime, (const char *[]){SUM}, 1,
+                                     &STREW_COMPILE_OPTIONS(.max_elements = limits[i])));
+        restart("sm_90");
+        for (int draw = 0; draw < 2000; draw++) {
+            int64_t extents[26];
+            int64_t width = extents['W' - 'A'] =
+                (int64_t)pow((double)limits[i], rng_fraction(&rng));
+            int64_t rows = limits[i] / width;
+            for (int j = 0; j < 2; j++)
+                extents[j] = draw >> j & 1 ? rows : (int64_t)pow((double)rows, rng_fraction(&rng));
+            const char *line = spell(pattern, extents, 4 << rng_below(&rng, 3));
+            ASSERT_OK(plan(line));
+            cr_assert_eq(counter("compiles"), 0, "%s", line);
+        }
+    }
+    ASSERT_OK(plan("scatter out=f32[4294967296,8] index=i64[5000] reduce=sum"));
+    cr_assert_gt(counter("compiles"), 0);
+}
+
 Test(compile, custom_reductions_share_no_kernel_that_reduces) {
 #define CUSTOM "scatter out=f32[9] index=i64[5] reduce=custom "
     const char *problems[] = {CUSTOM "identity=0 combine=\"a\"", CUSTOM "identity=0 combine=\"b\""};
@@ -201,6 +225,12 @@ Test(compile, a_bad_problem_is_named_before_anything_is_compiled) {
     cr_assert_eq(strew_compile(runtime, problems, 2, 0, NULL, NULL), STREW_ERROR_ARGUMENT);
     ASSERT_HAS(strew_last_error(), GATHER " axis=5: ");
     cr_assert_eq(counter("compiles"), 0);
+}
+
+Test(compile, bounds_that_do_not_hold_the_kernels_are_an_error) {
+    ASSERT_OK(strew_runtime_set(runtime, "cache_max_entries", "3"));
+    cr_assert_eq(compile(GATHER, 0), STREW_ERROR_IO);
+    ASSERT_HAS(strew_last_error(), "cache_max_entries (3)");
 }
 
 Test(compile, a_folder_that_takes_nothing_is_an_error) {

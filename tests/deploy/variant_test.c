@@ -14,7 +14,7 @@ static void check_variants(strew_call call) {
     int accepted = 0;
     for (uint64_t number = 0; number < 2000; number++) {
         struct variant variant;
-        variant_make(&original, number, &variant);
+        variant_make(&original, number, number % 2 ? 0 : 100000, &variant);
         if (call_check(&variant.call, &checked) != STREW_OK) {
             const char *error = strew_last_error();
             cr_assert(strstr(error, "too large") || strstr(error, "out is empty"), "%s", error);
