@@ -59,7 +59,7 @@ static strew_status read_choice(enum option_type type, const char *value, int32_
     error_set("\"%.64s\" is not one of %s", value, choice_name(type, 0));
     for (int32_t choice = 1; choice_name(type, choice); choice++)
         error_set("%s, %s", strew_last_error(), choice_name(type, choice));
-    return FAIL(STREW_ERROR_ARGUMENT, "%s%s", strew_last_error(), nearest.hint);
+    return FAIL(STREW_ERROR_ARGUMENT, "%s%s", strew_last_error(), nearest_hint(&nearest));
 }
 
 static strew_status read_integer(enum option_type type, const char *value, void *field) {
@@ -106,8 +106,8 @@ strew_status option_read(strew_options *options, struct nearest *name, const cha
             return status ? FAIL(status, "%s: %s", option->name, strew_last_error()) : STREW_OK;
         }
     return FAIL(STREW_ERROR_ARGUMENT, "\"%.64s\" is not an option%s", name->word,
-                *name->hint ? name->hint
-                            : "; those are words such as axis=1, reduce=sum or unique");
+                *nearest_hint(name) ? nearest_hint(name)
+                                    : "; those are words such as axis=1, reduce=sum or unique");
 }
 
 strew_status strew_options_set(strew_options *options, const char *name, const char *value) {

@@ -92,7 +92,7 @@ static strew_status read_tensor(const char *text, struct owned_tensor *owned) {
             return read_layout(text + length, owned);
         }
     return REFUSE("it must start with a type such as f32, bf16 or i64, as in f32[4,3]%s",
-                  nearest.hint);
+                  nearest_hint(&nearest));
 }
 
 static strew_status read_operand(int tensor, const char *value, struct owned_tensor *owned) {
@@ -156,7 +156,7 @@ static strew_status read_op(const char *word, strew_op *op) {
     return REFUSE(
         "a problem starts with gather, gather-elements, gather-nd, scatter, "
         "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp, not \"%.64s\"%s",
-        nearest.word, nearest.hint);
+        nearest.word, nearest_hint(&nearest));
 }
 
 static strew_status read_words(char *rest, struct owned_call *owned) {

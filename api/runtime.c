@@ -40,7 +40,7 @@ static strew_status open_device(const char *name, strew_runtime *runtime) {
         return FAIL(
             STREW_ERROR_ARGUMENT,
             "\"%.64s\" is not a device: use cpu, cuda, cuda:N, auto, or a target such as sm_90%s",
-            name, nearest.hint);
+            name, nearest_hint(&nearest));
 
     strew_status status = cuda_device_create(-1, settings, counters, &runtime->device);
     if (status != STREW_ERROR_NO_DEVICE)
@@ -182,7 +182,8 @@ strew_status strew_runtime_counter(const strew_runtime *runtime, const char *nam
         }
     }
     return FAIL(STREW_ERROR_ARGUMENT, "there is no counter \"%.64s\"%s", name,
-                *nearest.hint ? nearest.hint : "; strew_counter_name lists them");
+                *nearest_hint(&nearest) ? nearest_hint(&nearest)
+                                        : "; strew_counter_name lists them");
 }
 
 strew_status strew_alloc(strew_runtime *runtime, size_t bytes, void **memory) {

@@ -63,7 +63,7 @@ static enum outcome refuse_flag(const struct option *options, int code, const ch
     for (; options->name; options++)
         if (nearest_matches(&nearest, options->name))
             return MISUSE("%s takes no value", name);
-    return MISUSE("%s is not a flag of this command%s", name, nearest.hint);
+    return MISUSE("%s is not a flag of this command%s", name, nearest_hint(&nearest));
 }
 
 static int flag_lettered(const struct command *command, int letter) {

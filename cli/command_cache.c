@@ -134,7 +134,8 @@ static enum outcome cache(const struct arguments *arguments) {
     for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
         if (nearest_matches(&nearest, actions[i].name))
             return actions[i].run(arguments->config, flag_value(arguments, "json") != NULL);
-    return MISUSE("cache takes one of list, stats, verify, prune and clear%s", nearest.hint);
+    return MISUSE("cache takes one of list, stats, verify, prune and clear%s",
+                  nearest_hint(&nearest));
 }
 
 const struct command cache_command = {

@@ -35,7 +35,7 @@ static enum outcome read_op(const struct arguments *arguments, strew_op *op) {
             return DONE;
     return MISUSE("name the operation: gather, gather-elements, gather-nd, scatter, "
                   "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp%s",
-                  nearest.hint);
+                  nearest_hint(&nearest));
 }
 
 static bool keeps_shape_of_updates(strew_op op) {
@@ -98,7 +98,7 @@ static enum outcome read_type(const char *name, strew_dtype *dtype) {
     for (*dtype = STREW_BOOL; strew_dtype_name(*dtype); (*dtype)++)
         if (nearest_matches(&nearest, strew_dtype_name(*dtype)))
             return DONE;
-    return MISUSE("--out-type is \"%s\"; give f16, f32 or f64%s", name, nearest.hint);
+    return MISUSE("--out-type is \"%s\"; give f16, f32 or f64%s", name, nearest_hint(&nearest));
 }
 
 static enum outcome load_inputs(const struct arguments *arguments, struct job *job) {

@@ -76,7 +76,7 @@ enum outcome distribution_find(const char *name, const struct distribution **dis
         }
         message_set("%s%s %s", message_get(), i ? "," : "", distributions[i].name);
     }
-    return MISUSE("%s%s", message_get(), nearest.hint);
+    return MISUSE("%s%s", message_get(), nearest_hint(&nearest));
 }
 
 const struct distribution *distribution_keeping(const struct distribution *wanted,

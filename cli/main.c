@@ -46,7 +46,7 @@ int main(int argc, char **argv) {
         return DONE;
     }
     if (argc > 1)
-        fprintf(stderr, "strew: \"%s\" is not a command%s\n", name, nearest.hint);
+        fprintf(stderr, "strew: \"%s\" is not a command%s\n", name, nearest_hint(&nearest));
     print_usage(stderr);
     return MISUSED;
 }

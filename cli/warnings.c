@@ -7,8 +7,6 @@
 
 #include "runtime/nearest.h"
 
-enum { VARIABLE_SIZE = 64, MOST_SLIPS = 2 };
-
 static const char PREFIX[] = "STREW_";
 
 enum outcome warnings_enable(strew_config *config) {
@@ -18,26 +16,25 @@ enum outcome warnings_enable(strew_config *config) {
                                           : DONE;
 }
 
-static bool names_setting(struct nearest *variable) {
-    for (size_t i = 0; strew_setting_name(i); i++) {
-        char name[VARIABLE_SIZE];
-        snprintf(name, sizeof name, "%s%s", PREFIX, strew_setting_name(i));
-        for (char *letter = name; *letter; letter++)
-            *letter = (char)toupper((unsigned char)*letter);
-        if (nearest_matches(variable, name))
+static bool names_setting(struct nearest *name) {
+    for (size_t i = 0; strew_setting_name(i); i++)
+        if (nearest_matches(name, strew_setting_name(i)))
             return true;
-    }
-    return nearest_matches(variable, "STREW_CONFIG");
+    return nearest_matches(name, "config");
 }
 
 void warn_of_misspelt_variables(void) {
     for (char **assignment = environ; *assignment; assignment++) {
         if (strncmp(*assignment, PREFIX, strlen(PREFIX)) != 0)
             continue;
-        char name[VARIABLE_SIZE];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(*assignment, "="), *assignment);
-        struct nearest variable = {.word = name};
-        if (!names_setting(&variable) && *variable.hint && variable.distance <= MOST_SLIPS)
-            fprintf(stderr, "strew: warning: %s names no setting%s\n", name, variable.hint);
+        int length = (int)strcspn(*assignment, "=");
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", length, *assignment);
+        for (char *letter = name; *letter; letter++)
+            *letter = (char)tolower((unsigned char)*letter);
+        struct nearest nearest = {.word = name + strlen(PREFIX)};
+        if (!names_setting(&nearest) && *nearest_hint(&nearest))
+            fprintf(stderr, "strew: warning: %.*s names no setting%s\n", length, *assignment,
+                    nearest_hint(&nearest));
     }
 }

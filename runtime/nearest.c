@@ -1,5 +1,6 @@
 #include "runtime/nearest.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,18 +35,32 @@ static size_t edit_distance(const char *from, size_t rows, const char *to, size_
     return edits[rows][columns];
 }
 
+/* SIZE_MAX if over half of the letters differ. */
+static size_t distance_if_near(const char *word, const char *name) {
+    size_t typed = strlen(word), known = strlen(name);
+    size_t longer = typed > known ? typed : known;
+    if (longer > LONGEST_WORD)
+        return SIZE_MAX;
+    size_t distance = edit_distance(word, typed, name, known);
+    return distance < longer && distance <= (longer + 1) / 2 ? distance : SIZE_MAX;
+}
+
 bool nearest_matches(struct nearest *nearest, const char *name) {
     if (strcmp(nearest->word, name) == 0)
         return true;
-    size_t typed = strlen(nearest->word), known = strlen(name);
-    size_t longer = typed > known ? typed : known;
-    if (longer > LONGEST_WORD)
-        return false;
-    size_t distance = edit_distance(nearest->word, typed, name, known);
-    bool is_near = distance < longer && distance <= (longer + 1) / 2;
-    if (is_near && (!nearest->hint[0] || distance < nearest->distance)) {
-        nearest->distance = distance;
-        snprintf(nearest->hint, sizeof nearest->hint, "; the nearest is \"%s\"", name);
-    }
+    if (nearest->count < NEAREST_MOST_NAMES)
+        nearest->names[nearest->count++] = name;
     return false;
+}
+
+const char *nearest_hint(struct nearest *nearest) {
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < nearest->count; i++) {
+        size_t distance = distance_if_near(nearest->word, nearest->names[i]);
+        if (distance < least)
+            snprintf(nearest->hint, sizeof nearest->hint, "; the nearest is \"%s\"",
+                     nearest->names[i]);
+        least = lesser(least, distance);
+    }
+    return nearest->hint;
 }

@@ -90,7 +90,7 @@ strew_status setting_find(const char *name, const struct setting **setting) {
         if (nearest_matches(&nearest, (*setting)->name))
             return STREW_OK;
     return FAIL(STREW_ERROR_SETTING, "unknown setting \"%.100s\"%s", name,
-                *nearest.hint ? nearest.hint : "; `strew config` lists them");
+                *nearest_hint(&nearest) ? nearest_hint(&nearest) : "; `strew config` lists them");
 }
 
 strew_status settings_change(struct settings *settings, const char *name, const char *value) {

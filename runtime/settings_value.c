@@ -38,7 +38,7 @@ static strew_status flag_parse(const char *text, bool *flag) {
     struct nearest nearest = {.word = text};
     int position = word_position(&nearest, words, COUNT_OF(words));
     if (position < 0)
-        return REFUSE("give on or off%s", nearest.hint);
+        return REFUSE("give on or off%s", nearest_hint(&nearest));
     *flag = position % 2;
     return STREW_OK;
 }
@@ -47,7 +47,7 @@ static strew_status level_parse(const char *text, strew_log_level *level) {
     struct nearest nearest = {.word = text};
     int position = word_position(&nearest, LEVELS, COUNT_OF(LEVELS));
     if (position < 0)
-        return REFUSE("give off, warning, info or debug%s", nearest.hint);
+        return REFUSE("give off, warning, info or debug%s", nearest_hint(&nearest));
     *level = (strew_log_level)position;
     return STREW_OK;
 }
@@ -158,7 +158,7 @@ static strew_status options_parse(char *text, char list[PATH_MAX]) {
         if (!option_allowed(&nearest))
             return REFUSE("%.100s is not known to keep results as they are; docs/settings.md "
                           "lists the options that are%s",
-                          option, nearest.hint);
+                          option, nearest_hint(&nearest));
         TRY(list_append(list, " ", option));
     }
     return STREW_OK;

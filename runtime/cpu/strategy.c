@@ -92,7 +92,7 @@ static strew_status strategy_find(const char *wanted, const struct strategy **st
     }
 #define X(name) " " #name
     return FAIL(STREW_ERROR_SETTING, "cpu_strategy = %s is unknown; clear it, or use one of:%s%s",
-                wanted, STRATEGIES(X), nearest.hint);
+                wanted, STRATEGIES(X), nearest_hint(&nearest));
 #undef X
 }
 

@@ -79,7 +79,7 @@ strew_status cuda_strategy_check(const char *name) {
         nearest_matches(&nearest, strategies[i]->name);
         error_set("%s %s", strew_last_error(), strategies[i]->name);
     }
-    return FAIL(STREW_ERROR_SETTING, "%s%s", strew_last_error(), nearest.hint);
+    return FAIL(STREW_ERROR_SETTING, "%s%s", strew_last_error(), nearest_hint(&nearest));
 }
 
 static const char *refusal_of(const struct strategy *strategy, const struct problem *problem,

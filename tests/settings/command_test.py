@@ -57,7 +57,7 @@ class ConfigCommandTest(ProgramTest):
     def test_a_variable_that_nearly_names_a_setting(self):
         with mock.patch.dict(os.environ, STREW_CACHE_ONYL="on", STREW_PREFIX="/opt"):
             (line,) = self.strew("config").stderr.splitlines()
-        self.assertIn('STREW_CACHE_ONYL names no setting; the nearest is "STREW_CACHE_ONLY"', line)
+        self.assertIn('STREW_CACHE_ONYL names no setting; the nearest is "cache_only"', line)
 
     def test_one_value(self):
         self.assertEqual(self.strew("config", "cache_max_bytes").stdout, b"1GiB\n")
