@@ -46,14 +46,18 @@ static bool take_integer(const char **text, int64_t *value) {
     return errno == 0;
 }
 
+static void skip_spaces(const char **text) {
+    *text += strspn(*text, " \t");
+}
+
 static bool take_list(const char **text, int64_t values[STREW_MAX_RANK], int32_t *count) {
     *count = 0;
     if (!take(text, '['))
         return false;
-    while (!take(text, ']')) {
+    for (skip_spaces(text); !take(text, ']'); skip_spaces(text)) {
         if (*count == STREW_MAX_RANK || (*count > 0 && !take(text, ',')))
             return false;
-        *text += strspn(*text, " ");
+        skip_spaces(text);
         if (!take_integer(text, &values[(*count)++]))
             return false;
     }

@@ -97,6 +97,14 @@ static const char *cut_comment(char *line) {
     return mark + 1;
 }
 
+/* "2.000" is 2 to NumPy, and 2000 to a German spreadsheet. */
+static bool may_group_thousands(const char *text) {
+    for (; (text = strchr(text, '.')); text++)
+        if (strspn(text + 1, "0123456789") == 3 && strchr(separators, text[4]))
+            return true;
+    return false;
+}
+
 static void add_edge(struct reader *reader, struct edge edge) {
     if (reader->count == reader->capacity) {
         reader->capacity = 2 * reader->capacity + 1024;
@@ -126,6 +134,9 @@ static void read_line(struct reader *reader, char *line) {
     if (!take_id(&rest, &edge.source) || !take_id(&rest, &edge.target) || *rest != '\0')
         errx(1, "%s:%zu: expected two integer ids, not \"%.60s\"; # starts a comment", reader->path,
              reader->line, line);
+    if (may_group_thousands(line))
+        errx(1, "%s:%zu: a point in \"%.60s\" may group thousands; write ids in digits alone",
+             reader->path, reader->line, line);
     add_edge(reader, reader->target_first ? (struct edge){edge.target, edge.source} : edge);
 }
 

@@ -83,6 +83,9 @@ class CommandsTest(ProgramTest):
             lines = end.join(["# two", f"{SCATTER} # one", GATHER]).encode()
             self.assertEqual(self.explained("--file", "-", input=lines), [SCATTER, GATHER])
 
+    def test_a_shape_may_have_spaces(self):
+        self.assertEqual(self.explained("gather data=f32[ 100 , 8 ] index=i64[50\t]"), [GATHER])
+
     def test_a_list_that_is_no_text_or_too_large_is_refused(self):
         largest = GATHER.encode().ljust(16 << 20)
         self.assertEqual(self.explained("--file", "-", input=largest), [GATHER])

@@ -95,6 +95,7 @@ class ExamplesTest(ProgramTest):
             ("NaN 2\n1 2\n", "-:1: expected two"),
             ("1,2\n#DIV/0!,2\n", '-:2: expected two integer ids, not "#DIV/0!,2"'),
             ("1.5 2\n", "-:1: expected two"),
+            ("2.000;7\n", '-:1: a point in "2.000;7" may group thousands'),
             ("1 2\na b\n", "-:2: expected two"),
             ("1 99999999999999999999\n", "-:1: expected two"),
             (EDGES.encode("utf-16"), "UTF-16"),
