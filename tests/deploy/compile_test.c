@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "api/handles.h"
 #include "api/plan.h"
@@ -218,6 +219,27 @@ Test(compile, progress_rises_to_the_number_of_distinct_kernels) {
     cr_assert_eq(seen[0], seen[1]);
     cr_assert_eq(seen[0], files_match("cache/*.strew").count);
     cr_assert_eq(seen[0], counter("compiles"));
+}
+
+static void count_new_thread(void *threads, strew_log_level level, const char *line) {
+    static _Thread_local bool is_counted;
+    if (level == STREW_LOG_INFO && strstr(line, "compiled") && !is_counted) {
+        is_counted = true;
+        ++*(atomic_int *)threads;
+        usleep(20000); /* any other thread would take the next kernel meanwhile */
+    }
+}
+
+Test(compile, compile_threads_bounds_the_threads_that_compile) {
+    atomic_int threads = 0;
+    strew_config_set_logger(config, count_new_thread, &threads);
+    set("log", "info");
+    set("compile_threads", "1");
+    restart("sm_90");
+    ASSERT_OK(
+        strew_compile(runtime, (const char *[]){GATHER, SUM}, 2, STREW_COMPILE_EXACT, NULL, NULL));
+    cr_assert_gt(counter("compiles"), 1);
+    cr_assert_eq(threads, 1);
 }
 
 Test(compile, a_bad_problem_is_named_before_anything_is_compiled) {

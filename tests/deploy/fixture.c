@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
+strew_config *config;
 strew_runtime *runtime;
 char warnings[4096];
 
-static strew_config *config;
 static char *explanation;
 
 static void note_warning(void *user, strew_log_level level, const char *line) {

@@ -13,6 +13,7 @@
 #define ASSERT_OK(call) cr_assert_eq(call, STREW_OK, "%s", strew_last_error())
 #define ASSERT_HAS(text, part) cr_assert(strstr(text, part), "no \"%s\" in: %s", part, text)
 
+extern strew_config *config;
 extern strew_runtime *runtime;
 extern char warnings[4096];
 
