@@ -19,5 +19,8 @@ strew_library(
     hdrs = glob(["*.h"]),
     linkopts = ["-lm"],
     visibility = ["//tests/cli:__pkg__"],
-    deps = ["//api", "//runtime:nearest"],
+    deps = [
+        "//api",
+        "//runtime:nearest",
+    ],
 )

@@ -3,8 +3,14 @@ load("//bazel:rules.bzl", "strew_library")
 # What the API and all back ends share. `alwayslink` keeps the public functions defined here.
 strew_library(
     name = "runtime",
-    srcs = glob(["*.c"], exclude = ["nearest.c"]),
-    hdrs = glob(["*.h"], exclude = ["nearest.h"]),
+    srcs = glob(
+        ["*.c"],
+        exclude = ["nearest.c"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["nearest.h"],
+    ),
     linkopts = ["-lm"],
     visibility = [
         "//api:__pkg__",

@@ -61,7 +61,9 @@ class CompileTest(ProgramTest):
         self.assertEqual(self.counts("--out shipped --set cache_only=on", GATHER), (0, compiled))
 
     def test_a_largest_size_saves_kernels(self):
-        self.assertLess(self.counts("--dry-run --max-elements 1e6", GATHER), self.counts("", GATHER))
+        self.assertLess(
+            self.counts("--dry-run --max-elements 1e6", GATHER), self.counts("", GATHER)
+        )
 
     def test_wrong_usage_compiles_nothing(self):
         for flags, cause in [

@@ -12,7 +12,8 @@
 
 /* That `address` holds these values of that type. */
 #define CHECK_VALUES(address, type, ...)                                                           \
-    CHECK(memcmp(address, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})) == 0)
+    for (size_t at = 0; at < sizeof((type[]){__VA_ARGS__}) / sizeof(type); at++)                   \
+    REQUIRE(((const type *)(address))[at] == ((type[]){__VA_ARGS__})[at], "at %zu", at)
 
 static inline void *fenced_copy(const void *bytes, size_t size) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);

@@ -79,8 +79,16 @@ class CommandsTest(ReleaseTest):
         self.assertIn("sorted  # cpu_threads=2", self.output("bench", *flags.split()))
 
     def test_tune_and_the_distributions(self):
-        names = "uniform sorted zipf sorted-zipf permutation sorted-permutation all-to-one".split()
-        flags = "--device cpu --again --distribution zipf --file problems".split()
+        names = [
+            "uniform",
+            "sorted",
+            "zipf",
+            "sorted-zipf",
+            "permutation",
+            "sorted-permutation",
+            "all-to-one",
+        ]
+        flags = ["--device", "cpu", "--again", "--distribution", "zipf", "--file", "problems"]
         text = self.output("tune", *flags, *[f"{SCATTER} distribution={name}" for name in names])
         for name in names:
             self.assertIn(f"{SCATTER} distribution={name}\n", text)
@@ -115,7 +123,7 @@ class CommandsTest(ReleaseTest):
                 self.assertEqual(self.strategy(*flags, f"--set={setting}={name}", problem), name)
 
     def test_gpu_strategies(self):
-        sums = dict.fromkeys("small tile atomic grouped".split(), f"{SCATTER} reduce=sum")
+        sums = dict.fromkeys(["small", "tile", "atomic", "grouped"], f"{SCATTER} reduce=sum")
         others = {
             "vector": GATHER,
             "private": "scatter out=f32[8] index=i64[5000] reduce=sum",
@@ -127,7 +135,7 @@ class CommandsTest(ReleaseTest):
         self.check_strategies(["--device=sm_90", *ECHO], "strategy", sums | others)
 
     def test_cpu_strategies(self):
-        names = "hashed tile private direct striped grouped".split()
+        names = ["hashed", "tile", "private", "direct", "striped", "grouped"]
         sums = dict.fromkeys(names, "scatter data=f32[100,8] index=i64[50] reduce=sum in-place")
         others = {"gather": GATHER, "ordered": "gather-elements data=f32[100] index=i64[50]"}
         self.check_strategies(["--device=cpu"], "cpu_strategy", sums | others)
