@@ -10,7 +10,7 @@
 
 enum { RECOUNT_SECONDS = 86400 }; /* a cache within its bounds is still swept this often */
 
-struct sweep {
+struct eviction {
     struct cache_usage keep; /* at most */
     bool check_contents;
     struct cache_usage removed;
@@ -43,7 +43,7 @@ static bool is_rubbish(const struct folder *folder, const struct listed *file,
 }
 
 static bool listed_remove(const struct folder *folder, struct listed *file,
-                          struct cache_usage *left, struct sweep *sweep) {
+                          struct cache_usage *left, struct eviction *sweep) {
     if (unlinkat(folder->file, file->name, 0) != 0 && errno != ENOENT)
         return folder_fail(folder, file->name, "remove");
     if (file->kind == FILE_ENTRY)
@@ -56,7 +56,8 @@ static bool listed_remove(const struct folder *folder, struct listed *file,
 }
 
 /* Leaves a true count in the ledger, unless the folder cannot be listed. */
-static bool folder_sweep(const struct folder *folder, struct ledger *ledger, struct sweep *sweep) {
+static bool folder_sweep(const struct folder *folder, struct ledger *ledger,
+                         struct eviction *sweep) {
     struct listing listing;
     if (!listing_read(folder, &listing)) {
         free(listing.files);
@@ -93,7 +94,7 @@ bool evict_for_entry(const struct folder *folder, struct ledger *ledger, uint64_
     int64_t now = time(NULL);
     bool overdue = ledger->counted < now - RECOUNT_SECONDS || ledger->counted > now + STALE_SECONDS;
     if (overdue || exceeds(ledger->usage, room)) {
-        struct sweep sweep = {
+        struct eviction sweep = {
             .keep = {low_water(bounds.entries, 1), low_water(bounds.bytes, bytes)}};
         ledger->counted = 0;
         folder_sweep(folder, ledger, &sweep); /* a file that stays is no reason to stop */
@@ -109,7 +110,7 @@ bool evict_for_entry(const struct folder *folder, struct ledger *ledger, uint64_
     return ledger_write(folder, ledger);
 }
 
-static bool cache_sweep(const struct cache *cache, struct sweep sweep,
+static bool cache_sweep(const struct cache *cache, struct eviction sweep,
                         struct cache_usage *removed) {
     struct folder folder;
     enum folder_result result = folder_open(cache, false, &folder);
@@ -127,9 +128,9 @@ static bool cache_sweep(const struct cache *cache, struct sweep sweep,
 }
 
 bool cache_prune(const struct cache *cache, struct cache_usage *removed) {
-    return cache_sweep(cache, (struct sweep){bounds_of(cache), .check_contents = true}, removed);
+    return cache_sweep(cache, (struct eviction){bounds_of(cache), .check_contents = true}, removed);
 }
 
 bool cache_clear(const struct cache *cache, struct cache_usage *removed) {
-    return cache_sweep(cache, (struct sweep){.keep = {0, 0}}, removed);
+    return cache_sweep(cache, (struct eviction){.keep = {0, 0}}, removed);
 }

@@ -21,6 +21,6 @@ strew_library(
     visibility = ["//tests/cli:__pkg__"],
     deps = [
         "//api",
-        "//runtime:nearest",
+        "//runtime/spelling",
     ],
 )

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/warnings.h"
-#include "runtime/nearest.h"
+#include "runtime/spelling/nearest.h"
 
 /* What getopt_long returns, clear of all characters. */
 enum { CODE_FIRST_FLAG = 256, CODE_SET = CODE_FIRST_FLAG + MAX_FLAGS, CODE_HELP = 'h' };

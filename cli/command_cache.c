@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/json.h"
-#include "runtime/nearest.h"
+#include "runtime/spelling/nearest.h"
 
 enum shown { SHOW_NONE, SHOW_DAMAGED, SHOW_ALL };
 

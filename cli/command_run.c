@@ -7,7 +7,7 @@
 #include "cli/npy.h"
 #include "cli/output.h"
 #include "cli/random_index.h"
-#include "runtime/nearest.h"
+#include "runtime/spelling/nearest.h"
 
 /* The files, which are the command's first flags too. */
 enum operand { INDEX, DATA, UPDATES, OFFSETS, SOURCE, WEIGHTS, OUT, ARG, COUNT, OPERANDS };

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cli/random.h"
-#include "runtime/nearest.h"
+#include "runtime/spelling/nearest.h"
 
 static double unit_interval(uint64_t bits) {
     return (double)(bits >> 11) * 0x1p-53;

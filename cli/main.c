@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "runtime/nearest.h"
+#include "runtime/spelling/nearest.h"
 
 static const struct command *const commands[] = {
 #define X(name) &name##_command,

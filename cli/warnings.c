@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/nearest.h"
+#include "runtime/spelling/nearest.h"
 
 static const char PREFIX[] = "STREW_";
 

@@ -8,16 +8,17 @@ package(default_visibility = [
 filegroup(
     name = "templates",
     srcs = glob([
-        "*.cu",
-        "*.cuh",
-        "*.h",
+        "*/*.cu",
+        "*/*.cuh",
+        "*/*.h",
     ]),
 )
 
 # Plain C that the kernels share with the code that launches them.
 strew_library(
-    name = "headers",
-    hdrs = glob(["*.h"]),
+    name = "abi",
+    hdrs = glob(["abi/*.h"]),
+    includes = ["."],  # templates name each other from here
 )
 
 # One row of C for each template: {"name", "text"},
@@ -27,7 +28,7 @@ genrule(
     outs = ["embedded.inc"],
     cmd = r"""
         for file in $(SRCS); do
-            echo "{\"$$(basename $$file)\", \"\""
+            echo "{\"$${file##*kernel_templates/}\", \"\""
             od -An -v -tx1 $$file | sed 's/ /\\x/g; s/.*/"&"/'
             echo "},"
         done > $@

@@ -1,15 +1,13 @@
-load("//bazel:rules.bzl", "strew_library")
+load("//bazel:folders.bzl", "strew_folder")
 
-strew_library(
-    name = "cpu",
-    srcs = glob(["*.c"]),
-    hdrs = glob(["*.h"]),
-    copts = ["-ftree-vectorize"],  # the loops are plain C, and GCC's -O2 would leave them scalar
-    linkopts = ["-pthread"],
-    textual_hdrs = glob(["*.inc"]),
-    visibility = [
-        "//api:__pkg__",
-        "//tests:__subpackages__",
+strew_folder(
+    copts = ["-ftree-vectorize"],
+    deps = [
+        "//runtime/base",
+        "//runtime/cpu/job",
+        "//runtime/cpu/partition",
+        "//runtime/cpu/strategies",
+        "//runtime/cpu/threads",
+        "//runtime/problem",
     ],
-    deps = ["//runtime"],
 )

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/cpu/pages.h"
-#include "runtime/cpu/pool.h"
-#include "runtime/error.h"
+#include "runtime/base/error.h"
+#include "runtime/cpu/job/pages.h"
+#include "runtime/cpu/threads/pool.h"
 
 enum { ALLOCATION_ALIGNMENT = 256 };
 

@@ -2,9 +2,9 @@
 #ifndef STREW_RUNTIME_CPU_DEVICE_H
 #define STREW_RUNTIME_CPU_DEVICE_H
 
-#include "runtime/backend.h"
-#include "runtime/bad_index.h"
-#include "runtime/cpu/job.h"
+#include "runtime/base/bad_index.h"
+#include "runtime/cpu/job/job.h"
+#include "runtime/problem/backend.h"
 
 struct cpu_device {
     struct device base;

@@ -1,18 +1,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "runtime/base/error.h"
 #include "runtime/cpu/device.h"
-#include "runtime/cpu/float_mode.h"
-#include "runtime/cpu/index.h"
-#include "runtime/cpu/offsets.h"
-#include "runtime/cpu/pages.h"
-#include "runtime/cpu/pool.h"
-#include "runtime/cpu/strategy.h"
-#include "runtime/error.h"
+#include "runtime/cpu/job/pages.h"
+#include "runtime/cpu/partition/index.h"
+#include "runtime/cpu/partition/offsets.h"
+#include "runtime/cpu/strategies/decision.h"
+#include "runtime/cpu/threads/float_mode.h"
+#include "runtime/cpu/threads/pool.h"
 
 struct cpu_step {
     struct step base;
-    struct choice choice;
+    struct decision decision;
     bool prepares_pages;
 };
 
@@ -31,23 +31,23 @@ strew_status cpu_step_create(struct device *device, const struct problem *proble
     struct cpu_step *created = malloc(sizeof *created);
     if (!created)
         return FAIL_NO_MEMORY();
-    strew_status status = strategy_choose(problem, &allowance, &created->choice);
+    strew_status status = decision_make(problem, &allowance, &created->decision);
     if (status != STREW_OK) {
         free(created);
         return status;
     }
     created->base = (struct step){
         .device = device,
-        .strategy = created->choice.strategy->name,
-        .workspace_size = (size_t)created->choice.workspace_size,
+        .strategy = created->decision.way->name,
+        .workspace_size = (size_t)created->decision.workspace_size,
         .alignment = 1, /* the loops ask no more of an address than its elements do */
     };
     created->prepares_pages =
         settings->cpu_huge_pages &&
-        pages_written(problem, &created->choice.recipe) / HUGE_PAGE_BYTES >= 2;
+        pages_written(problem, &created->decision.recipe) / HUGE_PAGE_BYTES >= 2;
     /* Starting a thread allocates, which a run must not. */
     if (cpu->pool)
-        pool_reserve(cpu->pool, recipe_peak_workers(&created->choice.recipe));
+        pool_reserve(cpu->pool, recipe_peak_workers(&created->decision.recipe));
     *step = &created->base;
     return STREW_OK;
 }
@@ -59,10 +59,9 @@ void cpu_step_destroy(struct step *step) {
 strew_status cpu_step_explain(const struct step *step, const struct settings *settings,
                               bool with_source, struct text *text) {
     (void)settings, (void)with_source;
-    const struct choice *choice = &((const struct cpu_step *)step)->choice;
-    const struct recipe *recipe = &choice->recipe;
-    text_append(text, "why: %s\n", choice->reason);
-    text_append(text, "how: %s\n", choice->strategy->summary);
+    const struct decision *decision = &((const struct cpu_step *)step)->decision;
+    const struct recipe *recipe = &decision->recipe;
+    decision_explain(decision, text);
     text_append(text, "threads: %d of %d\n", recipe_peak_workers(recipe), recipe->threads);
     text_append(text,
                 "loops: %s, width %" PRId64 ", lines %" PRId64 " (%" PRId64 " side by side)\n",
@@ -74,12 +73,12 @@ static bool job_find_bad(const struct job *job, struct bad_index *bad) {
     const struct problem *problem = job->problem;
     const struct buffers *buffers = job->buffers;
     if (job->met_bad_index && !problem->has_groups &&
-        (problem->fused.offsets_dtype ? offsets_find_bad(problem, buffers->offsets, bad)
-                                      : index_find_bad(problem, buffers->index, bad)))
+        (problem->type.offsets ? offsets_find_bad(problem, buffers->offsets, bad)
+                               : index_find_bad(problem, buffers->index, bad)))
         return true;
     if (job->bad_source == INT64_MAX)
         return false;
-    *bad = source_describe(problem, buffers->source, job->bad_source);
+    *bad = source_describe(problem, buffers->source_index, job->bad_source);
     return true;
 }
 
@@ -94,7 +93,7 @@ static void queue_note_bad_index(struct cpu_queue *queue, const struct job *job)
 static strew_status run_recipe(const struct step *step, const struct recipe *recipe,
                                struct queue *queue, const struct problem *problem,
                                const struct buffers *buffers) {
-    const struct choice *choice = &((const struct cpu_step *)step)->choice;
+    const struct decision *decision = &((const struct cpu_step *)step)->decision;
     struct job job = {.recipe = recipe,
                       .problem = problem,
                       .buffers = buffers,
@@ -114,9 +113,9 @@ static strew_status run_recipe(const struct step *step, const struct recipe *rec
         job.workspace += recipe->workers * recipe->spill_bytes;
     }
     if (((const struct cpu_step *)step)->prepares_pages)
-        pages_prepare(&job, choice->strategy->writes_in_order);
+        pages_prepare(&job, problem->direction == DIRECTION_GATHER && !recipe->shares_lines);
     uint64_t mode = float_mode_enter();
-    choice->strategy->run(&job);
+    decision->way->strategy->run(&job);
     float_mode_leave(mode);
 
     queue_note_bad_index((struct cpu_queue *)queue, &job);
@@ -128,7 +127,7 @@ __attribute__((noinline)) static strew_status run_fewer_places(const struct cpu_
                                                                struct queue *queue,
                                                                const struct problem *problem,
                                                                const struct buffers *buffers) {
-    struct recipe recipe = step->choice.recipe;
+    struct recipe recipe = step->decision.recipe;
     recipe_set_places(&recipe, problem);
     return run_recipe(&step->base, &recipe, queue, problem, buffers);
 }
@@ -136,7 +135,7 @@ __attribute__((noinline)) static strew_status run_fewer_places(const struct cpu_
 strew_status cpu_step_run(const struct step *base, struct queue *queue,
                           const struct problem *problem, const struct buffers *buffers) {
     const struct cpu_step *step = (const struct cpu_step *)base;
-    return problem->place.size < step->choice.recipe.places
+    return problem->place.size < step->decision.recipe.places
                ? run_fewer_places(step, queue, problem, buffers)
-               : run_recipe(base, &step->choice.recipe, queue, problem, buffers);
+               : run_recipe(base, &step->decision.recipe, queue, problem, buffers);
 }

@@ -1,30 +1,12 @@
-load("//bazel:rules.bzl", "strew_library")
+load("//bazel:folders.bzl", "strew_folder")
 
-strew_library(
-    name = "cuda",
-    srcs = glob(["**/*.c"]),
-    hdrs = glob(["**/*.h"]),
-    visibility = [
-        "//api:__pkg__",
-        "//tests:__subpackages__",
-    ],
+strew_folder(
     deps = [
-        "//cache",
-        "//kernel_templates:headers",
-        "//runtime",
-        "//runtime/jit",
-        "@strew_cuda//:headers",
-        "@strew_system//:xxhash",
-    ],
-)
-
-# The table of functions alone, for the host driver that serves them.
-strew_library(
-    name = "driver_table",
-    hdrs = ["driver.h"],
-    visibility = ["//tests:__subpackages__"],
-    deps = [
-        "//include:headers",
-        "@strew_cuda//:headers",
+        "//runtime/base",
+        "//runtime/cuda/driver",
+        "//runtime/cuda/queue",
+        "//runtime/cuda/strategies",
+        "//runtime/cuda/tuning",
+        "//runtime/problem",
     ],
 )

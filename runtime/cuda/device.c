@@ -1,42 +1,18 @@
 /* Opening and closing a device, and its table of operations. */
-#include "runtime/cuda/device.h"
+#include "runtime/cuda/driver/context.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/cuda/capture.h"
-#include "runtime/cuda/kernels.h"
-#include "runtime/cuda/pointers.h"
-#include "runtime/cuda/queue.h"
+#include "runtime/base/error.h"
+#include "runtime/base/lock.h"
+#include "runtime/cuda/driver/kernels.h"
+#include "runtime/cuda/queue/capture.h"
+#include "runtime/cuda/queue/pointers.h"
+#include "runtime/cuda/queue/queue.h"
 #include "runtime/cuda/step.h"
-#include "runtime/error.h"
-#include "runtime/lock.h"
 
 enum { OLDEST_SM = 75 };
-
-strew_status cuda_alloc(struct device *device, size_t bytes, void **memory) {
-    struct context_scope scope;
-    TRY(context_enter_relaxed(cuda_device_of(device), &scope));
-    CUdeviceptr address = 0;
-    strew_status status = DRIVER(scope.driver, mem_alloc, &address, bytes);
-    if (status == STREW_ERROR_MEMORY)
-        error_set("out of device memory: %s has no room for %zu more bytes", device->name, bytes);
-    status = context_leave(&scope, status);
-    *memory = pointer_from(address);
-    if (status != STREW_OK && address) {
-        cuda_free(device, *memory);
-        *memory = NULL;
-    }
-    return status;
-}
-
-void cuda_free(struct device *device, void *memory) {
-    struct context_scope scope;
-    if (!memory || context_enter_relaxed(cuda_device_of(device), &scope) != STREW_OK)
-        return;
-    scope.driver->mem_free(address_of(memory));
-    context_leave(&scope, STREW_OK);
-}
 
 static void release(struct cuda_device *device) {
     kernels_unload(device);
@@ -94,7 +70,8 @@ static strew_status device_sync(struct device *base) {
     TRY(context_leave(&scope,
                       driver_check(scope.driver, scope.driver->context_sync(), "context_sync")));
     library_lock();
-    device->sync_finished = most(device->sync_finished, number);
+    if (device->sync_finished < number)
+        device->sync_finished = number;
     library_unlock();
     return STREW_OK;
 }
@@ -162,11 +139,18 @@ static strew_status describe(struct cuda_device *device) {
         {&gpu->shared_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
         {&gpu->shared_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
         {&gpu->threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+        {&gpu->clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE},
+        {&gpu->memory_clock_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE},
+        {&gpu->memory_bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH},
     };
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
         TRY(DRIVER(&device->driver, device_get_attribute, facts[i].value, facts[i].attribute,
                    device->handle));
     gpu->sm = 10 * major + minor;
+    if (gpu->memory_clock_khz <= 0 || gpu->memory_bus_bits <= 0) { /* as on some integrated GPUs */
+        gpu->memory_clock_khz = gpu_typical(gpu->sm).memory_clock_khz;
+        gpu->memory_bus_bits = gpu_typical(gpu->sm).memory_bus_bits;
+    }
 
     char model[256] = "";
     TRY(DRIVER(&device->driver, device_get_name, model, sizeof model, device->handle));

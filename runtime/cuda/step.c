@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/cuda/kernels.h"
-#include "runtime/cuda/queue.h"
-#include "runtime/cuda/tuning.h"
-#include "runtime/error.h"
+#include "runtime/base/error.h"
+#include "runtime/cuda/driver/kernels.h"
+#include "runtime/cuda/queue/queue.h"
+#include "runtime/cuda/strategies/ranking.h"
+#include "runtime/cuda/tuning/tuning.h"
 
 struct cuda_step {
     struct step base;
@@ -40,12 +41,12 @@ static strew_status fall_back(struct cuda_device *device, const struct problem *
     char message[ERROR_MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s", strew_last_error());
     step->is_fallback = true;
-    for (int place = step->tuned.strategy ? 0 : 1; place < step->ranking.serving; place++) {
+    for (int place = step->tuned.way ? 0 : 1; place < step->ranking.serving; place++) {
         struct choice choice = ranking_choice(&step->ranking, place, settings);
         strew_status status = adopt(device, problem, settings, choice, step);
         if (status == STREW_OK)
-            log_line(settings, STREW_LOG_INFO, "using the strategy %s, since %s",
-                     choice.strategy->name, message);
+            log_line(settings, STREW_LOG_INFO, "using the strategy %s, since %s", choice.way->name,
+                     message);
         if (!lacks_kernel(status))
             return status;
     }
@@ -59,7 +60,7 @@ static strew_status choose(struct cuda_device *device, const struct problem *pro
     step->tuned = tuning_find(device, problem, settings, &step->ranking);
     step->is_fallback = false;
     struct choice best =
-        step->tuned.strategy ? step->tuned : ranking_choice(&step->ranking, 0, settings);
+        step->tuned.way ? step->tuned : ranking_choice(&step->ranking, 0, settings);
     strew_status status = adopt(device, problem, settings, best, step);
     /* A template that does not compile must not hide behind another strategy. */
     if (lacks_kernel(status) && !jit_can_compile(device->jit, settings, kernels_target(device)))
@@ -79,7 +80,7 @@ strew_status cuda_step_create(struct device *device, const struct problem *probl
     }
     made->base = (struct step){
         .device = device,
-        .strategy = made->schedule.strategy->name,
+        .strategy = made->schedule.way->name,
         .workspace_size = made->schedule.workspace_size,
         .alignment = made->schedule.alignment,
     };
@@ -96,7 +97,7 @@ strew_status cuda_step_explain(const struct step *base, const struct settings *s
     const struct cuda_step *step = (const struct cuda_step *)base;
     const struct schedule *schedule = &step->schedule;
     ranking_explain(&step->ranking, text);
-    if (step->tuned.strategy) {
+    if (step->tuned.way) {
         text_append(text, "tuned: a record for this card chose ");
         choice_describe(step->tuned, text);
         text_append(text, "\n");
@@ -115,14 +116,19 @@ strew_status cuda_step_explain(const struct step *base, const struct settings *s
 static strew_status enqueue(const struct cuda_step *step, struct cuda_queue *queue,
                             const struct problem *problem, const struct buffers *buffers) {
     struct cuda_device *device = cuda_device_of(step->base.device);
-    struct run run = {problem, &step->schedule, &device->gpu, *buffers, queue, step->functions};
     bool has_workspace = buffers->workspace && step->base.workspace_size > 0;
     void *scratch = NULL;
     TRY(cuda_queue_reserve(queue, has_workspace ? 0 : step->base.workspace_size, &scratch));
-    if (!has_workspace)
-        run.buffers.workspace = scratch;
-    TRY(run_start(&run));
-    return step->schedule.strategy->enqueue(&run);
+    struct run run; /* too large to clear for every call */
+    run.problem = problem;
+    run.schedule = &step->schedule;
+    run.gpu = &device->gpu;
+    run.groups = &buffers->groups;
+    run.workspace = has_workspace ? buffers->workspace : scratch;
+    run.queue = queue;
+    run.functions = step->functions;
+    TRY(run_begin(&run, buffers));
+    return step->schedule.way->strategy->enqueue(&run);
 }
 
 strew_status cuda_step_run(const struct step *step, struct queue *queue,

@@ -2,7 +2,7 @@
 #ifndef STREW_RUNTIME_CUDA_STEP_H
 #define STREW_RUNTIME_CUDA_STEP_H
 
-#include "runtime/backend.h"
+#include "runtime/problem/backend.h"
 
 strew_status cuda_step_create(struct device *device, const struct problem *problem,
                               struct terms terms, struct step **step);

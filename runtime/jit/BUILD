@@ -1,22 +1,12 @@
-load("//bazel:rules.bzl", "strew_library")
+load("//bazel:folders.bzl", "strew_folder")
 
-strew_library(
-    name = "jit",
-    srcs = glob(["*.c"]),
-    hdrs = glob(["*.h"]),
-    linkopts = [
-        "-ldl",
-        "-pthread",
-    ],
-    visibility = [
-        "//api:__pkg__",
-        "//runtime:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+strew_folder(
     deps = [
         "//cache",
-        "//kernel_templates:embedded",
-        "//runtime",
-        "@strew_cuda//:headers",
+        "//runtime/base",
+        "//runtime/jit/disk",
+        "//runtime/jit/nvrtc",
+        "//runtime/jit/source",
+        "//runtime/settings",
     ],
 )

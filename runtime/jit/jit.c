@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/error.h"
-#include "runtime/jit/disk.h"
+#include "runtime/base/error.h"
+#include "runtime/base/lock.h"
+#include "runtime/jit/disk/disk.h"
 #include "runtime/jit/kernel.h"
-#include "runtime/jit/locate.h"
 #include "runtime/jit/memo.h"
+#include "runtime/jit/nvrtc/locate.h"
 #include "runtime/jit/workers.h"
-#include "runtime/lock.h"
 
 struct jit {
     struct counters *counters;
@@ -20,7 +20,7 @@ struct jit {
     struct nvrtc nvrtc;
 };
 
-struct job {
+struct compilation {
     struct kernel kernel;
     struct kernel_image image;
     bool is_unstored; /* compiled here, and the disk did not take it */
@@ -34,7 +34,7 @@ struct build {
     const struct settings *settings;
     struct disk disk;
     enum jit_mode mode;
-    struct job *jobs;
+    struct compilation *jobs;
     size_t count;
     int64_t deadline_ms; /* for others' compiles; 0 passes over those kernels instead */
 };
@@ -82,11 +82,11 @@ static strew_status compiler_load(struct jit *jit) {
     return STREW_OK;
 }
 
-static bool job_pending(const struct job *job) {
+static bool job_pending(const struct compilation *job) {
     return !job->image.bytes && job->status == STREW_OK;
 }
 
-static void job_fail(struct job *job, strew_status status) {
+static void job_fail(struct compilation *job, strew_status status) {
     job->status = status;
     snprintf(job->message, sizeof job->message, "%s", strew_last_error());
 }
@@ -100,7 +100,8 @@ static size_t pending_count(const struct build *build) {
 
 /* With no way to compile, any compiler's code will do, and that of an earlier architecture of the
  * same generation. `failure` and the current message say why there is no way. */
-static strew_status job_make_do(const struct build *build, struct job *job, strew_status failure) {
+static strew_status job_make_do(const struct build *build, struct compilation *job,
+                                strew_status failure) {
     struct kernel *kernel = &job->kernel;
     char label[sizeof kernel->label], reason[ERROR_MESSAGE_SIZE];
     snprintf(label, sizeof label, "%s", kernel->label);
@@ -119,7 +120,7 @@ static strew_status job_make_do(const struct build *build, struct job *job, stre
     return FAIL(failure, "the kernel %s is not cached, and %s", label, reason);
 }
 
-static strew_status job_compile(const struct build *build, struct job *job) {
+static strew_status job_compile(const struct build *build, struct compilation *job) {
     struct jit *jit = build->jit;
     const struct kernel *kernel = &job->kernel;
     int64_t start_ms = cache_clock_ms();
@@ -141,7 +142,7 @@ static strew_status job_compile(const struct build *build, struct job *job) {
 }
 
 /* Looks again, as a peer may have finished meanwhile. The first look has reported any trouble. */
-static bool job_refetch(const struct build *build, struct job *job) {
+static bool job_refetch(const struct build *build, struct compilation *job) {
     struct cache quiet = build->disk.cache;
     quiet.report = NULL;
     return build->mode != JIT_RECOMPILE &&
@@ -152,7 +153,7 @@ static int64_t wait_left_ms(const struct build *build) {
     return build->deadline_ms ? build->deadline_ms - cache_clock_ms() : 0;
 }
 
-static strew_status job_claim_and_compile(const struct build *build, struct job *job,
+static strew_status job_claim_and_compile(const struct build *build, struct compilation *job,
                                           bool is_alone) {
     struct cache_claim claim;
     is_alone &= cache_claim(&build->disk.cache, job->kernel.key, wait_left_ms(build), &claim);
@@ -171,7 +172,7 @@ static strew_status job_claim_and_compile(const struct build *build, struct job 
 
 /* A thread holds the locks of one kernel at a time: first against threads, then against processes.
  */
-static strew_status job_attempt(const struct build *build, struct job *job) {
+static strew_status job_attempt(const struct build *build, struct compilation *job) {
     struct memo_item *item;
     TRY(memo_find(&build->jit->memo, job->kernel.key, &item));
     if (!memo_lock(item, wait_left_ms(build)))
@@ -187,7 +188,7 @@ static strew_status job_attempt(const struct build *build, struct job *job) {
 
 static void job_run(void *context, size_t i) {
     const struct build *build = context;
-    struct job *job = &build->jobs[i];
+    struct compilation *job = &build->jobs[i];
     strew_status status = job_pending(job) ? job_attempt(build, job) : STREW_OK;
     if (status != STREW_OK)
         job_fail(job, status);
@@ -197,7 +198,7 @@ static void job_run(void *context, size_t i) {
 static void jobs_run(struct build *build) {
     enum { BASE_STACK = 32 << 20, STACK_PER_CHARACTER = 8 << 10 };
     size_t longest = 0;
-    for (const struct job *job = build->jobs; job < build->jobs + build->count; job++)
+    for (const struct compilation *job = build->jobs; job < build->jobs + build->count; job++)
         if (job->kernel.spec->reducer && strlen(job->kernel.spec->reducer) > longest)
             longest = strlen(job->kernel.spec->reducer);
     size_t stack = BASE_STACK + STACK_PER_CHARACTER * longest;
@@ -251,7 +252,7 @@ static void jobs_finish(struct build *build, int driver_version) {
         jobs_compile(build);
 }
 
-static void job_count(const struct build *build, const struct job *job) {
+static void job_count(const struct build *build, const struct compilation *job) {
     if (build->mode == JIT_RECOMPILE || build->mode == JIT_LOOK || job_pending(job))
         return;
     counters_add(build->jit->counters,
@@ -260,7 +261,7 @@ static void job_count(const struct build *build, const struct job *job) {
         log_line(build->settings, STREW_LOG_INFO, "found %s in the cache", job->kernel.label);
 }
 
-static strew_status job_outcome(const struct job *job) {
+static strew_status job_outcome(const struct compilation *job) {
     const char *problem = job->kernel.spec->problem;
     if (job->status == STREW_OK)
         return STREW_OK;

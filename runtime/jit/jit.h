@@ -5,32 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/counters.h"
-#include "runtime/settings.h"
-#include "runtime/text.h"
-
-/* The generated source is any reducer, then a #define for each of `defines`, then
- * `#define KERNEL strew_<name>`, then `#include "<name>.cu"`. The first two fields tell kernels
- * apart. The others may be NULL, and are read only while a kernel is built. */
-struct kernel_spec {
-    const char *name;         /* of the template; a static string */
-    char defines[512];        /* "ELEMENT=f32 REDUCE=Sum RANK=2"; no value holds a space */
-    const char *reducer;      /* the source of a custom reduction */
-    const char *reducer_type; /* its T, as C++ spells it */
-    const char *problem;      /* for a failure to name */
-};
-
-struct jit_target {
-    int sm;             /* 90 for sm_90 */
-    int driver_version; /* as cuDriverGetVersion gives it; 0 if there is no driver */
-};
-
-/* A cubin, or PTX with its final NUL. Release `bytes` with free(). */
-struct kernel_image {
-    void *bytes;
-    size_t size;
-    bool from_cache;
-};
+#include "runtime/base/counters.h"
+#include "runtime/base/text.h"
+#include "runtime/jit/source/spec.h"
+#include "runtime/settings/settings.h"
 
 enum jit_mode {
     JIT_CACHED_OR_COMPILE,

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 /* The key names the architecture asked for, not the one compiled for: only NVRTC knows that. */
 strew_status kernel_retarget(struct kernel *kernel, int sm, const struct settings *settings) {
@@ -57,7 +57,8 @@ static bool text_save(const char *path, const struct text *text) {
 void kernel_dump(const struct kernel *kernel, const struct settings *settings) {
     char digest[CACHE_DIGEST_SIZE], path[PATH_MAX + NAME_MAX];
     cache_digest(kernel->key, strlen(kernel->key), digest);
-    snprintf(path, sizeof path, "%s/%s-%.12s.cu", settings->dump_dir, kernel->spec->name, digest);
+    snprintf(path, sizeof path, "%s/%s-%.12s.cu", settings->dump_dir,
+             spec_entry_point(kernel->spec).chars + strlen("strew_"), digest);
     struct text text = {0};
     text_append(&text, "// %s\n// %s %s\n", kernel->label, COMPILE_OPTIONS,
                 settings->nvrtc_options);

@@ -3,7 +3,7 @@
 #define STREW_RUNTIME_JIT_KERNEL_H
 
 #include "cache/cache.h"
-#include "runtime/jit/compile.h"
+#include "runtime/jit/nvrtc/compile.h"
 
 struct kernel {
     const struct kernel_spec *spec;

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "runtime/error.h"
-#include "runtime/lock.h"
+#include "runtime/base/error.h"
+#include "runtime/base/lock.h"
 
 struct memo_item {
     struct memo_item *next;

@@ -13,7 +13,7 @@ strew_test(
     ],
     deps = [
         "//api",
-        "//runtime",
+        "//api/deploy",
     ],
 )
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/cuda/kernels.h"
-#include "runtime/cuda/strategy.h"
+#include "runtime/cuda/driver/kernels.h"
+#include "runtime/cuda/strategies/ranking.h"
 #include "tests/support/lowered.h"
 #include "tests/support/require.h"
 #include "tests/support/rng.h"
@@ -86,7 +86,7 @@ static void check_grid(const int64_t *entries, const char *more, void (*check)(i
 static void expect_one_launch_if_small(int sm) {
     if (traffic_of(&problem).gathered <= 64 << 10)
         cr_expect(schedule.kernel_count == 1 && schedule.workspace_size == 0,
-                  "sm_%d, %s: %s has %d kernels", sm, line, schedule.strategy->name,
+                  "sm_%d, %s: %s has %d kernels", sm, line, schedule.way->name,
                   schedule.kernel_count);
 }
 
@@ -135,7 +135,7 @@ static void choose_grouped(int places, const char *out_strides, int entries,
                          places, out_strides, entries, update_strides, entries),
             "%s", strew_last_error());
     choose_for(90);
-    REQUIRE(strcmp(schedule.strategy->name, "grouped") == 0, "%s", schedule.strategy->name);
+    REQUIRE(strcmp(schedule.way->name, "grouped") == 0, "%s", schedule.way->name);
 }
 
 static enum cell_order order_of(int places, const char *out_strides, int entries,

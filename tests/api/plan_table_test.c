@@ -1,5 +1,5 @@
 /* The plans that a stream keeps for direct calls. */
-#include "api/handles.h"
+#include "api/run/stream.h"
 #include "tests/api/fixture.h"
 
 API_SUITE(plan_table);

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -70,6 +73,9 @@ void file_save(const char *path, const void *bytes, size_t size) {
 }
 
 void file_save_text(const char *path, const char *text) {
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%s", path);
+    mkdir(dirname(folder), 0777); /* it is mostly there already */
     file_save(path, text, strlen(text));
 }
 

@@ -127,6 +127,8 @@ static void server_open(struct server *server, const struct outputs *start) {
     REQUIRE_OK(strew_runtime_create("cuda", rig.config, &server->runtime));
     REQUIRE_OK(strew_stream_wrap(server->runtime, server->native, &server->stream));
     plan_cache_write(server);
+    /* Batches this small need no scratch unless they are sorted. */
+    REQUIRE_OK(strew_runtime_set(server->runtime, "strategy", "grouped"));
 }
 
 static void server_close(struct server *server) {

@@ -26,6 +26,22 @@ FORCED(private, IN_INDEX_ORDER)
 FORCED(direct, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(striped, IN_INDEX_ORDER, REDUCES_IN_OUT)
 FORCED(grouped, .ops = SCATTERS)
+#define FED(name, extras, ...)                                                                     \
+    X(fed_##name##_##extras, .strategy = #name, .families = 100, .cases = 2, IN_INDEX_ORDER,       \
+      .may_have = (extras), __VA_ARGS__)
+#define FED_INTO_OUT(name)                                                                         \
+    FED(name, WITH_LOADS, .reductions = ~ONLY(STREW_MEAN),                                         \
+        .dtypes = ONLY(STREW_F64) | ONLY(STREW_I32))                                               \
+    FED(name, WITH_ARG, .has = WITH_SOURCE | WITH_COUNT, .reductions = ONLY(STREW_ASSIGN),         \
+        .no_batch = true, .max_lines = 2)
+#define FED_INTO_SHEETS(name)                                                                      \
+    FED(name, WITH_LOADS, .reductions = ~ONLY(STREW_ASSIGN))                                       \
+    FED(name, WITH_ARG, .has = WITH_SOURCE | WITH_COUNT, .reductions = SUM_MIN_MAX,                \
+        .no_batch = true, .max_lines = 2)
+FED_INTO_OUT(direct)
+FED_INTO_OUT(striped)
+FED_INTO_SHEETS(tile)
+FED_INTO_SHEETS(private)
 #define FEW_ENTRIES                                                                                \
     .strategy = "hashed", .ops = SCATTERS, .reductions = ~ONLY(STREW_ASSIGN), .groups = NEVER,     \
     .no_batch = true, .max_entries = 255

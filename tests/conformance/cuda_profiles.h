@@ -6,6 +6,11 @@
 
 #define ODD_ROWS .odd_rows = true, .ops = ONLY(STREW_SCATTER), .dtypes = NARROW_TYPES
 
+/* Any load and store. */
+#define FUSED_ON(way, count, extras)                                                               \
+    .strategy = (way), .families = (count), .cases = 4, .ops = ONLY(STREW_SCATTER),                \
+    .has = (extras), .groups = NEVER, .may_have = WITH_ANY & ~WITH_OFFSETS
+
 #define CUDA_PROFILES(X)                                                                           \
     COMMON_PROFILES(X)                                                                             \
     X(vector_gather, .strategy = "vector", .families = 12, .ops = GATHERS)                         \
@@ -31,6 +36,31 @@
       .reductions = ONLY(STREW_ASSIGN), .dtypes = WORD_TYPES, .max_lines = 2, .groups = NEVER)     \
     X(small, .strategy = "small", .families = 12, .ops = SCATTERS, .max_entries = 1024,            \
       .no_batch = true, .groups = NEVER)                                                           \
+    X(fused_vector, FUSED_ON("vector", 5, WITH_SOURCE), .unique = ALWAYS)                          \
+    X(fused_small, FUSED_ON("small", 8, WITH_SOURCE), .max_entries = 1024)                         \
+    X(fused_small_runs, FUSED_ON("small", 3, WITH_SOURCE), .max_entries = 1024, .long_group = 64,  \
+      .unique = NEVER, .deterministic = ALWAYS, .dtypes = ONLY(STREW_F32))                         \
+    X(fused_tile, FUSED_ON("tile", 8, WITH_SOURCE), .max_places = 2000, .deterministic = NEVER,    \
+      .dtypes = NARROW_TYPES)                                                                      \
+    X(fused_tile_gather, .strategy = "tile", .families = 2, .ops = GATHERS, .max_places = 2000,    \
+      .has = WITH_CONVERSION, .dtypes = FLOAT_TYPES)                                               \
+    X(fused_private, FUSED_ON("private", 4, WITH_ARG), .max_places = 128, .max_lines = 8,          \
+      .reductions = ONLY(STREW_MIN) | ONLY(STREW_MAX), .dtypes = NARROW_TYPES)                     \
+    X(fused_atomic, .strategy = "atomic", .families = 5, .ops = ONLY(STREW_SCATTER),               \
+      .has = WITH_WEIGHTS, .may_have = WITH_SOURCE, .reductions = SUM_MIN_MAX,                     \
+      .dtypes = ONLY(STREW_F32) | ONLY(STREW_F64), .deterministic = NEVER, .groups = NEVER)        \
+    X(fused_staged, FUSED_ON("staged", 4, WITH_COUNT), .max_places = 8,                            \
+      .reductions = ONLY(STREW_SUM) | ONLY(STREW_MEAN), .deterministic = NEVER,                    \
+      .dtypes = FLOAT_TYPES)                                                                       \
+    X(fused_ranked, FUSED_ON("ranked", 4, WITH_ARG), .max_places = 8,                              \
+      .reductions = ONLY(STREW_MIN) | ONLY(STREW_MAX), .dtypes = NARROW_TYPES)                     \
+    X(fused_winner, FUSED_ON("winner", 5, WITH_SOURCE), .reductions = ONLY(STREW_ASSIGN))          \
+    X(fused_marked, .strategy = "marked", .families = 4, .ops = ONLY(STREW_SCATTER),               \
+      .has = WITH_SOURCE, .may_have = WITH_ARG | WITH_WEIGHTS | WITH_CONVERSION,                   \
+      .reductions = ONLY(STREW_ASSIGN), .dtypes = WORD_TYPES, .groups = NEVER)                     \
+    X(fused_grouped, FUSED_ON("grouped", 6, WITH_SOURCE))                                          \
+    X(fused_grouped_arg, FUSED_ON("grouped", 3, WITH_ARG), .long_group = 64, .unique = NEVER,      \
+      .reductions = WINNERS)                                                                       \
     X(custom_small, .strategy = "small", .families = 3, CUSTOM, .dtypes = REAL_TYPES,              \
       .ops = SCATTERS, .max_entries = 1024, .no_batch = true, .groups = NEVER)                     \
     X(custom_vector, .strategy = "vector", .families = 2, CUSTOM, .dtypes = REAL_TYPES,            \

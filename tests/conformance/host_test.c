@@ -24,8 +24,9 @@ static const struct host_card NO_CACHE = {.sm = 90,
                                           .l2_size = 8,
                                           .memory = 1 << 30};
 
-X(linked_messages, .card = &NO_CACHE, .families = 4, .ops = ONLY(STREW_SCATTER), .sorted = NEVER,
-  .has = WITH_SOURCE | WITH_WEIGHTS, .dtypes = ONLY(STREW_F32) | ONLY(STREW_BF16))
+X(linked_messages, .strategy = "grouped", .card = &NO_CACHE, .families = 4,
+  .ops = ONLY(STREW_SCATTER), .sorted = NEVER, .has = WITH_SOURCE | WITH_WEIGHTS,
+  .dtypes = ONLY(STREW_F32) | ONLY(STREW_BF16))
 
 X(staged_in_two_passes, .card = &NO_CACHE, .strategy = "staged", .families = 4, .ops = SCATTERS,
   .max_places = 8, .deterministic = NEVER, .groups = NEVER)

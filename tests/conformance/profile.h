@@ -32,6 +32,7 @@ enum extra {
     WITH_ARG = 8,
     WITH_COUNT = 16,
     WITH_CONVERSION = 32,
+    WITH_LOADS = WITH_SOURCE | WITH_WEIGHTS | WITH_CONVERSION,
     WITH_ANY = 63
 };
 

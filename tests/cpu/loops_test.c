@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "runtime/cpu/loops.h"
+#include "runtime/cpu/loops/loops.h"
 #include "tests/support/number.h"
 
 enum { HALVES = 1 << 16 };

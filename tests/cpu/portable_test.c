@@ -1,5 +1,5 @@
 /* The conformance suite on the loops that a processor without AVX2 gets. */
-#include "runtime/cpu/loops.h"
+#include "runtime/cpu/loops/loops.h"
 #include "tests/conformance/suite.h"
 
 /* The linker puts this in place of loops_best. */

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/cpu/loops.h"
+#include "runtime/cpu/loops/loops.h"
 #include "tests/support/number.h"
 #include "tests/support/rng.h"
 

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <pthread.h>
 
-#include "runtime/cpu/job.h"
+#include "runtime/cpu/job/job.h"
 #include "tests/cpu/fixture.h"
 
 enum { MAX_WORKERS = 7, MAX_ITEMS = 1000 };

@@ -13,7 +13,7 @@ strew_test(
     deps = [
         "//api",
         "//cache",
-        "//runtime/cuda",
+        "//api/deploy",
         "//tests/cache:sandbox",
         "//tests/support:basics",
     ],
@@ -28,7 +28,7 @@ strew_test(
     data = ["//tests/host_driver:libhost_driver.so"] + glob(["golden/*"]),
     deps = [
         "//cache",
-        "//runtime/cuda",
+        "//api/deploy",
         "//tests/cache:sandbox",
         "//tests/support:cuda",
         "//tests/support:errand",

@@ -5,9 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "api/handles.h"
-#include "api/plan.h"
-#include "runtime/cuda/device.h"
+#include "api/run/plan.h"
+#include "runtime/cuda/driver/context.h"
 #include "tests/deploy/fixture.h"
 #include "tests/support/rng.h"
 
@@ -47,12 +46,13 @@ static strew_status plan_with_groups(const char *line) {
     if (status != STREW_OK)
         return status;
     int64_t entries = call->index->shape[0], places = call->out->shape[0];
-    status = plan_create_for_groups(runtime, call->index, places, NULL, &made);
+    struct checked_call build;
+    ASSERT_OK(call_check_groups(call->index, places, NULL, &build));
+    status = plan_create_within(runtime, &build, ANY_ROOM, &made);
     strew_plan_destroy(made);
     if (status == STREW_OK) {
-        strew_groups groups = {.index_shape = {1, {entries}},
-                               .destinations = places,
-                               .order.dtype = problem_groups_dtype(entries, places)};
+        strew_groups groups = {
+            .shape = {{1, {entries}}, places, problem_groups_dtype(entries, places)}};
         strew_options options = *call->options;
         options.groups = &groups;
         call->options = &options;
@@ -91,7 +91,8 @@ static void check_any_size(const char *pattern, int least_alignment, int64_t com
     restart("sm_90");
     plan_at_random(pattern, least_alignment, 1);
     restart("sm_90");
-    cuda_device_of(runtime->device)->gpu = (struct gpu){90, 14, 5 << 20, 99 << 10, 100 << 10, 1536};
+    cuda_device_of(runtime->device)->gpu =
+        (struct gpu){90, 14, 5 << 20, 99 << 10, 100 << 10, 1536, 1500000, 7000000, 128};
     plan_at_random(pattern, least_alignment, 2);
 }
 
@@ -297,8 +298,8 @@ Test(compile, no_fallback_breaks_a_promise_of_determinism) {
 Test(compile, a_broken_template_does_not_hide_behind_a_fallback) {
     cache_only_the_grouped_strategy();
     cr_assert_eq(mkdir("templates", 0700), 0);
-    file_save_text("templates/atomic_pass.cuh", "#define ECHO_FAIL\n");
-    file_save_text("templates/tile_reduce.cu", "#define ECHO_FAIL\n");
+    file_save_text("templates/atomic/pass.cuh", "#define ECHO_FAIL\n");
+    file_save_text("templates/tile/reduce.cu", "#define ECHO_FAIL\n");
     set("template_dir", "templates");
     restart("sm_90");
     cr_assert_eq(plan(SUM), STREW_ERROR_COMPILER);
@@ -311,7 +312,9 @@ Test(compile, missing_kernels_of_groups_are_named_by_a_line_that_builds_them) {
     strew_index_rules rules = {.bounds = STREW_BOUNDS_SKIP};
     strew_plan *made = NULL;
     ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));
-    cr_assert_eq(plan_create_for_groups(runtime, &index, 9, &rules, &made), STREW_ERROR_NOT_CACHED);
+    struct checked_call build;
+    ASSERT_OK(call_check_groups(&index, 9, &rules, &build));
+    cr_assert_eq(plan_create_within(runtime, &build, ANY_ROOM, &made), STREW_ERROR_NOT_CACHED);
     cr_assert_eq(strncmp(strew_last_error(), line, strlen(line)), 0, "%s", strew_last_error());
 
     restart("sm_90");

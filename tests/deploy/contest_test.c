@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/handles.h"
-#include "runtime/cuda/contest.h"
-#include "runtime/error.h"
+#include "api/run/stream.h"
+#include "runtime/base/error.h"
+#include "runtime/cuda/tuning/contest.h"
 #include "tests/support/lowered.h"
 #include "tests/support/rig.h"
 
@@ -41,7 +41,9 @@ static strew_status hold_contest(const char *line, struct result *results) {
     rig.host->card.multiprocessors = 132;
     cr_assert(rig_start(&rig));
     cr_assert(lowered_from(&problem, "%s", line));
-    runtime_copy_settings(rig.runtime, &settings);
+    const struct settings *held = runtime_hold_settings(rig.runtime);
+    settings = *held;
+    settings_release(held);
     strew_status status = contest_run(&(struct contest){
         rig.stream->queue, &problem, line, &settings, false, look_up_time, results, &text});
     (void)snprintf(report, sizeof report, "%s", text.chars);

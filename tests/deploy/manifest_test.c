@@ -143,7 +143,7 @@ Test(manifest, refills_a_folder_after_a_template_has_changed) {
     ASSERT_OK(compile(recorded, 0));
 
     cr_assert_eq(mkdir("templates", 0700), 0);
-    file_save_text("templates/primitives.cuh", "// a later version\n");
+    file_save_text("templates/base/primitives.cuh", "// a later version\n");
     set("template_dir", "templates");
     restart("sm_90");
     ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));

@@ -1,5 +1,5 @@
 /* A call's variants keep its optional operands, in shapes that fit. */
-#include "api/variant.h"
+#include "api/deploy/variant.h"
 #include "tests/deploy/fixture.h"
 
 #define LIST(...) ((int64_t[]){__VA_ARGS__})
@@ -15,13 +15,13 @@ static void check_variants(strew_call call) {
     for (uint64_t number = 0; number < 2000; number++) {
         struct variant variant;
         variant_make(&original, number, number % 2 ? 0 : 100000, &variant);
-        if (call_check(&variant.call, &checked) != STREW_OK) {
+        if (call_check(&variant.whole.call, &checked) != STREW_OK) {
             const char *error = strew_last_error();
             cr_assert(strstr(error, "too large") || strstr(error, "out is empty"), "%s", error);
             continue;
         }
         accepted++;
-        for (int operand = 0; operand < VIEW_COUNT; operand++) {
+        for (int operand = 0; operand < OPERAND_COUNT; operand++) {
             cr_assert_eq(checked.views[operand].dtype, original.views[operand].dtype);
             cr_assert_eq(checked.views[operand].shape.rank, original.views[operand].shape.rank);
         }

@@ -1,5 +1,6 @@
 /* What is prepared in one process and used in another. A new runtime stands for the restart. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "tests/gpu/fixture.h"
 
@@ -73,12 +74,14 @@ Test(deploy, an_edited_template_takes_effect_without_a_rebuild) {
     run_errand(300, 77);
 
     char path[PATH_MAX + 32];
-    (void)snprintf(path, sizeof path, "%s/scatter_small.cu", rig.cache_dir);
+    (void)snprintf(path, sizeof path, "%s/small", rig.cache_dir);
+    cr_assert_eq(mkdir(path, 0777), 0);
+    (void)snprintf(path, sizeof path, "%s/small/scatter.cu", rig.cache_dir);
     FILE *file = fopen(path, "w");
     cr_assert(file);
-    (void)fputs("#include \"total.cuh\"\n"
-                "extern \"C\" __global__ void __launch_bounds__(1024) KERNEL(Tensors tensors) {\n"
-                "    if (threadIdx.x == 0 && blockIdx.x == 0) *(float *)tensors.out = 42;\n"
+    (void)fputs("#include \"reduce/store.cuh\"\n"
+                "extern \"C\" __global__ void __launch_bounds__(1024) KERNEL(Operands all) {\n"
+                "    if (threadIdx.x == 0 && blockIdx.x == 0) *(float *)all.out = 42;\n"
                 "}\n",
                 file);
     cr_assert_eq(fclose(file), 0);

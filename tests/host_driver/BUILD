@@ -13,7 +13,7 @@ strew_library(
 strew_library(
     name = "functions",
     hdrs = ["functions.h"],
-    deps = ["//runtime/cuda:driver_table"],
+    deps = ["//runtime/cuda/driver:table"],
 )
 
 strew_library(

@@ -34,6 +34,10 @@ OWN_FILES(X)
 #endif
 
 static void write_file(int folder, const char *name, const char *text) {
+    char subfolder[NAME_MAX];
+    (void)snprintf(subfolder, sizeof subfolder, "%.*s", (int)strcspn(name, "/"), name);
+    REQUIRE(!strchr(name, '/') || mkdirat(folder, subfolder, 0700) == 0 || errno == EEXIST, "%s",
+            name);
     int file = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     REQUIRE(file >= 0 && write(file, text, strlen(text)) == (ssize_t)strlen(text), "%s", name);
     close(file);
@@ -55,7 +59,7 @@ static bool run_compiler(int folder, int sm) {
     /* With -fwhole-program a template's static arrays are local, and so get ASan's gaps. */
     char *const arguments[] = {"g++",
                                "-std=c++17",
-
+                               "-I.",
                                "-pipe",
                                "-fPIC",
                                "-shared",
@@ -95,10 +99,10 @@ bool compiler_build(const struct source_file *files, int count, int sm, struct b
     REQUIRE(folder >= 0, "%s", path);
     for (int i = 0; i < count; i++)
         write_file(folder, i == 0 ? "program" : files[i].name, files[i].text);
-        /* The twin takes the place of the real primitives. */
 #define X(symbol, file) write_file(folder, file, symbol);
     OWN_FILES(X)
 #undef X
+    write_file(folder, "base/primitives.cuh", "#include <primitives.cuh>\n"); /* the twin */
     write_file(folder, "main.cc",
                "#include \"prelude.cuh\"\n#include \"program\"\n#include \"trampoline.cuh\"\n");
 

@@ -51,6 +51,13 @@ static int attribute_value(CUdevice_attribute attribute) {
         return card->shared_per_block;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
         return card->l2_size;
+    /* An H100's clocks, and its share of the memory bus for each multiprocessor. */
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
+        return 1980000;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+        return 2619000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+        return 5120 * card->multiprocessors / 132;
     case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
         return 0;
     default:

@@ -2,7 +2,7 @@
 #ifndef STREW_TESTS_HOST_DRIVER_FUNCTIONS_H
 #define STREW_TESTS_HOST_DRIVER_FUNCTIONS_H
 
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/driver/driver.h"
 
 #define ALL_DRIVER_FUNCTIONS(X)                                                                    \
     DRIVER_FUNCTIONS(X)                                                                            \

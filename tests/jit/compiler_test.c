@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/jit/locate.h"
+#include "runtime/jit/nvrtc/locate.h"
 #include "tests/jit/fixture.h"
 
 JIT_SUITE(compiler);

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "runtime/settings_table.h"
+#include "runtime/settings/table.h"
 #include "tests/support/require.h"
 
 struct settings settings;

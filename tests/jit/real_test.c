@@ -17,7 +17,7 @@ TestSuite(real, .init = real_start, .fini = sandbox_leave);
 
 Test(real, products_round_before_they_are_added) {
     file_save_text("templates/real.cu",
-                   "#include \"primitives.cuh\"\n"
+                   "#include \"base/primitives.cuh\"\n"
                    "f32 sum(const f32 *x) { return x[0] * x[1] + x[2]; }\n"
                    "extern \"C\" __global__ void KERNEL(f32 *x) { *x = sum(x); }\n");
     target = (struct jit_target){990, 99000}; /* PTX can be read */

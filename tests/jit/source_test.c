@@ -51,12 +51,12 @@ Test(source, the_key_covers_no_path) {
 }
 
 Test(source, built_in_templates_serve_unless_a_file_overrides_them) {
-    file_save_text("templates/second.cu", "#include \"primitives.cuh\"\n");
+    file_save_text("templates/second.cu", "#include \"base/primitives.cuh\"\n");
     cr_assert_eq(build("second", ""), STREW_OK);
     ASSERT_HAS(code, "__syncthreads");
-    file_save_text("templates/primitives.cuh", "\xef\xbb\xbfint mine;\r\n");
+    file_save_text("templates/base/primitives.cuh", "\xef\xbb\xbfint mine;\r\n");
     cr_assert_eq(build("second", ""), STREW_OK);
-    ASSERT_HAS(code, "header primitives.cuh\nint mine;");
+    ASSERT_HAS(code, "header base/primitives.cuh\nint mine;");
 }
 
 Test(source, a_missing_template_or_folder_is_named) {

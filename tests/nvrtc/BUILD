@@ -15,7 +15,7 @@ strew_test(
     deps = [
         "//api",
         "//kernel_templates:embedded",
-        "//runtime/cuda",
+        "//api/deploy",
         "//tests/support:basics",
         "//tests/support:rig",
         "@strew_system//:xxhash",

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "api/compile.h"
+#include "api/deploy/compile.h"
 #include "tests/support/folder.h"
 #include "tests/support/require.h"
 #include "tests/support/rig.h"
@@ -47,7 +47,7 @@ static const char *const PROBLEMS[] = {
     "scatter data=bf16[100,8] index=i64[500] weights=f32[500] grad-data grad-weights REDUCE",
 };
 
-enum { MOST_TRAITS = 24 };
+enum { MOST_TRAITS = 32 };
 
 struct candidate {
     struct kernel_spec spec;
@@ -141,10 +141,10 @@ static void add_trait(struct candidate *candidate, uint64_t hash) {
 
 /* A define must show in each template that takes it, unless shared headers alone read it. */
 static struct candidate candidate_of(const struct kernel_spec *spec, int sm) {
-    static const char in_headers[] = " WORD LANES INDEX COMPONENTS INPUT SOURCE WEIGHT ";
-    static const char plain[] =
-        " ELEMENT INPUT_WORD THREADS RANK ENTRY_RANK DESTINATION_RANK "
-        "SLICE_RANK PLACE_RANK REDUCER IDENTITY STILL Y_TYPE A_TYPE B_TYPE ";
+    static const char in_headers[] = " WORD LANES INDEX COMPONENTS INPUT SOURCE_TYPE WEIGHTS_TYPE ";
+    static const char plain[] = " ELEMENT INPUT_WORD THREADS RANK ENTRY_RANK DESTINATION_RANK "
+                                "SLICE_RANK PLACE_RANK REDUCER IDENTITY STILL DATA_TYPE ARG_TYPE "
+                                "ARRIVALS_TYPE OFFSETS_TYPE ";
     struct candidate candidate = {*spec, 0, {0}};
     uint64_t template = hash_word(spec->name, 0);
     const char *element = strstr(spec->defines, "ELEMENT=");

@@ -12,7 +12,7 @@ strew_test(
     data = ["//docs:settings.md"],
     deps = [
         "//api",
-        "//runtime",
+        "//api/deploy",
         "//tests/cache:sandbox",
         "//tests/support:basics",
     ],
@@ -30,7 +30,7 @@ strew_fuzz_test(
     seconds = 2,
     seeds = ["seed.ini"],
     deps = [
-        "//runtime",
+        "//api/deploy",
         "//tests/support:basics",
     ],
 )

@@ -2,8 +2,8 @@
  */
 #include <string.h>
 
-#include "runtime/settings_file.h"
-#include "runtime/settings_table.h"
+#include "runtime/settings/file.h"
+#include "runtime/settings/table.h"
 #include "tests/support/require.h"
 
 static strew_status pair_check(void *user, const char *name, const char *value,

@@ -1,7 +1,7 @@
 /* Names and values. */
 #include <stdio.h>
 
-#include "runtime/settings_table.h"
+#include "runtime/settings/table.h"
 #include "tests/settings/fixture.h"
 
 SETTINGS_SUITE(value);

@@ -78,6 +78,6 @@ strew_library(
     hdrs = ["lowered.h"],
     deps = [
         "//api",
-        "//runtime",
+        "//api/deploy",
     ],
 )

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/lower.h"
+#include "api/lower/passes.h"
 #include "strew.h"
 
 bool lowered_from(struct problem *problem, const char *format, ...) {
@@ -16,13 +16,13 @@ bool lowered_from(struct problem *problem, const char *format, ...) {
 
     strew_call *call = NULL;
     struct checked_call checked;
-    struct problem problems[MAX_PROBLEMS];
-    int count = 0;
+    struct passes passes = {0};
     bool is_lowered = strew_call_parse(line, &call, NULL) == STREW_OK &&
                       call_check(call, &checked) == STREW_OK &&
-                      call_lower(&checked, problems, &count) == STREW_OK && count > 0;
+                      passes_make(&checked, &passes) == STREW_OK && passes.count > 0;
     if (is_lowered)
-        *problem = problems[count - 1];
+        *problem = passes.list[passes.count - 1].problem;
+    free(passes.list);
     free(call);
     return is_lowered;
 }

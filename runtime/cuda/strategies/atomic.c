@@ -1,22 +1,16 @@
 /* atomic: updates go straight to their cells. It wins on narrow rows, where a sort costs more than
- * the data, and on calls small enough that launches dominate. */
+ * the data, and on calls small enough that launches dominate.
+ *
+ * Where the store is a plain accumulation, the cells are those of out. Otherwise they are a *stage*
+ * in scratch, which packs a state for each cell in out's order, and is then stored. */
+#include <stdlib.h>
 #include <string.h>
 
-#include "runtime/cuda/strategies/atomics.h"
-#include "runtime/cuda/strategy.h"
-#include "runtime/dtype.h"
-#include "runtime/error.h"
+#include "runtime/base/dtype.h"
+#include "runtime/cuda/partition/shares.h"
+#include "runtime/cuda/strategies/strategy.h"
 
-static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
-    (void)gpu;
-    const char *reason = refuse_unless_free_order(problem);
-    if (reason)
-        return reason;
-    if (problem->reduce == STREW_ASSIGN || problem->reduce == STREW_MEAN)
-        return "an atomic cannot assign a row or take a mean";
-    return strew_dtype_size(problem->dtype) < 4 ? "it would accumulate in fewer than 32 bits"
-                                                : NULL;
-}
+enum { COMBINE, SETTLE, CLEAR };
 
 static enum exclusion exclusion_of(const struct problem *problem) {
     static const unsigned char zero[sizeof problem->fill];
@@ -25,81 +19,190 @@ static enum exclusion exclusion_of(const struct problem *problem) {
     if (problem->start != START_FILL || problem->reduce != STREW_SUM ||
         memcmp(problem->fill, zero, sizeof zero) != 0)
         return EXCLUDE_BY_TOUCH;
-    return dtype_is_integer(problem->dtype) ? EXCLUDE_NOTHING : EXCLUDE_BY_WATCH;
+    return dtype_is_integer(problem->type.out) ? EXCLUDE_NOTHING : EXCLUDE_BY_WATCH;
 }
 
-static bool has_vector_atomics(const struct problem *problem, const struct gpu *gpu) {
-    return problem->dtype == STREW_F32 && problem->reduce == STREW_SUM && gpu->sm >= 90;
+static bool has_vector_atomics(const struct task *task) {
+    return task->problem->type.out == STREW_F32 && task->problem->reduce == STREW_SUM &&
+           task->gpu->sm >= 90 && !task->in_scratch;
 }
 
 /* Whether out is so small and plain that a phase starts it faster than a kernel of its own. */
 static bool starts_in_phase(const struct problem *problem) {
+    if (problem->start == START_IN_PLACE || cell_count(problem) > 1 << 21)
+        return false;
     struct dim_set cells;
     problem_cells(problem, &cells);
-    return problem->start != START_IN_PLACE && cells.rank <= 1 && cells.size <= 1 << 21;
+    return cells.rank <= 1;
 }
 
-static bool has_phases(const struct problem *problem) {
-    return starts_in_phase(problem) || exclusion_of(problem) != EXCLUDE_NOTHING;
+/* A standing shows by itself whether an update arrived. */
+static bool stage_counts(const struct problem *problem) {
+    return !problem->type.arg || problem->type.count;
 }
 
-static double estimate(const struct problem *problem, const struct gpu *gpu) {
-    size_t size = strew_dtype_size(problem->dtype);
-    int lanes = has_vector_atomics(problem, gpu) && problem->slice.size % 2 == 0 ? 2 : 1;
+static size_t stage_cell_bytes(const struct problem *problem) {
+    return state_bytes(problem) + stage_counts(problem) * sizeof(unsigned);
+}
+
+/* Where states and counts would crowd each other out of the L2 cache, each gets a pass of its own.
+ */
+static bool counts_apart(const struct problem *problem, const struct gpu *gpu) {
+    double cells = traffic_of(problem).reach / (double)strew_dtype_size(problem->type.out);
+    return stage_counts(problem) && miss_rate(gpu, cells * (double)stage_cell_bytes(problem)) > 0;
+}
+
+static struct bid bid_staged(const struct task *task) {
+    const struct problem *problem = task->problem;
+    uint64_t room = ((15 << 20) + 40 * (uint64_t)entry_count(problem)) / stage_cell_bytes(problem);
+    REFUSE_IF(problem->entry.size > UINT32_MAX, "it counts in 32 bits");
+    REFUSE_IF(!is_dense(problem) || cell_count(problem) > room, "out is too large to stage");
+    double operations = problem->reduce == STREW_PROD      ? 4
+                        : !stage_counts(problem)           ? 1.5
+                        : counts_apart(problem, task->gpu) ? 2.5
+                                                           : 1.6;
+    double stage = (double)(cell_count(problem) * stage_cell_bytes(problem));
+    return (struct bid){
+        .time = 2 * LAUNCH_TIME +
+                stream_time(task->gpu, (problem->type.arg ? 3 : 2) * stage + task->traffic.table) +
+                shares_time(task, operations, state_bytes(problem), false)};
+}
+
+static struct bid bid(const struct task *task) {
+    const struct problem *problem = task->problem;
+    const char *refusal = refuse_unless_free_order(problem);
+    REFUSE_IF(refusal, refusal);
+    if (task->in_scratch)
+        return bid_staged(task);
+    size_t size = strew_dtype_size(problem->type.out);
+    REFUSE_IF(problem->reduce == STREW_MEAN || problem_has_tallies(problem) ||
+                  accumulator_bytes(problem) != size,
+              "out cannot hold this reduction's state");
+    bool has_vectors = has_vector_atomics(task) && problem->slice.size % 2 == 0;
     double operations = problem->reduce == STREW_SUM    ? 1
                         : problem->reduce == STREW_PROD ? 2.5
                                                         : 1.3;
-    double start = starts_in_phase(problem) ? PHASE_TIME + leftover_time(problem, gpu)
-                                            : start_time(problem, gpu);
-    double time = start + atomics_time(problem, gpu, operations, size, lanes);
+    double time = shares_time(task, operations, size, has_vectors) +
+                  (starts_in_phase(problem) ? PHASE_TIME + leftover_time(task) : start_time(task));
     enum exclusion exclusion = exclusion_of(problem);
     if (exclusion == EXCLUDE_BY_TOUCH)
-        return time + atomics_time(problem, gpu, 1.1, size, lanes) - LAUNCH_TIME + PHASE_TIME;
-    return exclusion == EXCLUDE_BY_WATCH ? time + PHASE_TIME : time;
+        time += shares_time(task, 1.1, size, has_vectors) - LAUNCH_TIME;
+    return (struct bid){.time = time + (exclusion == EXCLUDE_NOTHING ? 0 : PHASE_TIME)};
 }
 
-static void prepare(const struct problem *problem, const struct gpu *gpu,
-                    struct schedule *schedule) {
-    schedule_pick_units(schedule, problem, has_vector_atomics(problem, gpu) ? WIDEST_PACK : 1);
+static struct partials_argument lay_out_stage(const struct problem *problem,
+                                              struct carver *carver) {
+    struct partials_argument stage = {.cells = cell_count(problem), .splits = 1};
+    stage.states = carve(carver, stage.cells, state_bytes(problem));
+    if (stage_counts(problem))
+        stage.arrivals = carve(carver, stage.cells, sizeof *stage.arrivals);
+    return stage;
+}
+
+static void prepare_stage(const struct problem *problem, struct schedule *schedule) {
+    struct dim_set cells;
+    struct carver carver = {0};
+    problem_cells(problem, &cells);
+    spec_define_rank(schedule_add(schedule, "atomic/settle", problem, TAKES_VALUES), "RANK",
+                     &cells);
+    if (!problem->type.arg) /* zeros are an empty standing */
+        schedule_add(schedule, "atomic/clear", problem, TAKES_VALUES);
+    lay_out_stage(problem, &carver);
+    schedule->workspace_size = carver.size;
+}
+
+static void prepare(const struct task *task, struct schedule *schedule) {
+    const struct problem *problem = task->problem;
+    enum exclusion exclusion = exclusion_of(problem);
+    bool starts = !task->in_scratch && starts_in_phase(problem);
+    if (!task->in_scratch) /* Phase 0 starts out, 1 is the atomics, and an exclusion adds one. */
+        schedule->phases =
+            (struct phases_argument){starts ? 0 : 1, exclusion == EXCLUDE_NOTHING ? 1 : 2};
+    bool has_phases = schedule->phases.first < schedule->phases.last;
+    schedule_pick_units(schedule, problem, has_vector_atomics(task) ? WIDEST_PACK : 1);
     struct kernel_spec *spec =
-        schedule_add(schedule, has_phases(problem) ? "scatter_phased" : "scatter_atomic", problem,
-                     TAKES_INDEX | TAKES_REDUCE);
-    spec_define_ranks(spec, problem, RANK_GATHERED | RANK_PLACE);
-    spec_define_number(spec, "STAGED", false);
-    if (has_phases(problem))
-        spec_define_number(spec, "EXCLUSION", (int)exclusion_of(problem));
-    if (exclusion_of(problem) == EXCLUDE_BY_WATCH)
+        schedule_add(schedule, has_phases ? "atomic/phased" : "atomic/scatter", problem,
+                     TAKES_INDEX | TAKES_VALUES | FLAT_RANKS);
+    spec_define_number(spec, "STAGED", task->in_scratch && stage_counts(problem));
+    if (has_phases)
+        spec_define_number(spec, "EXCLUSION", exclusion);
+    if (task->in_scratch)
+        prepare_stage(problem, schedule);
+    else if (exclusion == EXCLUDE_BY_WATCH)
         schedule->workspace_size = 16;
-    if (!starts_in_phase(problem))
+    if (!task->in_scratch && !starts)
         schedule_add_start(schedule, problem);
 }
 
-/* Phase 0 starts out, and an exclusion adds one phase to that of the atomics. */
-static strew_status enqueue_phases(const struct run *run) {
-    enum exclusion exclusion = exclusion_of(run->problem);
-    struct phases_argument phases = {starts_in_phase(run->problem) ? 0 : 1,
-                                     exclusion == EXCLUDE_NOTHING ? 1 : 2};
-    struct atomic_pass pass;
-    atomics_lay_out(run, true, &pass);
-    /* The watch is never cleared: a stale match only costs a pass that changes nothing. */
-    if (exclusion == EXCLUDE_BY_WATCH)
-        pass.atomic.zero_watch = run->buffers.workspace;
+static strew_status enqueue_pass(struct run *run, void *states, unsigned *arrivals) {
+    struct shares shares;
+    run->operands.all.out = states;
+    shares_lay_out(run, false, &shares);
+    shares.atomic.arrivals = arrivals;
+    return LAUNCH(run, COMBINE, shares.grid, &run->operands, &run->index, shares.items.axes,
+                  shares.places.axes, &shares.atomic);
+}
 
-    struct dim_set cell_dims;
+/* The product of the extents of the dimensions that lie closer together in out than `stride`. */
+static int64_t size_within(const struct dim_set *set, int64_t stride) {
+    int64_t size = 1;
+    for (int i = 0; i < set->rank; i++)
+        size *= llabs(set->dims[i].stride[OPERAND_OUT]) < llabs(stride) ? set->dims[i].extent : 1;
+    return size;
+}
+
+/* Runs the passes as a scatter whose out is the stage. */
+static strew_status fill_stage(struct run run, struct partials_argument stage) {
+    const struct problem *problem = run.problem;
+    struct problem staged = *problem;
+    struct dim_set *sets[] = {&staged.batch, &staged.place, &staged.slice};
+    for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++) {
+        for (int i = 0; i < sets[set]->rank; i++) {
+            int64_t *stride = &sets[set]->dims[i].stride[OPERAND_OUT];
+            *stride = size_within(&problem->batch, *stride) *
+                      size_within(&problem->place, *stride) * size_within(&problem->slice, *stride);
+        }
+    }
+    run.problem = &staged;
+    bool is_apart = counts_apart(problem, run.gpu);
+    if (is_apart)
+        TRY(enqueue_pass(&run, NULL, stage.arrivals));
+    return enqueue_pass(&run, stage.states, is_apart ? NULL : stage.arrivals);
+}
+
+static strew_status enqueue_staged(struct run *run) {
+    struct carver carver = {.base = run->workspace};
+    struct partials_argument stage = lay_out_stage(run->problem, &carver);
+    struct grid grid = {.blocks = divide_up(stage.cells, MERGE_THREADS), .threads = MERGE_THREADS};
+    if (stage.cells > 0)
+        TRY(run->problem->type.arg ? run_zero(run, carver.base, carver.size)
+                                   : LAUNCH(run, CLEAR, grid, &stage));
+    TRY(fill_stage(*run, stage));
     struct walk cells;
-    problem_cells(run->problem, &cell_dims);
-    walk_packs(&cells, &cell_dims, run->schedule->units);
+    walk_cells(&cells, run->problem, run->units);
+    return LAUNCH(run, SETTLE, grid, &run->operands, cells.axes, &stage);
+}
+
+static strew_status enqueue(struct run *run) {
+    struct phases_argument phases = run->schedule->phases;
+    if (run->schedule->in_scratch)
+        return enqueue_staged(run);
+    if (phases.first == phases.last)
+        return enqueue_pass(run, run->operands.all.out, NULL);
+    struct shares shares;
+    struct walk cells;
+    shares_lay_out(run, true, &shares);
+    walk_cells(&cells, run->problem, run->units);
+    /* A sum that meets -0 writes the call's number here, to ask for a pass that corrects signs. If
+     * old bytes match by chance that pass is harmless, so nothing clears them. */
+    shares.atomic.zero_watch = run->workspace;
     if (phases.first == 0)
-        pass.grid.blocks =
-            most(pass.grid.blocks,
+        shares.grid.blocks =
+            most(shares.grid.blocks,
                  least(divide_up(cells.size, ATOMIC_THREADS),
                        run_cooperative_blocks(run, ATOMIC_THREADS, ATOMIC_RESIDENT_THREADS)));
-    return LAUNCH_PHASES(run, 0, pass.grid, &phases, &pass.tensors, &pass.index, pass.items.axes,
-                         pass.places.axes, &pass.atomic, cells.axes);
+    return LAUNCH_PHASES(run, COMBINE, shares.grid, &phases, &run->operands, &run->index,
+                         shares.items.axes, shares.places.axes, &shares.atomic, cells.axes);
 }
 
-static strew_status enqueue(const struct run *run) {
-    return has_phases(run->problem) ? enqueue_phases(run) : atomics_launch(run, 0, NULL);
-}
-
-const struct strategy atomic_strategy = {"atomic", refusal, estimate, prepare, enqueue};
+const struct gpu_strategy atomic_strategy = {bid, prepare, enqueue};

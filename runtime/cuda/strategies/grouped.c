@@ -1,19 +1,7 @@
 /* grouped: sort by destination, then reduce each group in the deterministic order and write its
  * cell once. It serves every scatter, and its time hardly depends on skew. */
-#include <math.h>
-
-#include "runtime/cuda/strategies/grouping.h"
-#include "runtime/cuda/strategy.h"
-#include "runtime/error.h"
-
-static const char *refusal(const struct problem *problem, const struct gpu *gpu) {
-    (void)gpu;
-    if (problem->direction == DIRECTION_GATHER)
-        return "it only scatters";
-    bool has_work = problem->direction == DIRECTION_GROUP || problem->entry.size > 0 ||
-                    problem_is_fused(problem);
-    return has_work ? NULL : "there are no entries";
-}
+#include "runtime/cuda/partition/grouping.h"
+#include "runtime/cuda/strategies/strategy.h"
 
 enum { NARROW_COLUMNS = 4 };
 
@@ -39,40 +27,52 @@ static enum cell_order order_for(const struct problem *problem, const struct gpu
                                                                                         : AS_IN_OUT;
 }
 
-/* One narrow pack is too little for a thread to show for finding its group's entries. Only the
- * plainest kernels have the registers for more. Down the columns of out, more would only multiply
- * what the L2 cache must hold. */
+/* Finding a group's entries costs more than reducing one narrow pack, so a thread then reduces
+ * four. Only the plainest kernels have the registers for that, and it only pays along the rows of
+ * out. */
 static int columns_for(const struct problem *problem, struct units units, enum cell_order order) {
-    const struct fused *fused = &problem->fused;
     int64_t lanes = units.lanes;
-    bool is_narrow = lanes <= 2 && lanes * (int64_t)strew_dtype_size(problem->dtype) <= 4;
+    bool is_narrow = lanes <= 2 && lanes * (int64_t)strew_dtype_size(problem->type.out) <= 4;
     bool has_long_rows = problem->slice.rank == 1 && problem->slice.size >= 8 * lanes &&
                          (problem->slice.dims[0].stride[OPERAND_OUT] == 1 || order == BY_ROWS);
-    bool is_plain =
-        !units.is_wide && !fused->source_dtype && !fused->weights_dtype && !fused->has_arg;
+    bool is_plain = !units.is_wide && !problem->type.source_index && !problem->type.weights &&
+                    !problem->type.arg;
     return is_narrow && has_long_rows && is_plain ? NARROW_COLUMNS : 1;
 }
 
-static double estimate(const struct problem *problem, const struct gpu *gpu) {
-    struct traffic traffic = traffic_of(problem);
-    double reached = traffic.gathered < traffic.table ? traffic.gathered : traffic.table;
-    double reach = traffic.gathered * traffic.reach / (traffic.table + 1);
-    double read = (traffic.gathered_run < 32 ? 1.5 : 1) *
-                  gpu_random_time(gpu, problem->reduce == STREW_ASSIGN ? reached : traffic.gathered,
-                                  traffic.gathered_run, reach);
-    double write = problem->start != START_IN_PLACE && is_dense(problem)
-                       ? leftover_time(problem, gpu)
-                       : start_time(problem, gpu) +
-                             2 * gpu_random_time(gpu, reached, traffic.table_run, traffic.reach);
+static struct bid bid(const struct task *task) {
+    const struct problem *problem = task->problem;
+    const struct gpu *gpu = task->gpu;
+    const struct traffic *traffic = &task->traffic;
+    REFUSE_IF(problem->direction == DIRECTION_GATHER, "it only scatters");
+    REFUSE_IF(problem->direction == DIRECTION_SCATTER && problem->entry.size == 0,
+              "there are no entries");
+    bool assigns = problem->reduce == STREW_ASSIGN;
+    double reached = fmin(traffic->gathered, traffic->table);
+    double reach = traffic->gathered * traffic->reach / (traffic->table + 1);
+    if (problem->type.source_index)
+        reach *= (double)problem->source.extent / (double)problem->entry.size;
+    double read =
+        (traffic->gathered_run < 32 ? 1.5 : 1) *
+        random_time(gpu, assigns ? reached : traffic->gathered, traffic->gathered_run, reach);
+    if (traffic->beside > 0 && !problem->sorted)
+        read += random_time(gpu, traffic->beside, traffic->beside / (double)entry_count(problem),
+                            traffic->beside);
+    double write =
+        problem->start != START_IN_PLACE && is_dense(problem)
+            ? leftover_time(task)
+            : start_time(task) + 2 * random_time(gpu, reached, traffic->table_run, traffic->reach);
     /* Narrow packs leave too few bytes in flight, so that latency sets the pace. */
-    double row_packs = (double)problem->slice.size / widest_pack_lanes(problem);
+    double row_packs = (double)problem->slice.size / pack_lanes(problem, WIDEST_PACK);
     double slots = (double)(is_dense(problem) ? destination_count(problem) : entry_count(problem));
-    double loaded = problem->reduce == STREW_ASSIGN ? 0 : (double)entry_count(problem);
-    double latency = gpu_time(gpu, row_packs, 5 * slots + 1.8 * loaded);
+    double loaded = assigns ? 0 : (double)entry_count(problem);
+    double latency =
+        compute_time(gpu, row_packs * (GROUP_CYCLES * slots + GROUP_ENTRY_CYCLES * loaded));
     /* However few the groups are, a thread goes through its own a few loads at a time. */
     double rounds = fmin(loaded / fmax(slots, 1), RUN) / IN_FLIGHT;
-    return grouping_time(problem, gpu) + (1 + grouping_has_pieces(problem)) * LAUNCH_TIME +
-           rounds * LOAD_TIME + fmax(read + write, latency);
+    return (struct bid){.time = grouping_time(task) +
+                                (1 + grouping_has_pieces(problem)) * LAUNCH_TIME +
+                                rounds * LOAD_TIME + fmax(read + write, latency)};
 }
 
 static struct group_partials_argument carve_partials(const struct problem *problem,
@@ -85,10 +85,10 @@ static struct group_partials_argument carve_partials(const struct problem *probl
     struct group_partials_argument partials = {
         .row_packs = (uint64_t)(problem->slice.size / schedule->units.lanes)};
     partials.totals = carve(carver, elements, accumulator_bytes(problem));
-    if (problem->fused.source_dtype)
+    if (problem->type.source_index)
         partials.contributions =
             carve(carver, rows * partials.row_packs, sizeof *partials.contributions);
-    if (problem->fused.has_arg)
+    if (problem->type.arg)
         partials.winners = carve(carver, elements, sizeof *partials.winners);
     return partials;
 }
@@ -97,14 +97,15 @@ enum { LINK_BYTES = 8 };
 
 /* Whether sources and weights would each be read out of order, from beyond the L2 cache. */
 static bool wants_links(const struct problem *problem, const struct gpu *gpu, struct units units) {
-    const struct fused *fused = &problem->fused;
-    if (!fused->source_dtype || !fused->weights_dtype || fused->weights_dtype == STREW_F64 ||
-        fused->offsets_dtype || problem->sorted || units.is_wide)
+    if (!problem->type.source_index || !problem->type.weights ||
+        problem->type.weights == STREW_F64 || problem->type.offsets || problem->sorted ||
+        units.is_wide)
         return false;
     for (int i = 0; i < problem->slice.rank; i++)
         if (problem->slice.dims[i].stride[OPERAND_WEIGHTS])
             return false;
-    size_t bytes = strew_dtype_size(fused->source_dtype) + strew_dtype_size(fused->weights_dtype);
+    size_t bytes =
+        strew_dtype_size(problem->type.source_index) + strew_dtype_size(problem->type.weights);
     return entry_count(problem) * (int64_t)bytes > gpu->l2_bytes;
 }
 
@@ -115,39 +116,25 @@ static void *carve_links(const struct problem *problem, const struct schedule *s
 }
 
 static void add_reduce_kernels(const struct problem *problem, struct schedule *schedule) {
-    if (schedule->keyed.has_links) {
-        struct kernel_spec *links =
-            schedule_add(schedule, "group_links", problem, TAKES_OFFSETS | TAKES_THREADS);
-        spec_define_ranks(links, problem, RANK_ENTRY);
-        spec_define(links, "SOURCE", strew_dtype_name(problem->fused.source_dtype));
-        spec_define(links, "WEIGHT", strew_dtype_name(problem->fused.weights_dtype));
-    }
-    struct kernel_spec *reduce =
-        schedule_add(schedule, "group_reduce", problem,
-                     TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS | TAKES_THREADS);
-    spec_define_ranks(reduce, problem, RANK_ENTRY | RANK_DESTINATION | RANK_SLICE);
-    spec_define_key(reduce, schedule);
     if (schedule->keyed.has_links)
-        spec_define_number(reduce, "HAS_LINKS", true);
-    if (schedule->keyed.columns > 1)
-        spec_define_number(reduce, "COLUMNS", schedule->keyed.columns);
-    if (grouping_has_pieces(problem)) {
-        struct kernel_spec *join = schedule_add(schedule, "group_join", problem,
-                                                TAKES_REDUCE | TAKES_FUSED | TAKES_OFFSETS);
-        spec_define_ranks(join, problem, RANK_DESTINATION | RANK_SLICE);
-        spec_define_key(join, schedule);
-    }
+        schedule_add(schedule, "grouped/links", problem, TAKES_VALUES | TAKES_THREADS | ENTRY_RANK);
+    struct kernel_spec *reduce = schedule_add(schedule, "grouped/reduce", problem,
+                                              TAKES_VALUES | TAKES_THREADS | KEYED_RANKS);
+    spec_define_key(reduce, schedule);
+    spec_define_number(reduce, "HAS_LINKS", schedule->keyed.has_links);
+    spec_define_number(reduce, "COLUMNS", schedule->keyed.columns);
+    if (grouping_has_pieces(problem))
+        spec_define_key(schedule_add(schedule, "grouped/join", problem,
+                                     TAKES_VALUES | DESTINATION_RANK | SLICE_RANK),
+                        schedule);
     if (!schedule->keyed.is_dense)
         schedule_add_start(schedule, problem);
 }
 
-static void prepare(const struct problem *problem, const struct gpu *gpu,
-                    struct schedule *schedule) {
-    /* Each lane keeps a winner of its own. */
-    schedule_pick_units(schedule, problem,
-                        problem->fused.has_arg
-                            ? least(4 * strew_dtype_size(problem->dtype), WIDEST_PACK)
-                            : WIDEST_PACK);
+static void prepare(const struct task *task, struct schedule *schedule) {
+    const struct problem *problem = task->problem;
+    const struct gpu *gpu = task->gpu;
+    schedule_pick_units(schedule, problem, WIDEST_PACK);
     grouping_prepare(problem, schedule);
     schedule->keyed.has_links = wants_links(problem, gpu, schedule->units);
     schedule->keyed.order = order_for(problem, gpu);
@@ -166,29 +153,17 @@ static void prepare(const struct problem *problem, const struct gpu *gpu,
 /* How far apart walk_slots must take the rows to lie, to go in that order. */
 static int64_t slot_stride(enum cell_order order, const struct walk *destinations) {
     if (order == AS_IN_OUT)
-        return destinations->axes[destinations->rank - 1].stride[COLUMN_OUT];
+        return destinations->axes[destinations->rank - 1].stride[OPERAND_OUT];
     return order == BY_ROWS ? INT64_MAX : 0;
 }
 
-static strew_status enqueue_reduce(const struct run *run, struct groups_argument *groups,
+static strew_status enqueue_reduce(struct run *run, struct groups_argument *groups,
                                    struct group_partials_argument partials, void *links) {
     const struct problem *problem = run->problem;
-    struct units units = run->schedule->units;
+    struct units units = run->units;
     bool has_links = run->schedule->keyed.has_links;
     int reduce = grouping_kernel_count(problem, run->schedule) + has_links;
-    struct tensors_argument tensors = run_tensors(run);
-    const struct dim_set *slice = &problem->slice;
-    struct tallies_argument tallies = {
-        (long long *)run->buffers.arg, (long long *)run->buffers.arrivals,
-        slice->rank ? slice->dims[slice->rank - 1].stride[OPERAND_ARG] : 0};
-    struct weighting_argument weighting = {run->buffers.weights,
-                                           problem->fused.source_stride / units.lanes, links};
-    struct index_values source_index;
-    run_source_index(run, &source_index);
-    struct walk entries;
-    struct walk destinations;
-    struct walk piece_items;
-    struct walk slot_items;
+    struct walk entries, destinations, piece_items, slot_items;
     walk_entries(&entries, problem, units);
     walk_destinations(&destinations, problem, units);
     walk_slots(&piece_items, problem, units, 1, INT64_MAX);
@@ -201,34 +176,33 @@ static strew_status enqueue_reduce(const struct run *run, struct groups_argument
     }
 
     if (has_links)
-        TRY(LAUNCH(run, reduce - 1, run_flat_grid(run, entries.size), entries.axes, &entries.size,
-                   &source_index, &weighting));
+        TRY(LAUNCH(run, reduce - 1, run_flat_grid(run, entries.size), &run->operands, entries.axes,
+                   &entries.size, &links));
 
     uint64_t most_pieces = grouping_has_pieces(problem) ? groups->pieces_per_level : 0;
     unsigned threads = run->schedule->threads;
     unsigned piece_blocks = (unsigned)least(divide_up(most_pieces * piece_items.size, threads),
                                             run_resident_blocks(run, threads));
     uint64_t slot_blocks = divide_up(slot_items.size, threads);
-    struct grid grid = {.blocks = problem->fused.source_dtype ? most(piece_blocks, slot_blocks)
-                                                              : piece_blocks + slot_blocks,
+    struct grid grid = {.blocks = problem->type.source_index ? most(piece_blocks, slot_blocks)
+                                                             : piece_blocks + slot_blocks,
                         .threads = threads};
-    TRY(LAUNCH(run, reduce, grid, &tensors, groups, destinations.axes, piece_items.axes, &partials,
-               &tallies, entries.axes, &source_index, &weighting, slot_items.axes, &slot_items.size,
-               &piece_blocks));
+    TRY(LAUNCH(run, reduce, grid, &run->operands, groups, destinations.axes, piece_items.axes,
+               &partials, entries.axes, &links, slot_items.axes, &slot_items.size, &piece_blocks));
 
     walk_slots(&piece_items, problem, units, 1, INT64_MAX); /* a join takes whole rows */
     grid = (struct grid){.blocks = least(divide_up(most_pieces * piece_items.size, JOIN_THREADS),
                                          run_resident_blocks(run, 2 * JOIN_THREADS)),
                          .threads = JOIN_THREADS};
-    return LAUNCH(run, reduce + 1, grid, &tensors, groups, destinations.axes, piece_items.axes,
-                  &partials, &tallies);
+    return LAUNCH(run, reduce + 1, grid, &run->operands, groups, destinations.axes,
+                  piece_items.axes, &partials);
 }
 
-static strew_status enqueue(const struct run *run) {
+static strew_status enqueue(struct run *run) {
     const struct problem *problem = run->problem;
-    struct carver carver = {.base = run->buffers.workspace};
+    struct carver carver = {.base = run->workspace};
     struct grouping grouping;
-    grouping_lay_out(problem, run->schedule, &run->buffers.groups, &carver, &grouping);
+    grouping_lay_out(problem, run->schedule, run->groups, &carver, &grouping);
     TRY(grouping_enqueue(run, &grouping));
     if (problem->direction == DIRECTION_GROUP)
         return STREW_OK;
@@ -238,4 +212,4 @@ static strew_status enqueue(const struct run *run) {
                           carve_links(problem, run->schedule, &carver));
 }
 
-const struct strategy grouped_strategy = {"grouped", refusal, estimate, prepare, enqueue};
+const struct gpu_strategy grouped_strategy = {bid, prepare, enqueue};

@@ -1,7 +1,5 @@
 /* map: one flat loop over out, or a team of threads for each sum. */
-#include <string.h>
-
-#include "runtime/cuda/strategy.h"
+#include "runtime/cuda/strategies/strategy.h"
 
 static const char *const formula_names[] = {
 #define X(name, expression) "FORMULA_" #name,
@@ -27,7 +25,7 @@ static const struct dim_set *items_of(const struct problem *problem) {
 static bool is_aligned_apart_from(const struct problem *problem, const struct dim *row,
                                   enum operand operand) {
     const struct dim_set *sets[] = {&problem->entry, &problem->slice, &problem->place};
-    int64_t bits = operand == OPERAND_UPDATES ? problem->fused.source_stride : 0;
+    int64_t bits = operand == OPERAND_UPDATES ? problem->source.stride : 0;
     for (size_t set = 0; set < sizeof sets / sizeof sets[0]; set++)
         for (const struct dim *dim = sets[set]->dims; dim < sets[set]->dims + sets[set]->rank;
              dim++)
@@ -45,7 +43,7 @@ static bool has_lanes(const struct problem *problem, int *still) {
     if (items->rank == 0 || problem->alignment < WIDEST_PACK)
         return false;
     const struct dim *row = &items->dims[items->rank - 1];
-    if (row->extent % MAP_LANES || row->stride[OPERAND_INDEX] || row->stride[OPERAND_ORDINAL] ||
+    if (row->extent % MAP_LANES || row->stride[OPERAND_INDEX] || row->stride[COLUMN_ORDINAL] ||
         !(is_sum(problem) || is_packed(problem, row, OPERAND_OUT)))
         return false;
     int mask = 0;
@@ -59,35 +57,23 @@ static bool has_lanes(const struct problem *problem, int *still) {
     return true;
 }
 
-static void define_type(struct kernel_spec *spec, const char *name, strew_dtype dtype) {
-    spec_define(spec, name, dtype ? strew_dtype_name(dtype) : "void");
-}
-
-static void prepare(const struct problem *problem, const struct gpu *gpu,
-                    struct schedule *schedule) {
-    (void)gpu;
-    const struct map *map = &problem->map;
+static void prepare(const struct task *task, struct schedule *schedule) {
+    const struct problem *problem = task->problem;
     int still = 0;
     int lanes = has_lanes(problem, &still) ? MAP_LANES : 1;
     schedule->units =
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, 1)};
     schedule->alignment = lanes > 1 ? WIDEST_PACK : 1;
 
-    struct kernel_spec *spec = schedule_add(schedule, is_sum(problem) ? "map_sum" : "map", problem,
-                                            TAKES_OFFSETS | TAKES_THREADS);
-    spec_define(spec, "FORMULA", formula_names[map->formula]);
-    define_type(spec, "FLOAT", map->float_dtype);
-    define_type(spec, "OUT", problem->dtype);
-    define_type(spec, "X_TYPE", map->x);
-    define_type(spec, "Y_TYPE", map->y);
-    define_type(spec, "A_TYPE", map->a);
-    define_type(spec, "B_TYPE", map->b);
-    define_type(spec, "PLACE", problem->index_dtype);
-    spec_define_number(spec, "HAS_SOURCE", problem->fused.source_dtype != STREW_DTYPE_NONE);
+    struct kernel_spec *spec = schedule_add(schedule, is_sum(problem) ? "map/sum" : "map/each",
+                                            problem, TAKES_THREADS | PLACE_RANK | SLICE_RANK);
+    spec_define(spec, "FORMULA", formula_names[problem->map.formula]);
+    spec_define(spec, "FLOAT", strew_dtype_name(problem->map.float_dtype));
+    for (int operand = 0; operand <= OPERAND_SECOND; operand++)
+        spec_define_type(spec, problem, operand);
     spec_define_number(spec, "LANES", lanes);
     spec_define_number(spec, "STILL", still);
-    spec_define_number(spec, "RANK", (int)most(problem->entry.rank, 1));
-    spec_define_ranks(spec, problem, RANK_PLACE | (is_sum(problem) ? RANK_SLICE : 0));
+    spec_define_rank(spec, "RANK", &problem->entry);
 }
 
 /* Offsets count elements here, since each operand has a size of its own. */
@@ -96,31 +82,20 @@ static void walk_in_lanes(struct walk *walk, const struct dim_set *set, int lane
     if (lanes > 1) {
         struct dim *row = &cut.dims[cut.rank - 1];
         row->extent /= lanes;
-        for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        for (int operand = 0; operand < COLUMN_COUNT; operand++)
             row->stride[operand] *= lanes;
     }
     walk_set(walk, &cut, (struct units){1, is_wide});
 }
 
-static strew_status enqueue(const struct run *run) {
+static strew_status enqueue(struct run *run) {
     const struct problem *problem = run->problem;
-    const struct buffers *buffers = &run->buffers;
-    struct units units = run->schedule->units;
-    struct map_argument map = {
-        .out = buffers->out,
-        .x = buffers->updates,
-        .y = buffers->weights,
-        .a = buffers->data,
-        .b = buffers->second,
-        .places = buffers->index,
-        .sources = buffers->source,
-        .source_stride = problem->fused.source_stride,
-        .factor = (int)problem->map.factor,
-        .adds = problem->map.adds,
-    };
-    memcpy(&map.fill, problem->fill, sizeof map.fill);
-    struct walk items;
-    struct walk places;
+    struct units units = run->units;
+    struct {
+        struct map_argument formula;
+        struct operands_argument operands;
+    } map = {{(int)problem->map.factor, problem->map.adds}, run->operands.all};
+    struct walk items, places;
     walk_in_lanes(&items, items_of(problem), units.lanes, units.is_wide);
     walk_in_lanes(&places, &problem->place, 1, units.is_wide);
     if (!is_sum(problem))
@@ -138,4 +113,4 @@ static strew_status enqueue(const struct run *run) {
                   &items.size, &team_bits);
 }
 
-const struct strategy map_strategy = {"map", .prepare = prepare, .enqueue = enqueue};
+const struct gpu_strategy map_strategy = {.prepare = prepare, .enqueue = enqueue};

@@ -1,0 +1,248 @@
+#include "api/lower/lower.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/dtype.h"
+
+static struct dim dim_along(const struct draft *draft, struct link link) {
+    const struct geometry *geometry = &draft->geometry;
+    bool is_map = draft->direction == DIRECTION_MAP;
+    struct dim dim = {.extent = link_extent(geometry, link)};
+    for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+        const struct array *array = &draft->operands[operand];
+        if (array->view)
+            dim.stride[operand] = link_stride(geometry, link, array->view, array->layout);
+    }
+    if (!is_map)
+        dim.stride[COLUMN_POSITION] = link_position(geometry, link);
+    if (is_map ? draft->map.formula == FORMULA_IF_WINNER
+               : draft->direction == DIRECTION_SCATTER && draft->operands[OPERAND_ARG].view)
+        dim.stride[COLUMN_ORDINAL] = link_ordinal(geometry, link);
+    return dim;
+}
+
+static void add_link(const struct draft *draft, struct link link, struct problem *problem) {
+    struct dim dim = dim_along(draft, link);
+    bool is_slice = link_is_slice(&draft->geometry, link);
+    if (link.gathered == NO_AXIS)
+        dim_set_add(&problem->place, dim);
+    else if (draft->direction == DIRECTION_MAP) /* what out lacks is summed over */
+        dim_set_add(dim.stride[OPERAND_OUT] ? &problem->entry : &problem->slice, dim);
+    else if (link.table == NO_AXIS || (draft->direction == DIRECTION_RESOLVE && !is_slice))
+        dim_set_add(&problem->entry, dim);
+    else if (draft->direction != DIRECTION_RESOLVE)
+        dim_set_add(is_slice ? &problem->slice : &problem->batch, dim);
+}
+
+static void merge_sets(struct problem *problem) {
+    struct dim_set *unordered[] = {&problem->batch, &problem->slice};
+    for (int i = 0; i < 2 && !problem_has_one_way(problem); i++) {
+        /* Out decides where the updates do not, as when they are one broadcast value. */
+        dim_set_sort(unordered[i], OPERAND_OUT);
+        dim_set_sort(unordered[i], problem_gathered(problem));
+    }
+    if (problem_has_one_way(problem))
+        dim_set_sort(&problem->entry, OPERAND_OUT);
+    dim_set_merge(&problem->batch);
+    dim_set_merge(&problem->entry);
+    dim_set_merge(&problem->slice);
+    dim_set_merge(&problem->place);
+}
+
+static void lower_dims(const struct draft *draft, struct problem *problem) {
+    const struct geometry *geometry = &draft->geometry;
+    struct link links[MAX_LINKS];
+    for (int i = 0, count = draft->is_over_cells ? 0 : geometry_links(geometry, links); i < count;
+         i++)
+        add_link(draft, links[i], problem);
+    for (int axis = 0; draft->is_over_cells && axis < geometry->table->rank; axis++)
+        add_link(draft, (struct link){axis, NO_AXIS, axis}, problem);
+    merge_sets(problem);
+
+    struct components *components = &problem->components;
+    components->count = problem->type.index && !problem->type.offsets;
+    components->extent[0] = problem->place.size;
+    if (geometry->addressing.form != FORM_ND || draft->direction == DIRECTION_MAP)
+        return;
+    components->count = geometry->addressing.axis_count;
+    components->stride = geometry->index->stride[geometry->index->shape.rank - 1];
+    for (int i = 0; i < components->count; i++)
+        components->extent[i] = geometry->table->extent[geometry->addressing.first_axis + i];
+}
+
+static struct index_rules lower_rules(const strew_index_rules *rules, strew_dtype index_dtype) {
+    /* Values are compared once widened, where only the sign's meaning can differ. */
+    bool is_high = (int64_t)rules->padding.integer < 0;
+    bool can_match =
+        !is_high || (rules->padding.kind == STREW_SCALAR_UINT) == (index_dtype == STREW_U64);
+    return (struct index_rules){
+        .has_padding = rules->padding.kind != STREW_SCALAR_NONE && can_match,
+        .padding = (int64_t)rules->padding.integer,
+        .base = rules->base,
+        .from_end = !rules->no_negative && rules->base == 0,
+        .bounds = rules->bounds,
+    };
+}
+
+/* Gives types that compute alike one name, so that they share kernels. */
+static void lower_arithmetic(const strew_options *options, struct problem *problem) {
+    enum dtype_kind kind = dtype_kind_of(problem->type.out);
+    strew_reduce reduce = options->reduce;
+    if (kind == KIND_BOOL && reduce != STREW_ASSIGN)
+        reduce = reduce == STREW_SUM || reduce == STREW_MAX ? STREW_MAX : STREW_MIN;
+    bool wraps = reduce == STREW_SUM || reduce == STREW_PROD;
+    bool is_bits = kind == KIND_BOOL || (kind != KIND_COMPLEX && reduce == STREW_ASSIGN) ||
+                   (kind == KIND_SIGNED && wraps);
+    strew_dtype bits = is_bits && !problem_loads_floats(problem)
+                           ? dtype_unsigned(strew_dtype_size(problem->type.out))
+                           : 0;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        if (bits && operand_is_packed(operand) && problem->types[operand])
+            problem->types[operand] = bits;
+    problem->reduce = reduce;
+    problem->deterministic = options->deterministic &&
+                             (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
+                             (wraps || reduce == STREW_MEAN || reduce == STREW_CUSTOM);
+}
+
+static strew_status store_scalar(const char *name, strew_scalar scalar, strew_dtype dtype,
+                                 void *to) {
+    strew_status status = strew_scalar_store(scalar, dtype, to);
+    return status == STREW_OK ? status : FAIL(status, "%s: %s", name, strew_last_error());
+}
+
+static strew_status lower_scalars(const struct draft *draft, struct problem *problem) {
+    strew_dtype dtype = problem->type.out;
+    size_t size = strew_dtype_size(dtype);
+    TRY(store_scalar("fill", draft->options.fill, dtype, problem->fill));
+    for (size_t at = size; at < sizeof problem->fill; at += size)
+        memcpy(problem->fill + at, problem->fill, size);
+    const strew_reducer *reducer = draft->reducer;
+    if (draft->options.reduce != STREW_CUSTOM)
+        return STREW_OK;
+    problem->custom = (struct custom){reducer->source, reducer->combine, reducer->user, {0}};
+    bool is_half = dtype == STREW_F16 || dtype == STREW_BF16;
+    return store_scalar("identity", reducer->identity, is_half ? STREW_F32 : dtype,
+                        problem->custom.identity);
+}
+
+static void lower_operands(const struct draft *draft, struct pass *pass) {
+    struct problem *problem = &pass->problem;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+        const struct array *array = &draft->operands[operand];
+        problem->types[operand] = array->dtype;
+        pass->operands[operand] = array->view ? array->at : (struct location){.base = NOWHERE};
+        bool is_packed = operand_is_packed(operand) || draft->direction == DIRECTION_MAP;
+        if (is_packed && array->view && array->view->alignment < problem->alignment)
+            problem->alignment = array->view->alignment;
+    }
+    const struct array *offsets = &draft->operands[OPERAND_OFFSETS],
+                       *updates = &draft->operands[OPERAND_UPDATES];
+    int axis = draft->geometry.addressing.first_axis;
+    if (offsets->view)
+        problem->offsets_stride = offsets->view->stride[0];
+    if (problem->type.source_index)
+        problem->source =
+            (struct sourcing){updates->view->shape.extent[axis], updates->view->stride[axis],
+                              lower_rules(&draft->options.source, problem->type.source_index)};
+    /* So that a pass without values has no conversion and no empty type to allow for. */
+    if (!problem->type.out)
+        problem->type.out = STREW_U8;
+    if (draft->direction == DIRECTION_RESOLVE ||
+        (!updates->view && draft->direction != DIRECTION_MAP))
+        problem->type.updates = problem->type.out;
+}
+
+static bool is_in_place(const struct draft *draft) {
+    const struct array *out = &draft->operands[OPERAND_OUT], *data = &draft->operands[OPERAND_DATA];
+    return data->view && data->at.base == out->at.base && data->at.offset == out->at.offset;
+}
+
+/* Everything but the dimensions. The pass does not count until its caller says so. */
+static strew_status begin_pass(const struct draft *draft, struct passes *passes,
+                               struct problem **begun) {
+    struct pass *list = realloc(passes->list, (passes->count + 1) * sizeof *list);
+    if (!list)
+        return FAIL_NO_MEMORY();
+    passes->list = list;
+    const strew_options *options = &draft->options;
+    bool has_data = draft->operands[OPERAND_DATA].view;
+    struct pass *pass = &list[passes->count];
+    *pass = (struct pass){
+        .problem = {
+            .direction = draft->direction,
+            .start = is_in_place(draft) ? START_IN_PLACE
+                     : has_data         ? START_DATA
+                                        : START_FILL,
+            .exclude_self = options->exclude_self || !has_data,
+            .unique = options->unique,
+            .sorted = options->sorted,
+            .has_groups = draft->has_groups,
+            .alignment = 16,
+            .rules = lower_rules(&options->index, draft->operands[OPERAND_INDEX].dtype),
+            .map = draft->map,
+            .op = draft->op,
+            .first_axis = draft->geometry.addressing.first_axis,
+        }};
+    *begun = &pass->problem;
+    lower_operands(draft, pass);
+    TRY(lower_scalars(draft, *begun));
+    if (!problem_has_one_way(*begun))
+        lower_arithmetic(options, *begun);
+    return STREW_OK;
+}
+
+static void end_pass(struct passes *passes) {
+    const struct location *operands = passes->list[passes->count++].operands;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        passes->uses |= 1U << operands[operand].base;
+    passes->writes |= 1U << operands[OPERAND_OUT].base & ((1U << TENSOR_COUNT) - 1);
+}
+
+strew_status lower_start(const struct draft *draft, struct passes *passes) {
+    struct draft start = {DIRECTION_SCATTER, draft->geometry, .options.fill = draft->options.fill,
+                          .op = draft->op};
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        if (operand == OPERAND_DATA || operand_traits(operand) & WRITTEN)
+            start.operands[operand] = draft->operands[operand];
+    start.geometry.table = &start.operands[OPERAND_OUT].view->shape;
+    start.operands[OPERAND_OUT].layout = LIKE_TABLE;
+    struct problem *problem = NULL;
+    TRY(begin_pass(&start, passes, &problem));
+    problem->type.index = STREW_I64;
+    for (int axis = 0; axis < start.geometry.table->rank; axis++)
+        dim_set_add(&problem->slice, dim_along(&start, (struct link){axis, NO_AXIS, NO_AXIS}));
+    dim_set_add(&problem->entry, (struct dim){0});
+    merge_sets(problem);
+    end_pass(passes);
+    return STREW_OK;
+}
+
+static strew_status begin_main(const struct draft *draft, struct passes *passes,
+                               struct problem **problem) {
+    TRY(begin_pass(draft, passes, problem));
+    lower_dims(draft, *problem);
+    return STREW_OK;
+}
+
+strew_status lower(const struct draft *draft, struct passes *passes) {
+    struct problem *problem = NULL;
+    TRY(begin_main(draft, passes, &problem));
+    bool has_work = draft->direction == DIRECTION_GROUP ||
+                    (problem->batch.size && problem->entry.size && problem->slice.size);
+    bool writes_every_cell = draft->direction == DIRECTION_SCATTER &&
+                             (problem->start != START_IN_PLACE || problem_has_tallies(problem));
+    int64_t covered =
+        has_work ? problem->batch.size * problem->place.size * problem->slice.size : 0;
+    if (writes_every_cell && covered < shape_size(draft->geometry.table)) {
+        struct draft in_place = *draft;
+        in_place.operands[OPERAND_DATA] = draft->operands[OPERAND_OUT];
+        in_place.options.exclude_self = problem->exclude_self;
+        TRY(lower_start(draft, passes));
+        TRY(begin_main(&in_place, passes, &problem));
+    }
+    if (has_work)
+        end_pass(passes);
+    return STREW_OK;
+}

@@ -1,0 +1,10 @@
+/* The passes that carry out a call. */
+#ifndef STREW_API_LOWER_PASSES_H
+#define STREW_API_LOWER_PASSES_H
+
+#include "api/lower/lower.h"
+
+/* Release their list with free(), even after a failure. */
+strew_status passes_make(const struct checked_call *call, struct passes *passes);
+
+#endif

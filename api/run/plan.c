@@ -1,0 +1,184 @@
+/* Making plans, and describing them. */
+#include "api/run/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/text/line.h"
+#include "runtime/jit/disk/manifest.h"
+
+static strew_status keep_reducer_source(strew_plan *plan) {
+    if (!plan->call.reducer.source)
+        return STREW_OK;
+    plan->call.reducer.source = strdup(plan->call.reducer.source);
+    return plan->call.reducer.source ? STREW_OK : FAIL_NO_MEMORY();
+}
+
+/* Leaves a step what remains of `limit` after `taken` bytes. */
+static strew_status limit_scratch(int64_t limit, size_t taken, int64_t *left) {
+    if (limit > 0 && taken >= (size_t)limit)
+        return FAIL(STREW_ERROR_MEMORY,
+                    "this call needs over %zu bytes of scratch memory, but scratch_limit is %lld; "
+                    "raise the limit, or split the call",
+                    taken, (long long)limit);
+    *left = limit ? limit - (int64_t)taken : 0;
+    return STREW_OK;
+}
+
+static strew_status create_steps(strew_plan *plan, const struct settings *settings,
+                                 int64_t scratch_limit) {
+    struct device *device = plan->runtime->device;
+    struct passes *passes = &plan->passes;
+    plan->finds_addresses = settings->check_pointers && device->backend->find_addresses;
+    /* Steps run one after the other, so they share what follows the arrays that last. */
+    size_t lasting = plan->workspace_size = passes->temporary_size;
+    for (int i = 0; i < passes->count; i++) {
+        struct pass *pass = &passes->list[i];
+        struct terms terms = {.settings = settings};
+        TRY(limit_scratch(scratch_limit, lasting, &terms.scratch_limit));
+        TRY(device->backend->step_create(device, &pass->problem, terms, &pass->step));
+        pass->workspace_offset = lasting;
+        if (lasting + pass->step->workspace_size > plan->workspace_size)
+            plan->workspace_size = lasting + pass->step->workspace_size;
+        if (pass->step->alignment > plan->alignment)
+            plan->alignment = pass->step->alignment;
+        if (pass->problem.direction == DIRECTION_GROUP)
+            lasting += workspace_padded(pass->step->workspace_size);
+    }
+    return STREW_OK;
+}
+
+static strew_status plan_build(strew_plan *plan, const struct settings *settings,
+                               int64_t scratch_limit) {
+    plan->call.options.deterministic |= settings->deterministic;
+    TRY(keep_reducer_source(plan));
+    TRY(passes_make(&plan->call, &plan->passes));
+    return create_steps(plan, settings, scratch_limit);
+}
+
+strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
+                         const struct settings *settings, int64_t scratch_limit,
+                         strew_plan **plan) {
+    strew_plan *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    *made = (strew_plan){.runtime = runtime_retain(runtime), .call = *call, .alignment = 1};
+    strew_status status = plan_build(made, settings, scratch_limit);
+    if (status != STREW_OK) {
+        strew_plan_destroy(made);
+        return status;
+    }
+    counters_add(&runtime->counters, COUNTER_PLANS, 1);
+    *plan = made;
+    return STREW_OK;
+}
+
+/* Adds the call to any manifest, and names it in the message if it lacks a kernel. */
+static strew_status note_outcome(strew_status status, const struct checked_call *call,
+                                 const struct settings *settings) {
+    bool lacks_kernel = status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER;
+    bool is_recorded = settings->manifest_file[0] && (status == STREW_OK || lacks_kernel);
+    char *line = NULL;
+    if (lacks_kernel || is_recorded)
+        line_format(call, settings->deterministic ? AS_DETERMINISTIC : 0, &line);
+    if (!line)
+        return call_fail(call->op, status);
+    if (is_recorded)
+        manifest_add(settings, line);
+    if (lacks_kernel)
+        error_set("%s: %s", line, strew_last_error());
+    free(line);
+    return status;
+}
+
+strew_status plan_create_within(strew_runtime *runtime, const struct checked_call *call,
+                                size_t room, strew_plan **plan) {
+    const struct settings *settings = runtime_hold_settings(runtime);
+    strew_status status = plan_create(runtime, call, settings, settings->scratch_limit, plan);
+    strew_plan *smaller = NULL;
+    if (status == STREW_OK && (*plan)->workspace_size > room &&
+        plan_create(runtime, call, settings, room ? (int64_t)room : 1, &smaller) == STREW_OK) {
+        strew_plan_destroy(*plan);
+        *plan = smaller;
+    }
+    status = note_outcome(status, call, settings);
+    settings_release(settings);
+    return status;
+}
+
+strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, strew_plan **plan) {
+    REQUIRE(plan);
+    *plan = NULL;
+    REQUIRE(runtime);
+    REQUIRE(call);
+    struct checked_call checked;
+    TRY(call_fail(call->op, call_check(call, &checked)));
+    const strew_options *options = &checked.options;
+    return plan_create_within(runtime, &checked,
+                              options->workspace ? options->workspace_size : ANY_ROOM, plan);
+}
+
+void strew_plan_destroy(strew_plan *plan) {
+    if (!plan)
+        return;
+    for (int i = 0; i < plan->passes.count && plan->passes.list[i].step; i++)
+        plan->runtime->device->backend->step_destroy(plan->passes.list[i].step);
+    free(plan->passes.list);
+    strew_runtime_destroy(plan->runtime);
+    free((char *)plan->call.reducer.source);
+    free(plan);
+}
+
+size_t strew_plan_workspace_size(const strew_plan *plan) {
+    return plan ? plan->workspace_size : 0;
+}
+
+size_t strew_plan_alignment(const strew_plan *plan) {
+    return plan ? plan->alignment : 1;
+}
+
+const char *strew_plan_strategy(const strew_plan *plan) {
+    int count = plan ? plan->passes.count : 0;
+    return count ? plan->passes.list[count - 1].step->strategy : "none";
+}
+
+static void explain_dims(const char *name, const struct dim_set *set, struct text *text) {
+    text_append(text, " %s [", name);
+    for (int i = 0; i < set->rank; i++)
+        text_append(text, "%s%lld", i ? ", " : "", (long long)set->dims[i].extent);
+    text_append(text, "]");
+}
+
+static strew_status explain_pass(const struct pass *pass, const struct settings *settings,
+                                 unsigned flags, struct text *text) {
+    const struct problem *problem = &pass->problem;
+    const struct step *step = pass->step;
+    text_append(text, "problem:");
+    explain_dims("batch", &problem->batch, text);
+    explain_dims("entry", &problem->entry, text);
+    explain_dims("slice", &problem->slice, text);
+    explain_dims("place", &problem->place, text);
+    text_append(text, "\nstrategy: %s\nworkspace: %zu bytes\n", step->strategy,
+                step->workspace_size);
+    return step->device->backend->step_explain(step, settings, flags & STREW_EXPLAIN_SOURCE, text);
+}
+
+strew_status strew_plan_explain(const strew_plan *plan, unsigned flags, char **text) {
+    REQUIRE(text);
+    *text = NULL;
+    REQUIRE(plan);
+    struct text lines = {0};
+    if (plan->passes.count == 0)
+        text_append(&lines, "There is nothing to do: no element moves.\n");
+    if (plan->passes.temporary_size > 0)
+        text_append(&lines, "temporary arrays: %zu bytes\n", plan->passes.temporary_size);
+    const struct settings *settings = runtime_hold_settings(plan->runtime);
+    strew_status status = STREW_OK;
+    for (int i = 0; i < plan->passes.count && status == STREW_OK; i++)
+        status = explain_pass(&plan->passes.list[i], settings, flags, &lines);
+    settings_release(settings);
+    if (status == STREW_OK)
+        return text_finish(&lines, text);
+    free(lines.chars);
+    return status;
+}

@@ -1,0 +1,14 @@
+load("//bazel:folders.bzl", "strew_folder")
+
+strew_folder(
+    deps = [
+        "//api/call",
+        "//include:headers",
+        "//runtime/base",
+        "//runtime/cpu",
+        "//runtime/cuda",
+        "//runtime/problem",
+        "//runtime/settings",
+        "//runtime/spelling",
+    ],
+)

@@ -1,0 +1,46 @@
+/* What a map computes at each point. C and CUDA both read these expressions, in terms of:
+ *
+ *   x, y      the entry's two values; y is 1 if there is none
+ *   c         x * y: an update times its weight
+ *   a, b      the values of two tables at the entry's place
+ *   n         the second table's value, if it holds integers
+ *   ordinal   what `arg` calls the entry
+ *
+ * and of the type Float, `infinity`, `fill`, exp, log, and are_tied: equal bits, or both NaN. */
+#ifndef STREW_KERNEL_ABI_FORMULAS_H
+#define STREW_KERNEL_ABI_FORMULAS_H
+
+#define FORMULAS(X)                                                                                \
+    X(CONTRIBUTION, c)                                                                             \
+    X(PASS, a)                                                                                     \
+    X(SHARE, a / (Float)n)                                                                         \
+    X(IF_UNREACHED, n == 0 ? a : 0)                                                                \
+    X(IF_WINNER, n == ordinal ? a : 0)                                                             \
+    /* Min and max: b is the result. */                                                            \
+    X(IS_TIED, are_tied(c, b))                                                                     \
+    X(IF_TIED, are_tied(c, b) ? a : 0)                                                             \
+    /* Prod: a is in proportion to the product without its zeros, and n counts those. */           \
+    X(IS_ZERO, c == 0)                                                                             \
+    X(UNLESS_ZERO, c == 0 ? 1 : c)                                                                 \
+    X(OTHER_FACTORS, n != (c == 0) ? 0 : c == 0 ? a : a / c)                                       \
+    /* Softmax: a is the group's maximum, and b its sum of exponentials, or -1 if it is empty. */  \
+    X(EXPONENTIAL, a == -infinity ? 0 : exp(x - a))                                                \
+    X(SOFTMAX, a == -infinity ? 0 : exp(x - a) / b)                                                \
+    X(LOG_SOFTMAX, a == -infinity ? a : x - a - log(b))                                            \
+    X(LOGSUMEXP, b < 0 ? fill : a == infinity ? a : a + log(b))                                    \
+    /* Their gradients: x is the result, y its gradient, and a the group's sum of c, or of y. */   \
+    X(SOFTMAX_SLOPE, (y - a) * x)                                                                  \
+    X(LOG_SOFTMAX_SLOPE, y - exp(x) * a)
+
+#define FORMULA_NAME(name, expression) FORMULA_##name,
+enum formula { FORMULAS(FORMULA_NAME) FORMULA_COUNT };
+#undef FORMULA_NAME
+
+/* What the formula's value is then multiplied by. */
+enum factor { FACTOR_NONE, FACTOR_X, FACTOR_Y };
+
+/* A sum of terms goes into this many partial sums in turn. Then neighbours are added, pair by pair,
+ * until one is left. That is quick on a GPU, and the CPU follows it to get the same bits. */
+enum { PARTIAL_SUMS = 64 };
+
+#endif

@@ -1,0 +1,189 @@
+// A scatter that reduces whole lines in shared memory, in any order. LANES is 1.
+//
+// A block that has all of a tile's entries writes each cell once. Given partials, blocks share
+// them, and leave partial states for merge.cu.
+#include "reduce/contention.cuh"
+#include "tile/tile.cuh"
+
+// The states, then words that tell how many updates arrived.
+//
+// A mean and a count need their number. Elsewhere it only matters whether any did, and a state that
+// has left the identity shows that. So a bit is set only in the rare case that an update leaves it
+// there.
+struct Cells {
+    static constexpr bool counts = reduction == Reduce::mean || has_count;
+    StateLane *states = (StateLane *)shared_memory();
+    u32 *arrivals;
+
+    explicit Cells(u32 count) : arrivals((u32 *)(states + count)) {
+#pragma unroll 4
+        for (u32 cell = threadIdx.x; cell < count; cell += THREADS)
+            states[cell] = identity<StateLane>();
+        for (u32 word = threadIdx.x; word < (counts ? count : (count + 31) / 32); word += THREADS)
+            arrivals[word] = 0;
+    }
+
+    void add(u32 cell, StateLane value, u32 count) {
+        StateLane state = atomic_combine(&states[cell], value);
+        if (counts)
+            atomic_add(&arrivals[cell], count);
+        else if (is_identity(state))
+            atomic_or(&arrivals[cell / 32], 1u << cell % 32);
+    }
+
+    StateLane take(u32 cell) {
+        return bit_cast<StateLane>(atomic_swap((decltype(bits_of(StateLane())) *)&states[cell],
+                                               bits_of(identity<StateLane>())));
+    }
+
+    // Exact for a mean, and otherwise just nonzero if any arrived.
+    u32 arrived(u32 cell) const {
+        if (counts)
+            return arrivals[cell];
+        return !is_identity(states[cell]) || (arrivals[cell / 32] >> cell % 32 & 1);
+    }
+};
+
+constexpr u32 NO_CELL = ~0u;
+
+// Where few lanes of a warp share a line, a thread takes neighbouring entries instead, at no cost
+// to its loads. It can then fold the runs of a sorted or skewed index by itself.
+inline bool takes_neighbours(const Tile &tile) {
+    return tile.lines_are_inner && tile.line_bits >= 3;
+}
+
+inline void add_neighbours(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
+                           const Update (&updates)[IN_FLIGHT]) {
+    StateLane state = identity<StateLane>();
+    u32 count = 0;
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        StateLane value = state_of(updates[k]).lanes[0];
+        state = count++ ? combine(state, value) : value;
+        if (k + 1 < IN_FLIGHT && wanted[k + 1] == wanted[k])
+            continue;
+        if (wanted[k] != NO_CELL)
+            cells.add(wanted[k], state, count);
+        count = 0;
+    }
+}
+
+// Otherwise its warp first folds equal cells, if the first ones show that they crowd. `rival` is
+// how far away the nearest lane is that can want the same cell.
+inline void add_with_warp(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
+                          const Update (&updates)[IN_FLIGHT], u32 rival, u32 places) {
+    int enough = places < 1024 ? 4 : 1; // among many places, even one pair is a sign of skew
+    bool folds = rival < WARP && is_crowded(from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
+                                                wanted[0] != NO_CELL,
+                                            enough);
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT; k++) {
+        StateLane value = state_of(updates[k]).lanes[0];
+        u32 count = folds ? fold_equal_lanes(wanted[k], value) : 1;
+        if (wanted[k] != NO_CELL && count)
+            cells.add(wanted[k], value, count);
+    }
+}
+
+// Into copy 0. Reading and adding take turns, as cells share their words of arrivals.
+inline void merge_copies(const Tile &tile, const Line &line, Cells &cells) {
+    u32 copies = 1u << tile.copy_bits;
+    for (u32 first = 0; first < tile.places; first += line.team_size) {
+        u32 place = first + line.rank;
+        StateLane state = identity<StateLane>();
+        u32 arrivals = 0;
+        for (u32 i = 0; i < copies && place < tile.places; i++) {
+            if (u32 copy = (place + i) & (copies - 1)) { // lanes start in different banks
+                state = combine(state, cells.states[line.cell(place, copy)]);
+                arrivals += cells.arrived(line.cell(place, copy));
+            }
+        }
+        block_sync();
+        if (arrivals)
+            cells.add(line.cell(place), state, arrivals);
+        block_sync();
+    }
+}
+
+inline void settle_line(const Operands &operands, const Walk<PLACE_RANK> &places, const Tile &tile,
+                        const Line &line, const Cells &cells) {
+    for (u32 first = 0; first < tile.places; first += line.stride()) {
+        auto place = [&](int k) { return u32(line.item(first, k, tile.places)); };
+        Pack own[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++)
+            if (line.has(first, k, tile.places))
+                own[k] = operands.own_value(line.at + places.locate(place(k)));
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            u32 cell = line.cell(place(k));
+            if (line.has(first, k, tile.places))
+                settle_cell(operands, line.at + places.locate(place(k)), own[k],
+                            State{{cells.states[cell]}}, cells.arrived(cell));
+        }
+    }
+}
+
+inline void store_partials(const partials_argument &partials, u32 split, const Tile &tile,
+                           const Line &line, const Cells &cells) {
+    for (u32 place = line.rank; place < tile.places && line.exists; place += line.team_size) {
+        u64 cell = tile.lines_are_inner ? place * tile.lines + line.number
+                                        : u64(line.number) * tile.places + place;
+        ((StateLane *)partials.states)[split * partials.cells + cell] =
+            cells.states[line.cell(place)];
+        partials.arrivals[split * partials.cells + cell] = cells.arrived(line.cell(place));
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_THREADS, THREADS))
+    KERNEL(Operands operands, IndexOf<INDEX, COMPONENTS, false> index, Walk<LINE_RANK> lines,
+           Walk<ENTRY_RANK> entries, Walk<PLACE_RANK> places, Tile tile,
+           partials_argument partials) {
+    u32 splits = tile.splits;
+    u32 copies = 1u << tile.copy_bits;
+    u32 split = blockIdx.x % splits;
+    Cells cells(tile.cell_count());
+    Line line(tile, lines, blockIdx.x / splits);
+    block_sync();
+
+    u32 own_first = takes_neighbours(tile) ? line.rank * IN_FLIGHT : line.rank;
+    u32 turns_to_park = parking_turn(blockIdx.x * THREADS + threadIdx.x, tile.parking_span);
+    u32 parked_cell = NO_CELL;
+    StateLane parked = identity<StateLane>();
+    u32 step = takes_neighbours(tile) ? 1 : line.team_size;
+    for (Count first = split * line.stride(); first < tile.entry_count();
+         first += splits * line.stride()) {
+        auto entry = [&](int k) { return first + own_first + k * step; };
+        auto at = [&](int k) {
+            return line.at + entries.locate(lesser(entry(k), tile.entry_count() - 1));
+        };
+        Update updates[IN_FLIGHT];
+        Count place[IN_FLIGHT];
+        load_entries<AGAIN>(operands, index, at, place, updates);
+
+        u32 wanted[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            bool arrives = place[k] != SKIPPED && line.exists && entry(k) < tile.entry_count();
+            wanted[k] = arrives ? line.cell(u32(place[k]), line.rank & (copies - 1)) : NO_CELL;
+        }
+        if (takes_neighbours(tile))
+            add_neighbours(cells, wanted, updates);
+        else
+            add_with_warp(cells, wanted, updates, line.cell_stride, tile.places);
+        if (PARKS && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
+            parked_cell = wanted[0];
+            parked = cells.take(parked_cell);
+        }
+    }
+    if (PARKS && parked_cell != NO_CELL)
+        cells.add(parked_cell, parked, 0);
+    block_sync();
+
+    if (copies > 1)
+        merge_copies(tile, line, cells);
+    if (partials.states)
+        store_partials(partials, split, tile, line, cells);
+    else
+        settle_line(operands, places, tile, line, cells);
+}

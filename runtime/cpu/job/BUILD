@@ -1,0 +1,11 @@
+load("//bazel:folders.bzl", "strew_folder")
+
+strew_folder(
+    copts = ["-ftree-vectorize"],
+    deps = [
+        "//include:headers",
+        "//runtime/cpu/loops",
+        "//runtime/cpu/threads",
+        "//runtime/problem",
+    ],
+)

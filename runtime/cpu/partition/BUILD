@@ -1,0 +1,9 @@
+load("//bazel:folders.bzl", "strew_folder")
+
+strew_folder(
+    copts = ["-ftree-vectorize"],
+    deps = [
+        "//runtime/base",
+        "//runtime/cpu/job",
+    ],
+)
