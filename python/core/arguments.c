@@ -29,6 +29,36 @@ const char *parameter_name(enum parameter parameter) {
     return parameters[parameter].name;
 }
 
+/* A list with the signature's parameter that is most like `name`, or an empty one. */
+static PyObject *nearest_names(const struct signature *signature, PyObject *name) {
+    PyObject *names = PyList_New(0);
+    for (int i = 0; names && i < PARAMETER_COUNT; i++) {
+        if (!(parameters[i].taken_by & signature->family))
+            continue;
+        PyObject *known = PyUnicode_FromString(parameters[i].name);
+        if (!known || PyList_Append(names, known) < 0)
+            Py_CLEAR(names);
+        Py_XDECREF(known);
+    }
+    PyObject *difflib = names ? PyImport_ImportModule("difflib") : NULL;
+    PyObject *nearest =
+        difflib ? PyObject_CallMethod(difflib, "get_close_matches", "OOi", name, names, 1) : NULL;
+    Py_XDECREF(names);
+    Py_XDECREF(difflib);
+    return nearest;
+}
+
+static bool refuse_keyword(const struct signature *signature, PyObject *name) {
+    PyObject *nearest = nearest_names(signature, name);
+    if (nearest && PyList_Size(nearest) > 0)
+        PyErr_Format(PyExc_TypeError, "%s() has no parameter %R; the nearest is %R",
+                     signature->name, name, PyList_GetItem(nearest, 0));
+    else if (nearest)
+        PyErr_Format(PyExc_TypeError, "%s() has no parameter %R", signature->name, name);
+    Py_XDECREF(nearest);
+    return false;
+}
+
 static bool match(const struct signature *signature, struct given given, PyObject **values) {
     if (given.positional_count > signature->positional_count)
         return PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments",
@@ -40,7 +70,7 @@ static bool match(const struct signature *signature, struct given given, PyObjec
         PyObject *number = PyDict_GetItem(numbers, name);
         long parameter = number ? PyLong_AsLong(number) : 0;
         if (!number || !(parameters[parameter].taken_by & signature->family))
-            return PyErr_Format(PyExc_TypeError, "%s() has no parameter %R", signature->name, name);
+            return refuse_keyword(signature, name);
         if (values[parameter])
             return PyErr_Format(PyExc_TypeError, "%s() got %R twice", signature->name, name);
         values[parameter] = given.values[given.positional_count + i];

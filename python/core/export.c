@@ -69,20 +69,8 @@ static PyObject *element_type(PyObject *Py_UNUSED(module), PyObject *object) {
     return found ? Py_BuildValue("sn", strew_dtype_name(dtype), strew_dtype_size(dtype)) : NULL;
 }
 
-static PyObject *groups_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *capsule = NULL;
-    int wants_order = 0;
-    if (!PyArg_ParseTuple(arguments, "Op", &capsule, &wants_order) || !groups_of(capsule))
-        return NULL;
-    const strew_tensor *array =
-        (wants_order ? strew_groups_order : strew_groups_offsets)(groups_of(capsule));
-    return Py_BuildValue("NsN", PyLong_FromVoidPtr(array->data), strew_dtype_name(array->dtype),
-                         shape_to_tuple(array->rank, array->shape));
-}
-
 PyMethodDef export_functions[] = {
     {"to_dlpack", to_dlpack, METH_VARARGS, NULL},
     {"element_type", element_type, METH_O, NULL},
-    {"groups_array", groups_array, METH_VARARGS, NULL},
     {0},
 };

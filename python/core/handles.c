@@ -1,6 +1,9 @@
 #include "python/core/handles.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "python/core/scratch.h"
 
 bool succeeded(strew_status status) {
     if (status == STREW_OK)
@@ -39,9 +42,11 @@ static PyObject *runtime_create(PyObject *Py_UNUSED(module), PyObject *arguments
     PyObject *settings = NULL;
     strew_config *config = NULL;
     strew_runtime *runtime = NULL;
-    bool created = PyArg_ParseTuple(arguments, "sO!", &device, &PyDict_Type, &settings) &&
-                   succeeded(strew_config_create(0, &config)) && configure(config, settings) &&
-                   succeeded(strew_runtime_create(device, config, &runtime));
+    bool is_configured = PyArg_ParseTuple(arguments, "sO!", &device, &PyDict_Type, &settings) &&
+                         succeeded(strew_config_create(0, &config)) && configure(config, settings);
+    if (is_configured && strcmp(device, "cpu") != 0)
+        scratch_install(config);
+    bool created = is_configured && succeeded(strew_runtime_create(device, config, &runtime));
     strew_config_destroy(config);
     PyObject *capsule = created ? PyCapsule_New(runtime, "strew.runtime", runtime_release) : NULL;
     if (!capsule)
@@ -57,6 +62,16 @@ static PyObject *runtime_set(PyObject *Py_UNUSED(module), PyObject *arguments) {
         !succeeded(strew_runtime_set(runtime_of(runtime), name, value)))
         return NULL;
     Py_RETURN_NONE;
+}
+
+static PyObject *runtime_sync(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    strew_runtime *runtime = runtime_of(capsule);
+    if (!runtime)
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    strew_status status = strew_runtime_sync(runtime);
+    PyEval_RestoreThread(thread);
+    return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *runtime_counters(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -81,6 +96,8 @@ struct stream *stream_of(PyObject *capsule) {
 
 static void stream_destroy(struct stream *stream) {
     strew_stream_destroy(stream->handle);
+    strew_free(stream->runtime, stream->small_scratch.memory);
+    strew_free(stream->runtime, stream->large_scratch.memory);
     Py_DECREF(stream->owner);
     free(stream);
 }
@@ -126,31 +143,14 @@ bool stream_leave(struct stream *stream, PyThreadState *thread, strew_status sta
     return succeeded(status);
 }
 
-static PyObject *stream_check(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *capsule = NULL;
-    int wait = 0;
-    if (!PyArg_ParseTuple(arguments, "Op", &capsule, &wait) || !stream_of(capsule))
-        return NULL;
+static PyObject *stream_poll(PyObject *Py_UNUSED(module), PyObject *capsule) {
     struct stream *stream = stream_of(capsule);
+    if (!stream)
+        return NULL;
     PyThreadState *thread = stream_enter(stream);
-    if (!stream_leave(stream, thread, wait ? STREW_OK : strew_stream_poll(stream->handle), wait))
+    if (!stream_leave(stream, thread, strew_stream_poll(stream->handle), false))
         return NULL;
     Py_RETURN_NONE;
-}
-
-strew_groups *groups_of(PyObject *capsule) {
-    return PyCapsule_GetPointer(capsule, "strew.groups");
-}
-
-static void groups_release(PyObject *capsule) {
-    strew_groups_destroy(groups_of(capsule));
-}
-
-PyObject *groups_to_capsule(strew_groups *groups) {
-    PyObject *capsule = PyCapsule_New(groups, "strew.groups", groups_release);
-    if (!capsule)
-        strew_groups_destroy(groups);
-    return capsule;
 }
 
 /* The capsule's context is that of the runtime. */
@@ -179,9 +179,10 @@ static PyObject *memory_create(PyObject *Py_UNUSED(module), PyObject *arguments)
 PyMethodDef handle_functions[] = {
     {"runtime_create", runtime_create, METH_VARARGS, NULL},
     {"runtime_set", runtime_set, METH_VARARGS, NULL},
+    {"runtime_sync", runtime_sync, METH_O, NULL},
     {"runtime_counters", runtime_counters, METH_O, NULL},
     {"stream_wrap", stream_wrap, METH_VARARGS, NULL},
-    {"stream_check", stream_check, METH_VARARGS, NULL},
+    {"stream_poll", stream_poll, METH_O, NULL},
     {"memory_create", memory_create, METH_VARARGS, NULL},
     {0},
 };

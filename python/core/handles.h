@@ -12,12 +12,19 @@
 /* Raises the exception that suits a status, with the library's message. */
 bool succeeded(strew_status status);
 
+struct buffer {
+    void *memory;
+    size_t size;
+};
+
 /* Calls release the GIL, so the lock keeps a stream to one thread at a time. */
 struct stream {
     strew_stream *handle;
     strew_runtime *runtime;
     pthread_mutex_t lock;
     PyObject *owner; /* of the CUDA stream and the runtime */
+    struct buffer small_scratch;
+    struct buffer large_scratch; /* for libraries without an allocator, whose calls all wait */
 };
 
 struct stream *stream_of(PyObject *capsule);
@@ -25,9 +32,6 @@ PyThreadState *stream_enter(struct stream *stream);
 
 /* Takes the status of what was queued, and if asked waits for it. */
 bool stream_leave(struct stream *stream, PyThreadState *thread, strew_status status, bool wait);
-
-PyObject *groups_to_capsule(strew_groups *groups);
-strew_groups *groups_of(PyObject *capsule);
 
 extern PyMethodDef handle_functions[];
 

@@ -50,17 +50,55 @@ static bool borrow(struct invocation *invocation, enum parameter which, enum acc
                          &invocation->tensors[which]);
 }
 
-static bool borrow_index(struct invocation *invocation) {
-    PyObject *index = invocation->arguments.values[INDEX];
-    if (!index)
+static bool are_set(const strew_index_rules *rules) {
+    return rules->padding.kind || rules->base || rules->no_negative || rules->bounds;
+}
+
+/* Puts the values and the rules of the groups in their place. */
+static bool unsort(struct invocation *invocation, enum parameter which, struct given_groups *groups,
+                   strew_index_rules *rules) {
+    if (are_set(rules))
+        return PyErr_Format(PyExc_ValueError, "%s is Groups, which bring their own index rules",
+                            parameter_name(which));
+    *rules = grouping_of(groups->capsule)->rules;
+    groups->index = PyObject_CallMethod(invocation->arguments.values[which], "_values", NULL);
+    invocation->arguments.values[which] = groups->index;
+    return groups->index;
+}
+
+/* Leaves `groups` empty if the operand is a tensor, or absent. */
+static bool find_groups(const struct invocation *invocation, enum parameter which,
+                        struct given_groups *groups) {
+    PyObject *object = invocation->arguments.values[which];
+    if (!object)
         return true;
-    PyObject *library = library_of(index, "index");
+    PyObject *library = library_of(object, parameter_name(which));
     if (library != Py_None)
-        return library && borrow(invocation, INDEX, READING, &invocation->call.index);
-    invocation->groups = PyObject_GetAttrString(index, "_handle");
-    invocation->arguments.options.groups =
-        invocation->groups ? groups_of(invocation->groups) : NULL;
-    return invocation->arguments.options.groups;
+        return library;
+    groups->capsule = PyObject_GetAttrString(object, "_handle");
+    return groups->capsule && grouping_of(groups->capsule);
+}
+
+static bool borrow_index(struct invocation *invocation) {
+    strew_options *options = &invocation->arguments.options;
+    struct given_groups *groups = &invocation->groups;
+    strew_op op = invocation->call.op;
+    if (!find_groups(invocation, INDEX, groups))
+        return false;
+    if (groups->capsule && (op == STREW_SCATTER || signatures[op].family == BY_SOFTMAXES)) {
+        options->groups = grouping_of(groups->capsule)->groups;
+        return true;
+    }
+    return (!groups->capsule || unsort(invocation, INDEX, groups, &options->index)) &&
+           borrow(invocation, INDEX, READING, &invocation->call.index);
+}
+
+static bool borrow_source_index(struct invocation *invocation) {
+    strew_options *options = &invocation->arguments.options;
+    struct given_groups *groups = &invocation->source_groups;
+    return find_groups(invocation, SOURCE_INDEX, groups) &&
+           (!groups->capsule || unsort(invocation, SOURCE_INDEX, groups, &options->source)) &&
+           borrow(invocation, SOURCE_INDEX, READING, &options->source_index);
 }
 
 /* A backward call takes a shape for an operand that it does not read. It has no address. */
@@ -85,7 +123,7 @@ static bool borrow_operands(struct invocation *invocation) {
     return borrow_index(invocation) && borrow_operand(invocation, UPDATES, &call->updates) &&
            (in_place || borrow_operand(invocation, DATA, &call->data)) &&
            borrow(invocation, OFFSETS, READING, &options->offsets) &&
-           borrow(invocation, SOURCE_INDEX, READING, &options->source_index) &&
+           borrow_source_index(invocation) &&
            borrow(invocation, WEIGHTS, READING, &options->weights) &&
            borrow(invocation, ARG, WRITING, &options->arg) &&
            borrow(invocation, COUNT, WRITING, &options->count);
@@ -121,13 +159,46 @@ static bool check_destinations(const struct invocation *invocation) {
            values[DESTINATIONS] || is_shown || refuse(invocation, "needs destinations");
 }
 
+/* How many places an index value can name in `table`, or -1 if that is not one number. */
+static int64_t count_places(const strew_call *call, const strew_tensor *table) {
+    const strew_options *options = call->options;
+    if (call->op == STREW_GATHER_ND || call->op == STREW_SCATTER_ND)
+        return -1;
+    int64_t first = options->axis < 0 ? options->axis + table->rank : options->axis;
+    int64_t end = first + (options->axis_count > 1 ? options->axis_count : 1);
+    if (first < 0 || end > table->rank)
+        return -1;
+    int64_t places = 1;
+    for (int64_t axis = first; axis < end; axis++)
+        if (__builtin_mul_overflow(places, table->shape[axis], &places))
+            return -1;
+    return places;
+}
+
+/* On an axis of another size, the rules would send the same values to other places. */
+static bool check_unsorted(const struct invocation *invocation, const struct given_groups *groups,
+                           const strew_tensor *table) {
+    if (!groups->index)
+        return true;
+    long long destinations = grouping_of(groups->capsule)->destinations;
+    long long places = count_places(&invocation->call, table);
+    return places < 0 || places == destinations ||
+           PyErr_Format(PyExc_ValueError,
+                        "the groups have %lld destinations, and the axis has %lld", destinations,
+                        places);
+}
+
+static bool check_groups(const struct invocation *invocation) {
+    const strew_call *call = &invocation->call;
+    return check_unsorted(invocation, &invocation->groups,
+                          call->updates ? call->out : call->data) &&
+           check_unsorted(invocation, &invocation->source_groups, call->updates);
+}
+
 static long index_rank(const struct invocation *invocation) {
-    if (!invocation->groups)
-        return invocation->call.index ? invocation->call.index->rank : 1;
-    PyObject *number = PyObject_GetAttrString(invocation->arguments.values[INDEX], "_rank");
-    long rank = number ? PyLong_AsLong(number) : -1;
-    Py_XDECREF(number);
-    return rank;
+    if (invocation->groups.capsule)
+        return grouping_of(invocation->groups.capsule)->rank;
+    return invocation->call.index ? invocation->call.index->rank : 1;
 }
 
 /* The updates' shape, with one axis of destinations in place of the index's axes. */
@@ -137,8 +208,6 @@ static PyObject *logsumexp_shape(const struct invocation *invocation) {
     const strew_tensor *offsets =
         options->groups ? strew_groups_offsets(options->groups) : options->offsets;
     long replaced = index_rank(invocation);
-    if (replaced < 0)
-        return NULL;
     long rank = updates->rank - replaced + 1;
     long axis = options->axis < 0 ? options->axis + rank : options->axis;
     if (axis < 0 || axis >= rank || rank > STREW_MAX_RANK)
@@ -200,7 +269,8 @@ static bool borrow_out(struct invocation *invocation) {
 static void invocation_start(struct invocation *invocation, strew_op op, enum pass pass) {
     invocation->pass = pass;
     invocation->site = (struct site){0};
-    invocation->groups = invocation->made = NULL;
+    invocation->groups = invocation->source_groups = (struct given_groups){0};
+    invocation->made = NULL;
     for (enum parameter which = 0; which <= OUT; which++)
         invocation->tensors[which].capsule = NULL;
     invocation->call = (strew_call){
@@ -219,14 +289,21 @@ bool invocation_prepare(struct invocation *invocation, strew_op op, enum pass pa
     if ((pass == BACKWARD && !borrow_gradients(invocation)) || !borrow_operands(invocation))
         return false;
     type_absent_result(invocation);
-    return check_destinations(invocation) && (pass == BACKWARD || borrow_out(invocation));
+    return check_destinations(invocation) && (pass == BACKWARD || borrow_out(invocation)) &&
+           check_groups(invocation);
+}
+
+static void release_groups(struct given_groups *groups) {
+    Py_XDECREF(groups->capsule);
+    Py_XDECREF(groups->index);
 }
 
 void invocation_release(struct invocation *invocation) {
     for (enum parameter which = 0; which <= OUT; which++)
         tensor_release(&invocation->tensors[which]);
     Py_XDECREF(invocation->made);
-    Py_XDECREF(invocation->groups);
+    release_groups(&invocation->groups);
+    release_groups(&invocation->source_groups);
     site_release(&invocation->site);
 }
 

@@ -3,9 +3,16 @@
 #define STREW_PYTHON_INVOCATION_H
 
 #include "python/core/arguments.h"
+#include "python/core/groups.h"
 #include "python/core/tensors.h"
 
 enum pass { FORWARD, BACKWARD };
+
+/* Groups that were given for an index. */
+struct given_groups {
+    PyObject *capsule;
+    PyObject *index; /* their values, where the call cannot take them sorted */
+};
 
 struct invocation {
     enum pass pass;
@@ -13,8 +20,8 @@ struct invocation {
     struct site site;
     struct tensor tensors[OUT + 1]; /* by parameter */
     PyObject *lead;                 /* the operand that decides the site */
-    PyObject *groups;               /* their capsule */
-    PyObject *made;                 /* the result, if the caller gave no `out` */
+    struct given_groups groups, source_groups;
+    PyObject *made; /* the result, if the caller gave no `out` */
     strew_call call;
 };
 

@@ -3,15 +3,28 @@
 #include <stdlib.h>
 
 #include "python/core/invocation.h"
+#include "python/core/scratch.h"
 
 /* The poll reports an earlier call's bad index, in which case this call does not run. */
+static bool run(const strew_call *call, struct scratch *scratch) {
+    struct stream *stream = scratch->site->stream;
+    for (;;) {
+        PyThreadState *thread = stream_enter(stream);
+        strew_status status = strew_stream_poll(stream->handle);
+        if (status == STREW_OK)
+            status = scratch_run(scratch, call);
+        if (status != STREW_ERROR_MEMORY || !scratch->wanted)
+            return stream_leave(stream, thread, status, scratch->site->must_wait);
+        stream_leave(stream, thread, STREW_OK, false);
+        if (!scratch_grant(scratch))
+            return false;
+    }
+}
+
 static PyObject *execute(struct invocation *invocation) {
-    struct site *site = &invocation->site;
-    PyThreadState *thread = stream_enter(site->stream);
-    strew_status status = strew_stream_poll(site->stream->handle);
-    if (status == STREW_OK)
-        status = strew_run(site->stream->handle, &invocation->call);
-    bool ran = stream_leave(site->stream, thread, status, site->must_wait);
+    struct scratch scratch = scratch_for(&invocation->site);
+    bool ran = run(&invocation->call, &scratch);
+    scratch_release(&scratch);
     return ran ? invocation_result(invocation) : NULL;
 }
 
@@ -98,50 +111,6 @@ FASTCALL(explain) {
     return invoke_first("explain", FORWARD, given, describe_plan);
 }
 
-/* Makes new groups with these options if `*groups` is NULL. Returns the index's rank. */
-static PyObject *sort_index(PyObject *index, const strew_options *options, strew_groups **groups) {
-    struct site site = {0};
-    struct tensor tensor = {0};
-    bool sorted =
-        site_find(index, "index", &site) && tensor_borrow(index, "index", READING, &site, &tensor);
-    if (sorted) {
-        strew_stream *stream = site.stream->handle;
-        PyThreadState *thread = stream_enter(site.stream);
-        strew_status status = *groups
-                                  ? strew_groups_rebuild(stream, *groups, &tensor.view)
-                                  : strew_groups_create(stream, &tensor.view, options->destinations,
-                                                        &options->index, groups);
-        sorted = stream_leave(site.stream, thread, status, site.must_wait);
-    }
-    tensor_release(&tensor);
-    site_release(&site);
-    return sorted ? PyLong_FromLong(tensor.view.rank) : NULL;
-}
-
-FASTCALL(groups_create) {
-    static const struct signature signature = {"Groups", BY_GROUPS, 2, {INDEX, DESTINATIONS}};
-    struct arguments arguments;
-    if (!arguments_read(&signature, (struct given){values, count, keywords}, &arguments))
-        return NULL;
-    if (!arguments.values[INDEX] || !arguments.values[DESTINATIONS])
-        return PyErr_Format(PyExc_TypeError, "Groups() needs an index and its destinations");
-    strew_groups *groups = NULL;
-    PyObject *rank = sort_index(arguments.values[INDEX], &arguments.options, &groups);
-    if (rank)
-        return Py_BuildValue("NN", groups_to_capsule(groups), rank);
-    strew_groups_destroy(groups);
-    return NULL;
-}
-
-static PyObject *groups_rebuild(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *capsule = NULL;
-    PyObject *index = NULL;
-    if (!PyArg_ParseTuple(arguments, "OO", &capsule, &index))
-        return NULL;
-    strew_groups *groups = groups_of(capsule);
-    return groups ? sort_index(index, NULL, &groups) : NULL;
-}
-
 #define METHOD(name, doc)                                                                          \
     { #name, FUNCTION(name), METH_FASTCALL | METH_KEYWORDS, doc }
 
@@ -151,8 +120,6 @@ PyMethodDef operation_functions[] = {
            "grad_weights=None, accumulate=False, **options)\n--\n\n"
            "Writes the gradients of operation(*operands, **options), whose result is `out`."),
     METHOD(explain, NULL),
-    METHOD(groups_create, NULL),
-    {"groups_rebuild", groups_rebuild, METH_VARARGS, NULL},
 #define X(name, op, parameters, summary)                                                           \
     METHOD(name, #name "(" parameters ", *, out=None, **options)\n--\n\n" summary),
     OPERATIONS(X)

@@ -1,4 +1,4 @@
-/* The operations, and building groups. */
+/* The operations. */
 #ifndef STREW_PYTHON_OPERATIONS_H
 #define STREW_PYTHON_OPERATIONS_H
 

@@ -1,13 +1,24 @@
 #include "python/core/site.h"
 
+#include "python/core/driver.h"
+
+/* A handle alone does not tell streams apart. A default one follows the current context, and
+ * perhaps the thread, and that of a destroyed stream may come back in another context. */
+struct stream_name {
+    int device;
+    void *native;
+    uint64_t context;
+    uint64_t thread;
+};
+
 /* What the package's Python half answers, and its remembered answers. The GIL guards them. */
 static struct {
     PyObject *find_library;
     PyObject *find_stream;
     PyObject *libraries; /* by type */
     PyObject *last_stream;
-    int last_device;
-    void *last_native_stream;
+    struct stream_name last_name;
+    uint64_t threads_seen;
 } package;
 
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -19,7 +30,16 @@ static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *argument
     return package.libraries ? Py_NewRef(Py_None) : NULL;
 }
 
-PyMethodDef site_functions[] = {{"connect", connect_package, METH_VARARGS, NULL}, {0}};
+static PyObject *forget_stream(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    Py_CLEAR(package.last_stream);
+    Py_RETURN_NONE;
+}
+
+PyMethodDef site_functions[] = {
+    {"connect", connect_package, METH_VARARGS, NULL},
+    {"forget_stream", forget_stream, METH_NOARGS, NULL},
+    {0},
+};
 
 PyObject *library_of(PyObject *object, const char *name) {
     PyObject *type = (PyObject *)Py_TYPE(object);
@@ -47,6 +67,13 @@ const DLPackExchangeAPI *library_exchange(PyObject *library) {
         header = header->prev_api;
     const DLPackExchangeAPI *exchange = (const DLPackExchangeAPI *)header;
     return exchange && exchange->dltensor_from_py_object_no_sync ? exchange : NULL;
+}
+
+PyObject *library_resolve(PyObject *library, PyObject *tensor, const char *name, bool is_written) {
+    PyObject *resolve = library_hook(library, HOOK_RESOLVE);
+    if (!resolve)
+        return Py_NewRef(tensor);
+    return PyObject_CallFunction(resolve, "OsO", tensor, name, is_written ? Py_True : Py_False);
 }
 
 bool device_from_dlpack(DLDevice where, const char *name, int *device) {
@@ -77,6 +104,20 @@ static bool locate(PyObject *tensor, const DLPackExchangeAPI *exchange, DLDevice
     return found;
 }
 
+/* Where a tensor cannot tell, its library has a tensor that can, or words for what is wrong. */
+static bool locate_or_resolve(PyObject *tensor, const char *name, PyObject *library,
+                              const DLPackExchangeAPI *exchange, DLDevice *where) {
+    if (locate(tensor, exchange, where))
+        return true;
+    if (!library_hook(library, HOOK_RESOLVE))
+        return false;
+    PyErr_Clear();
+    PyObject *resolved = library_resolve(library, tensor, name, false);
+    bool found = resolved && locate(resolved, exchange, where);
+    Py_XDECREF(resolved);
+    return found;
+}
+
 /* `*owner` is whatever keeps the stream alive, or NULL. */
 static bool find_native_stream(struct site *site, const DLPackExchangeAPI *exchange,
                                PyObject **owner) {
@@ -92,21 +133,44 @@ static bool find_native_stream(struct site *site, const DLPackExchangeAPI *excha
     return !PyErr_Occurred();
 }
 
+/* The system's own numbers for threads are reused. */
+static uint64_t thread_number(void) {
+    static _Thread_local uint64_t number;
+    if (!number)
+        number = ++package.threads_seen;
+    return number;
+}
+
+static struct stream_name name_stream(const struct site *site) {
+    struct stream_name name = {.device = site->device, .native = site->native_stream};
+    if (site->device != DEVICE_CPU) {
+        driver_load();
+        name.context = driver_context_of(name.native);
+        name.thread = driver_is_per_thread(name.native) ? thread_number() : 0;
+    }
+    return name;
+}
+
+static bool is_last_stream(struct stream_name name) {
+    struct stream_name last = package.last_name;
+    return package.last_stream && name.device == last.device && name.native == last.native &&
+           name.context == last.context && name.thread == last.thread;
+}
+
 static bool find_stream(struct site *site, PyObject *owner) {
-    if (package.last_stream && package.last_device == site->device &&
-        package.last_native_stream == site->native_stream) {
+    struct stream_name name = name_stream(site);
+    if (is_last_stream(name)) {
         site->stream_capsule = Py_NewRef(package.last_stream);
         return true;
     }
-    site->stream_capsule =
-        PyObject_CallFunction(package.find_stream, "iNO", site->device,
-                              PyLong_FromVoidPtr(site->native_stream), owner ? owner : Py_None);
+    site->stream_capsule = PyObject_CallFunction(
+        package.find_stream, "iNKKO", name.device, PyLong_FromVoidPtr(name.native),
+        (unsigned long long)name.context, (unsigned long long)name.thread, owner ? owner : Py_None);
     if (!site->stream_capsule)
         return false;
     PyObject *previous = package.last_stream;
     package.last_stream = Py_NewRef(site->stream_capsule);
-    package.last_device = site->device;
-    package.last_native_stream = site->native_stream;
+    package.last_name = name;
     Py_XDECREF(previous);
     return true;
 }
@@ -125,7 +189,7 @@ bool site_find(PyObject *tensor, const char *name, struct site *site) {
     const DLPackExchangeAPI *exchange = library_exchange(site->library);
     DLDevice where;
     PyObject *owner = NULL;
-    bool found = locate(tensor, exchange, &where) &&
+    bool found = locate_or_resolve(tensor, name, site->library, exchange, &where) &&
                  device_from_dlpack(where, name, &site->device) &&
                  find_native_stream(site, exchange, &owner) && find_stream(site, owner);
     Py_XDECREF(owner);

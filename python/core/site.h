@@ -7,8 +7,18 @@
 
 #include "python/core/handles.h"
 
-/* The fields of a Library in _libraries.py. */
-enum hook { HOOK_EMPTY, HOOK_FINISH, HOOK_STREAM, HOOK_READING, HOOK_WRITING, HOOK_EXCHANGE };
+/* The first fields of a Library, in _libraries/hooks.py. */
+enum hook {
+    HOOK_EMPTY,
+    HOOK_EXPORT,
+    HOOK_FINISH,
+    HOOK_STREAM,
+    HOOK_RESOLVE,
+    HOOK_WRITING,
+    HOOK_EXCHANGE,
+    HOOK_SCRATCH,
+    HOOK_KNOWS_CAPTURES,
+};
 
 /* These return borrowed references that live as long as the module. The library of strew.Groups is
  * None, which tensor_library refuses. A hook that a library lacks is NULL, without an exception. */
@@ -16,8 +26,11 @@ PyObject *library_of(PyObject *object, const char *name);
 PyObject *tensor_library(PyObject *tensor, const char *name);
 PyObject *library_hook(PyObject *library, enum hook hook);
 
-/* DLPack's table of C functions, or NULL, without an exception, if the library has none. */
+/* DLPack's table of C functions, or NULL without an exception. Only PyTorch's is used. */
 const DLPackExchangeAPI *library_exchange(PyObject *library);
+
+/* A new reference to a tensor of the same values that DLPack describes in full. */
+PyObject *library_resolve(PyObject *library, PyObject *tensor, const char *name, bool is_written);
 
 enum { DEVICE_CPU = -1 }; /* other devices are CUDA's ordinals */
 

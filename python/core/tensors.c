@@ -4,6 +4,8 @@
 
 #include <strew/dlpack.h>
 
+#include "python/core/pytorch.h"
+
 static bool check_device(DLDevice where, const char *name, const struct site *site) {
     int device = 0;
     if (!device_from_dlpack(where, name, &device))
@@ -17,6 +19,14 @@ static bool check_device(DLDevice where, const char *name, const struct site *si
                         found, strew_runtime_device(site->stream->runtime));
 }
 
+/* CuPy divides a stride in bytes as if it had no sign. Multiplying back restores that. */
+static int64_t signed_stride(int64_t stride, strew_dtype dtype) {
+    if (stride < INT64_C(1) << 59)
+        return stride;
+    size_t size = strew_dtype_size(dtype);
+    return (int64_t)((uint64_t)stride * size) / (int64_t)size;
+}
+
 /* Copies the shape and strides, which another thread could change once the GIL is released. */
 static bool describe(const DLTensor *source, const char *name, struct tensor *tensor) {
     tensor->view = strew_tensor_from_dlpack(source);
@@ -27,7 +37,8 @@ static bool describe(const DLTensor *source, const char *name, struct tensor *te
         return PyErr_Format(PyExc_ValueError, "%s has over %d dimensions", name, STREW_MAX_RANK);
     for (int axis = 0; axis < source->ndim; axis++) {
         tensor->shape[axis] = source->shape[axis];
-        tensor->strides[axis] = source->strides ? source->strides[axis] : 0;
+        tensor->strides[axis] =
+            source->strides ? signed_stride(source->strides[axis], tensor->view.dtype) : 0;
     }
     tensor->view.shape = tensor->shape;
     tensor->view.strides = source->strides ? tensor->strides : NULL;
@@ -58,15 +69,37 @@ static const DLTensor *open_capsule(PyObject *capsule, const char *name, enum ac
     return NULL;
 }
 
-/* Lets a library refuse what DLPack cannot express. Integer inputs have nothing to hide. */
-static bool run_guard(PyObject *library, PyObject *object, const char *name, enum access access,
-                      strew_dtype dtype) {
-    if (access == FILLING || (access == READING && dtype <= STREW_U64))
+/* The fast way. It is false, without an exception, for a tensor that must go the other. */
+static bool exchange_plain(PyObject *library, PyObject *object, enum access access,
+                           DLTensor *exchanged) {
+    const DLPackExchangeAPI *exchange = library_exchange(library);
+    if (!exchange)
+        return false;
+    if (exchange->dltensor_from_py_object_no_sync(object, exchanged) != 0) {
+        PyErr_Clear();
+        return false;
+    }
+    if (access == FILLING && exchanged->data)
         return true;
-    PyObject *guard = library_hook(library, access == WRITING ? HOOK_WRITING : HOOK_READING);
-    PyObject *result = guard ? PyObject_CallFunction(guard, "Os", object, name) : NULL;
+    strew_tensor view = strew_tensor_from_dlpack(exchanged);
+    return pytorch_is_plain(object, &view);
+}
+
+static PyObject *export_resolved(PyObject *library, PyObject *object, const char *name,
+                                 enum access access, const struct site *site) {
+    PyObject *resolved = library_resolve(library, object, name, access != READING);
+    PyObject *capsule = resolved ? PyObject_CallFunction(library_hook(library, HOOK_EXPORT), "ON",
+                                                         resolved, stream_argument(site))
+                                 : NULL;
+    Py_XDECREF(resolved);
+    return capsule;
+}
+
+static bool announce_write(PyObject *library, PyObject *object, const char *name) {
+    PyObject *hook = library_hook(library, HOOK_WRITING);
+    PyObject *result = hook ? PyObject_CallFunction(hook, "Os", object, name) : NULL;
     Py_XDECREF(result);
-    return !guard || result;
+    return !hook || result;
 }
 
 bool tensor_borrow(PyObject *object, const char *name, enum access access, struct site *site,
@@ -75,18 +108,14 @@ bool tensor_borrow(PyObject *object, const char *name, enum access access, struc
     if (!library)
         return false;
     site->must_wait |= library != site->library;
-    const DLPackExchangeAPI *exchange = library == site->library ? library_exchange(library) : NULL;
     DLTensor exchanged;
     const DLTensor *source = &exchanged;
-    if (!exchange) {
-        tensor->capsule =
-            PyObject_CallMethod(library, "export", "ON", object, stream_argument(site));
+    if (library != site->library || !exchange_plain(library, object, access, &exchanged)) {
+        tensor->capsule = export_resolved(library, object, name, access, site);
         source = tensor->capsule ? open_capsule(tensor->capsule, name, access) : NULL;
-    } else if (exchange->dltensor_from_py_object_no_sync(object, &exchanged) != 0) {
-        source = NULL;
     }
     return source && check_device(source->device, name, site) && describe(source, name, tensor) &&
-           run_guard(library, object, name, access, tensor->view.dtype);
+           (access != WRITING || announce_write(library, object, name));
 }
 
 void tensor_release(struct tensor *tensor) {

@@ -14,7 +14,8 @@ struct tensor {
 
 enum access { READING, WRITING, FILLING /* a result that was just made */ };
 
-/* Orders the site's stream after the tensor's own where they differ. Nothing is copied. */
+/* Orders the site's stream after the tensor's own where they differ. Only a tensor that
+ * DLPack cannot describe is copied. */
 bool tensor_borrow(PyObject *object, const char *name, enum access access, struct site *site,
                    struct tensor *tensor);
 void tensor_release(struct tensor *tensor);

@@ -1,8 +1,8 @@
 """Scatter and gather on the tensors of PyTorch, CuPy, NumPy, JAX and any other DLPack library.
 
-Tensors are never copied, and a result is of the caller's kind. GPU calls are queued on the caller's
-current stream, and a later call or `check` raises IndexError for a bad index. CPU calls raise it
-at once.
+Tensors are used in place, and a result is of the caller's kind. GPU calls are queued on the
+caller's current stream, and a later call or `check` raises IndexError for a bad index. CPU calls
+raise it at once.
 """
 
 from collections.abc import Callable
@@ -23,6 +23,7 @@ from strew._core import (
 )
 from strew._devices import check, configure, counters
 from strew._groups import Groups
+from strew._libraries.hooks import Library
 
 __all__ = [
     "Groups",
@@ -53,7 +54,7 @@ def explain(
     return _core.explain(operation, *args, **kwargs)
 
 
-def _find_library(kind: type, name: str) -> _libraries.Library | None:
+def _find_library(kind: type, name: str) -> Library | None:
     return None if issubclass(kind, Groups) else _libraries.find(kind, name)
 
 

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import TypeVar, Unpack
 
 from strew._groups import Groups
-from strew._libraries import Library
+from strew._libraries.hooks import Library
 from strew._types import (
     FusedOptions,
     GatherOptions,
@@ -16,7 +16,7 @@ _T = TypeVar("_T", bound=Tensor)
 
 def gather(
     data: _T,
-    index: Tensor,
+    index: Tensor | Groups,
     axis: int = 0,
     *,
     out: _T | None = None,
@@ -24,7 +24,7 @@ def gather(
 ) -> _T: ...
 def gather_elements(
     data: _T,
-    index: Tensor,
+    index: Tensor | Groups,
     axis: int = 0,
     *,
     axis_count: int = 1,
@@ -33,7 +33,7 @@ def gather_elements(
 ) -> _T: ...
 def gather_nd(
     data: _T,
-    index: Tensor,
+    index: Tensor | Groups,
     batch_dims: int = 0,
     *,
     out: _T | None = None,
@@ -50,7 +50,7 @@ def scatter(
 ) -> _T: ...
 def scatter_elements(
     data: _T | None,
-    index: Tensor,
+    index: Tensor | Groups,
     updates: _T,
     axis: int = 0,
     *,
@@ -60,7 +60,7 @@ def scatter_elements(
 ) -> _T: ...
 def scatter_nd(
     data: _T | None,
-    index: Tensor,
+    index: Tensor | Groups,
     updates: _T,
     batch_dims: int = 0,
     *,
@@ -110,19 +110,19 @@ version: str
 
 def connect(
     find_library: Callable[[type, str], Library | None],
-    find_stream: Callable[[int, int, object], object],
+    find_stream: Callable[[int, int, int, int, object], object],
     /,
 ) -> None: ...
+def forget_stream() -> None: ...
 def explain(operation: object, /, *args: object, **kwargs: object) -> str: ...
 def runtime_create(device: str, settings: dict[str, str], /) -> object: ...
 def runtime_set(runtime: object, name: str, value: str, /) -> None: ...
+def runtime_sync(runtime: object, /) -> None: ...
 def runtime_counters(runtime: object, /) -> dict[str, int]: ...
 def stream_wrap(runtime: object, address: int, owner: object, /) -> object: ...
-def stream_check(stream: object, wait: bool, /) -> None: ...
-def groups_create(
-    index: Tensor, destinations: int, **rules: Unpack[IndexRules]
-) -> tuple[object, int]: ...
-def groups_rebuild(groups: object, index: Tensor, /) -> int: ...
+def stream_poll(stream: object, /) -> None: ...
+def groups_create(index: Tensor, destinations: int, **rules: Unpack[IndexRules]) -> object: ...
+def groups_rebuild(groups: object, index: Tensor, /) -> None: ...
 def groups_array(groups: object, order: bool, /) -> tuple[int, str, tuple[int, ...]]: ...
 def memory_create(runtime: object, size: int, /) -> tuple[object, int]: ...
 def element_type(tensor: Tensor, /) -> tuple[str, int]: ...

@@ -1,5 +1,6 @@
 """One runtime for each device that is used, and one wrapper for each of the caller's streams."""
 
+import os
 import threading
 
 from strew import _core, _nvrtc
@@ -10,7 +11,8 @@ MAX_STREAMS = 256
 _lock = threading.RLock()
 _settings: dict[str, str] = {}
 _runtimes: dict[int, object] = {}
-_streams: dict[tuple[int, int], object] = {}  # the least recently found comes first
+_streams: dict[tuple[int, ...], object] = {}  # the least recently found comes first
+_inherited: list[object] = []  # the streams of a parent process, which cannot be destroyed here
 
 
 def find_runtime(device: int) -> object:
@@ -23,11 +25,14 @@ def find_runtime(device: int) -> object:
         return _runtimes[device]
 
 
-def find_stream(device: int, address: int, owner: object) -> object:
-    key = device, address
+def find_stream(device: int, address: int, context: int, thread: int, owner: object) -> object:
+    """A wrapper outlives its stream and its thread, so that their bad indices are reported."""
+    key = device, address, context, thread
     with _lock:
         if key not in _streams and len(_streams) == MAX_STREAMS:
-            _core.stream_check(_streams.pop(next(iter(_streams))), True)
+            oldest = next(iter(_streams))
+            _core.runtime_sync(_runtimes[oldest[0]])
+            _core.stream_poll(_streams.pop(oldest))
         stream = _streams.pop(key, None) or _core.stream_wrap(find_runtime(device), address, owner)
         _streams[key] = stream
         return stream
@@ -36,13 +41,16 @@ def find_stream(device: int, address: int, owner: object) -> object:
 def check(*, wait: bool = True) -> None:
     """Raises IndexError if a GPU call since the last check met a bad index.
 
-    It waits for every stream that strew has used. With wait=False it does not, and leaves the calls
+    It waits for every device that strew has used. With wait=False it does not, and leaves the calls
     that may still be running for later.
     """
     with _lock:
-        streams = list(_streams.values())
-    for stream in streams:
-        _core.stream_check(stream, wait)
+        streams = _streams.copy()
+    if wait:
+        for device in {device for device, *_ in streams}:
+            _core.runtime_sync(_runtimes[device])  # a stream itself may have been destroyed
+    for stream in streams.values():
+        _core.stream_poll(stream)
 
 
 def configure(**settings: str | int | bool) -> None:
@@ -63,3 +71,15 @@ def counters() -> dict[str, int]:
         find_runtime(CPU)
         each = [_core.runtime_counters(runtime) for runtime in _runtimes.values()]
     return {name: sum(counts[name] for counts in each) for name in each[0]}
+
+
+def _start_child() -> None:
+    """A thread that the fork left behind may have held the lock, or been inside a stream."""
+    global _lock
+    _lock = threading.RLock()
+    _inherited.extend(_streams.values())
+    _streams.clear()
+    _core.forget_stream()
+
+
+os.register_at_fork(after_in_child=_start_child)

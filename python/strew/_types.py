@@ -1,7 +1,10 @@
 """The types of the operations' parameters."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
+
+if TYPE_CHECKING:
+    from strew._groups import Groups
 
 
 class Tensor(Protocol):
@@ -37,7 +40,7 @@ class ScatterOptions(GatherOptions, total=False):
 
 class FusedOptions(ScatterOptions, total=False):
     offsets: Tensor | None
-    source_index: Tensor | None
+    source_index: "Tensor | Groups | None"
     source_padding: int | None
     source_base: int
     source_no_negative: bool

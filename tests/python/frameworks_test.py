@@ -72,11 +72,6 @@ class TorchOnCpu(unittest.TestCase):
         strew.scatter(self.data, self.index, self.data[:3].clone(), out=self.data)
         self.assertRaisesRegex(RuntimeError, "modified by an inplace", loss.backward)
 
-    def test_lazy_views_are_refused(self):
-        conjugate = (self.data * 1j).conj()
-        for view in (conjugate, conjugate.imag):
-            self.assertRaisesRegex(ValueError, "lazy view", strew.gather, view, self.index)
-
     def test_a_bad_index_is_raised(self):
         with self.assertRaisesRegex(IndexError, r"index\[0\] = 4"):
             strew.gather(self.data, self.index + 2)

@@ -221,6 +221,8 @@ class ErrorsTest(unittest.TestCase):
             (TypeError, "at most 3", lambda: strew.gather(DATA, INDEX, 0, 0)),
             (TypeError, "'axis' twice", lambda: strew.gather(DATA, INDEX, 0, axis=0)),
             (TypeError, "no parameter 'reduce'", lambda: strew.gather(DATA, INDEX, reduce="sum")),
+            (TypeError, "nearest is 'bounds'", lambda: strew.gather(DATA, INDEX, bonds="skip")),
+            (TypeError, "nearest is 'padding'", lambda: strew.Groups(INDEX, 5, pading=1)),
             (TypeError, "axis: .*float", lambda: strew.gather(DATA, INDEX, 0.5)),
             (OverflowError, "axis: 4294967296", lambda: strew.gather(DATA, INDEX, 2**32)),
             (OverflowError, "fill", lambda: strew.gather(DATA, INDEX, fill=2**64)),
