@@ -11,6 +11,7 @@ load("//bazel:rules.bzl", "strew_python_test")
     for name in [
         "frameworks_test",
         "numpy_test",
+        "processes_test",
     ]
 ]
 
@@ -26,7 +27,10 @@ load("//bazel:rules.bzl", "strew_python_test")
         tags = ["no-asan"],
     )
     for name in [
+        "composed_test",
         "onnx_test",
+        "streams_test",
+        "tensor_kinds_test",
         "torch_test",
         "tracing_test",
     ]
@@ -48,6 +52,28 @@ load("//bazel:rules.bzl", "strew_python_test")
         "training_test",
     ]
 ]
+
+strew_python_test(
+    name = "groups_test",
+    src = "groups_test.py",
+    data = [
+        "frameworks_test.py",
+        "numpy_test.py",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
+
+strew_python_test(
+    name = "released_names_test",
+    src = "released_names_test.py",
+    data = [
+        "frameworks_test.py",
+        "released_names.txt",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
 
 strew_python_test(
     name = "sharding_test",

@@ -331,7 +331,6 @@ class OnCpu(unittest.TestCase):
             (ValueError, "reduce is 'amax'", lambda: st.scatter(src, index, reduce="amax")),
             (IndexError, "dim 1 is outside", lambda: st.scatter(src, index, 1)),
             (ValueError, "out has shape", lambda: st.scatter(src, index, 0, out=table)),
-            (TypeError, "not Groups", lambda: st.scatter_std(src, strew.Groups(index, SIZE))),
             (ValueError, "indptr is empty", lambda: st.segment_csr(src, index[:0])),
             (ValueError, "1-D offsets", lambda: st.embedding_bag(index, table)),
             (ValueError, "mode is 'min'", lambda: st.embedding_bag(ids, table, mode="min")),

@@ -4,14 +4,12 @@ PyTorch's dispatcher takes longer than a small kernel, so a call goes through it
 is tracing. Otherwise it runs directly, or in an autograd.Function if it needs a gradient.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, is_grad_enabled
-from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
 from torch.autograd import forward_ad
-from torch.compiler import is_dynamo_compiling
 
 from strew._groups import find_groups
 from strew.torch._call import (
@@ -22,13 +20,12 @@ from strew.torch._call import (
     Request,
     compute,
     compute_gradients,
-    compute_in_place,
     compute_with_arg,
 )
+from strew.torch._operators import define, is_traced
 
 Gradients = tuple[Tensor | None, Tensor | None]  # of src and of weights
 
-_PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 _SRC, _WEIGHTS = Call._fields.index("src"), Call._fields.index("weights")
 
 
@@ -36,8 +33,8 @@ def run(call: Call) -> Tensor:
     """Two tests are spelled out here, because each Python frame adds to a small call's time."""
     src, weights = call.src, call.weights
     if forward_ad._current_level >= 0:
-        _refuse_forward_mode()
-    if _is_traced(src):
+        refuse_forward_mode()
+    if is_traced(src):
         return torch.ops.strew.run.default(*call)
     if (src.requires_grad or (weights is not None and weights.requires_grad)) and is_grad_enabled():
         return _record(call, src, weights)
@@ -46,47 +43,36 @@ def run(call: Call) -> Tensor:
 
 def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
     """A min or a max without weights. Each cell's whole gradient goes to its winner."""
-    _refuse_forward_mode()
-    if _is_traced(call.src):
+    refuse_forward_mode()
+    if is_traced(call.src):
         out, arg = torch.ops.strew.run_with_arg.default(*call)
     else:
-        is_recorded = _needs_gradient(call)
+        is_recorded = needs_gradient(call)
         out, arg = _record_with_arg(call, call.src) if is_recorded else compute_with_arg(call)
     return out, arg
 
 
 def run_to_winners(call: Call) -> Tensor:
     """The first result of run_with_arg, without finding the winners if nothing needs them."""
-    return run_with_arg(call)[0] if _needs_gradient(call) else run(call)
+    return run_with_arg(call)[0] if needs_gradient(call) else run(call)
 
 
-def run_into(call: Call, out: Tensor) -> Tensor:
-    """Adds a sum to `out`, or multiplies it by a product."""
-    _refuse_forward_mode()
-    is_recorded = _needs_gradient(call) or (out.requires_grad and is_grad_enabled())
-    if not is_recorded and not _is_traced(call.src):
-        return compute_in_place(call._replace(fill=None), out)
-    return out.add_(run(call)) if call.reduce == "sum" else out.mul_(run(call))
+def counts(call: Call) -> Tensor:
+    """How many entries reach each cell, in a shape that broadcasts to the result's."""
+    shape = call.src.shape
+    if call.operation == "scatter":
+        shape = [size if axis == call.axis else 1 for axis, size in enumerate(shape)]
+    ones = call.src.new_ones((), dtype=torch.int64).expand(shape)
+    return run(call._replace(src=ones, reduce="sum"))
 
 
-def _is_traced(tensor: Tensor) -> Any:
-    return (
-        is_dynamo_compiling()
-        or type(tensor) not in _PLAIN_TENSORS
-        or _len_torch_dispatch_stack()
-        or _is_tracing()
-        or _are_functorch_transforms_active()
-        or tensor.is_meta
-    )
-
-
-def _refuse_forward_mode() -> None:
+def refuse_forward_mode() -> None:
     """PyTorch would take the tangents of an operator that has no rule for them to be zero."""
     if forward_ad._current_level >= 0:
         raise NotImplementedError("strew has no derivatives in forward mode")
 
 
-def _needs_gradient(call: Call) -> bool:
+def needs_gradient(call: Call) -> bool:
     return bool(
         (call.src.requires_grad or (call.weights is not None and call.weights.requires_grad))
         and is_grad_enabled()
@@ -138,13 +124,18 @@ def _saved(ctx: Any) -> tuple[Call, Tensor | None, Sequence[int]]:
     return call, other, src_shape
 
 
+def dense(grad: Tensor) -> Tensor:
+    """A sparse embedding of a result sends back a sparse gradient."""
+    return grad if grad.layout == torch.strided else grad.to_dense()
+
+
 def _differentiate(ctx: Any, grad: Tensor, wants_src: bool, wants_weights: bool) -> Gradients:
     call, out, src_shape = _saved(ctx)
-    return _run_backward(Request(grad, out, src_shape, wants_src, wants_weights), call)
+    return _run_backward(Request(dense(grad), out, src_shape, wants_src, wants_weights), call)
 
 
 def _run_backward(request: Request, call: Call) -> Gradients:
-    if _is_traced(request.grad):
+    if is_traced(request.grad):
         found = torch.ops.strew.backward.default(*request, *call)
         return found[0] if request.wants_src else None, found[-1] if request.wants_weights else None
     if not is_grad_enabled():
@@ -167,9 +158,9 @@ def _differentiate_arg(ctx: Any, grad: Tensor | None) -> Tensor | None:
     rows, source_index = ctx.saved_tensors
     nowhere = ctx.entries
     if source_index is not None:
-        rows = run(Call("gather", source_index, 0, rows, padding=nowhere, fill=-1))
+        rows = run(Call("gather", source_index.long(), 0, rows, padding=nowhere, fill=-1))
         nowhere = -1
-    return run(Call("scatter_elements", grad, ctx.axis, rows, ctx.rows, padding=nowhere))
+    return run(Call("scatter_elements", dense(grad), ctx.axis, rows, ctx.rows, padding=nowhere))
 
 
 class _Run(torch.autograd.Function):  # type: ignore[misc]
@@ -229,12 +220,12 @@ class _Backward(torch.autograd.Function):  # type: ignore[misc]
         _, _, _, wants_src, wants_weights, _ = ctx.needs_input_grad
         grad_grad = grad_src = grad_weights = None
         if like_src is not None:
-            varied = call._replace(src=like_src)
+            varied = call._replace(src=dense(like_src))
             grad_grad = run(varied)
             if wants_weights:
                 grad_weights = _run_backward(Request(grad, None, src_shape, False, True), varied)[1]
         if like_weights is not None:
-            varied = call._replace(weights=like_weights)
+            varied = call._replace(weights=dense(like_weights))
             grad_grad = run(varied) if grad_grad is None else grad_grad + run(varied)
             if wants_src:
                 grad_src = _run_backward(Request(grad, None, src_shape, True, False), varied)[0]
@@ -275,19 +266,13 @@ def _fake_backward(*values: Any) -> list[Tensor]:
     return [found for found in request.empty_gradients(call.weights) if found is not None]
 
 
-def _define(name: str, schema: str, real: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    operator = torch.library.custom_op(f"strew::{name}", real, mutates_args=(), schema=schema)
-    operator.register_fake(fake)
-    return operator
-
-
-_define(
+define(
     "run", f"({SCHEMA}) -> Tensor", lambda *values: compute(Call(*values)), _fake_run
 ).register_autograd(
     _differentiate_operator,
     setup_context=lambda ctx, inputs, output: _save(ctx, Call(*inputs), output),
 )
-_define(
+define(
     "run_with_arg",
     f"({SCHEMA}) -> (Tensor, Tensor)",
     lambda *values: compute_with_arg(Call(*values)),
@@ -296,4 +281,4 @@ _define(
     lambda ctx, grad, _: _by_position(_differentiate_arg(ctx, grad)),
     setup_context=lambda ctx, inputs, output: _save_arg(ctx, Call(*inputs), output),
 )
-_define("backward", f"({REQUEST_SCHEMA}, {SCHEMA}) -> Tensor[]", _real_backward, _fake_backward)
+define("backward", f"({REQUEST_SCHEMA}, {SCHEMA}) -> Tensor[]", _real_backward, _fake_backward)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from strew import _core
-from strew._groups import find_groups
+from strew._groups import Groups, find_groups
+from strew.torch._indices import report_negatives
 
 GATHERS = {"gather", "gather_elements"}
 SOFTMAXES = {"softmax", "log_softmax", "logsumexp"}
@@ -51,12 +52,24 @@ class Call(NamedTuple):
             return self.src.shape[self.axis]
         return self.source_index.numel()
 
+    def as_gather(self, table: Tensor) -> "Call":
+        """Reads from `table` the cell that each entry of this scatter's index reaches."""
+        operation = "gather" if self.operation == "scatter" else "gather_elements"
+        return Call(operation, table, self.axis, self.index, padding=self.padding)
+
 
 SCHEMA = (
     "str operation, Tensor? src, int axis, Tensor? index, SymInt size, str reduce, "
     "Tensor? offsets, SymInt? groups, Tensor? source_index, Tensor? weights, SymInt? padding, "
     "SymInt? source_padding, float? fill, bool sorted"
 )
+
+
+def _checked_groups(key: int) -> Groups:
+    groups = find_groups(key)
+    if groups._build_without_negatives != groups._builds:
+        report_negatives(groups)
+    return groups
 
 
 def _keywords(call: Call, src: Tensor | tuple[int, ...]) -> dict[str, Any]:
@@ -72,7 +85,7 @@ def _keywords(call: Call, src: Tensor | tuple[int, ...]) -> dict[str, Any]:
     if index is not None:
         keywords["index"], keywords["no_negative"] = index, True
     elif groups is not None:
-        keywords["index"] = find_groups(groups)
+        keywords["index"] = _checked_groups(groups)
     else:
         keywords["offsets"] = offsets
     if source_index is not None:
@@ -110,8 +123,8 @@ def compute(call: Call) -> Tensor:
     )  # fmt: skip
 
 
-def compute_in_place(call: Call, out: Tensor) -> Tensor:
-    return _FUNCTIONS[call.operation](data=out, out=out, **_keywords(call, call.src))
+def compute_in_place(call: Call, out: Tensor, arg: Tensor | None = None) -> Tensor:
+    return _FUNCTIONS[call.operation](data=out, out=out, arg=arg, **_keywords(call, call.src))
 
 
 def compute_with_arg(call: Call) -> tuple[Tensor, Tensor]:

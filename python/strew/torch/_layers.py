@@ -6,24 +6,39 @@ from torch import Tensor
 from strew._groups import Groups
 from strew.torch._autograd import run, run_to_winners
 from strew.torch._call import Call
-from strew.torch._scatter import Index, reduction
+from strew.torch._indices import NOWHERE, Index, as_tensor, bag_bounds, checked_index
+from strew.torch._scatter import can_go_by_key, reduction
 from strew.torch._shapes import positive_dim
 
 
-def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def index_select(input: Tensor, dim: int, index: Index) -> Tensor:
     """torch.index_select, for an index of any rank. Along dim 0 it is an embedding lookup."""
-    index = index if index.ndim > 0 else index.view(1)
+    if isinstance(index, Groups) or input.ndim == 0 or index.ndim == 0:
+        call, index_rank = _lookup("gather", input, dim, index)
+        found = run(call)
+        return found.squeeze(0) if input.ndim == 0 and index_rank <= 1 else found
     return run(Call("gather", input, positive_dim(dim, input), index))
 
 
-def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def gather(input: Tensor, dim: int, index: Index) -> Tensor:
     """torch.gather."""
+    if isinstance(index, Groups) or input.ndim == 0 or index.ndim == 0:
+        call, index_rank = _lookup("gather_elements", input, dim, index)
+        return run(call).squeeze(0) if index_rank == 0 else run(call)
     return run(Call("gather_elements", input, positive_dim(dim, input), index))
+
+
+def _lookup(operation: str, input: Tensor, dim: int, index: Index) -> tuple[Call, int]:
+    """The call, and the index's own rank. As in PyTorch, a tensor of rank 0 counts as 1-D."""
+    table = torch.atleast_1d(input)
+    dim = positive_dim(dim, table)
+    places, padding = as_tensor(index, table.shape[dim])
+    return Call(operation, table, dim, torch.atleast_1d(places), padding=padding), places.ndim
 
 
 def propagate(
     x: Tensor,
-    source: Tensor,
+    source: Index,
     target: Index,
     weights: Tensor | None = None,
     *,
@@ -36,18 +51,28 @@ def propagate(
     [edges, heads] for an `x` of [nodes, heads, features]. `dim_size` defaults to the destinations
     of Groups, else to the rows of `x`. Edges that tie in a min or a max share its gradient.
     """
-    index, groups = (None, target._key) if isinstance(target, Groups) else (target, None)
     if dim_size is None:
         dim_size = target.destinations if isinstance(target, Groups) else x.shape[0]
+    index = groups = padding = source_padding = None
+    if not isinstance(target, Groups):
+        index = target
+    elif can_go_by_key(target):
+        groups = target._key
+    else:
+        index, padding = as_tensor(target, dim_size)
+    if isinstance(source, Groups):
+        source, source_padding = as_tensor(source, x.shape[0])
     reduce = reduction(reduce)
     fill = 1 if reduce == "prod" else None
-    return run(
-        Call("scatter", x, 0, index, dim_size, reduce, None, groups, source, weights, fill=fill)
-    )
+    call = Call(
+        "scatter", x, 0, index, dim_size, reduce, None, groups, source, weights,
+        padding, source_padding, fill,
+    )  # fmt: skip
+    return run(call)
 
 
 def embedding_bag(
-    input: Tensor,
+    input: Index,
     weight: Tensor,
     offsets: Tensor | None = None,
     max_norm: float | None = None,
@@ -64,13 +89,17 @@ def embedding_bag(
         raise NotImplementedError("strew has neither sparse nor scale_grad_by_freq")
     if mode not in ("sum", "mean", "max"):
         raise ValueError(f"mode is {mode!r}; it must be one of sum, mean, max")
+    padding = _padding_row(padding_idx, weight.shape[0])
+    input, skipped = as_tensor(input, weight.shape[0])
+    if skipped is not None and padding is not None:
+        raise ValueError("padding_idx cannot add to the index rules of Groups")
     if per_sample_weights is not None:
         if mode != "sum" or per_sample_weights.shape != input.shape:
             raise ValueError("per_sample_weights needs mode='sum', and the shape of input")
         per_sample_weights = per_sample_weights.flatten()
     offsets = _bag_bounds(input, offsets, include_last_offset)
     if max_norm is not None:
-        torch.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
+        _limit_norms(weight, input, skipped, max_norm, norm_type)
     call = Call(
         "scatter",
         weight,
@@ -80,7 +109,7 @@ def embedding_bag(
         offsets=offsets,
         source_index=input.flatten(),
         weights=per_sample_weights,
-        source_padding=_padding_row(padding_idx, weight.shape[0]),
+        source_padding=skipped if padding is None else padding,
     )
     return run_to_winners(call) if mode == "max" else run(call)
 
@@ -91,9 +120,17 @@ def _bag_bounds(input: Tensor, offsets: Tensor | None, include_last_offset: bool
         return torch.arange(input.shape[0] + 1, device=input.device) * input.shape[1]
     if input.dim() != 1 or offsets is None or offsets.dim() != 1:
         raise ValueError("input must be 1-D with 1-D offsets, or 2-D without offsets")
-    if include_last_offset:
-        return offsets
-    return torch.cat([offsets, offsets.new_full((1,), input.shape[0])])
+    return bag_bounds(offsets, None if include_last_offset else input.shape[0])
+
+
+def _limit_norms(
+    weight: Tensor, input: Tensor, skipped: int | None, max_norm: float, norm_type: float
+) -> None:
+    """PyTorch would wrap a negative id, and end the CUDA context for one that is too large."""
+    if input.numel() > 0 and weight.shape[0] > 0:
+        ids = checked_index(input, weight.shape[0], skipped)
+        ids = torch.where(ids == NOWHERE, ids.max().clamp(min=0), ids)
+        torch.embedding_renorm_(weight.detach(), ids, max_norm, norm_type)
 
 
 def _padding_row(padding_idx: int | None, rows: int) -> int | None:

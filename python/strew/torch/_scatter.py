@@ -1,16 +1,16 @@
-"""torch_scatter's scatter functions. All but scatter_std also take Groups for the index."""
-
-from typing import TypeAlias
+"""torch_scatter's scatter functions."""
 
 import torch
 from torch import Tensor
 
 from strew._groups import Groups
-from strew.torch._autograd import run, run_into, run_to_winners, run_with_arg
+from strew.torch._autograd import counts, run, run_to_winners, run_with_arg
 from strew.torch._call import Call
+from strew.torch._indices import Index, as_tensor
+from strew.torch._into import reduce_into, reduce_into_with_arg
+from strew.torch._operators import is_saved_for_later
+from strew.torch._precision import widened
 from strew.torch._shapes import broadcast, check_out, count_destinations, overwrite, positive_dim
-
-Index: TypeAlias = Tensor | Groups
 
 _REDUCTIONS = {
     "sum": "sum",
@@ -28,6 +28,11 @@ def reduction(name: str) -> str:
     return _REDUCTIONS[name]
 
 
+def can_go_by_key(groups: Groups) -> bool:
+    """A key means nothing to another process, so a saved graph gets the index as a constant."""
+    return groups._rank == 1 and not is_saved_for_later()
+
+
 def scatter_call(
     src: Tensor, index: Index, dim: int, out: Tensor | None, dim_size: int | None, reduce: str
 ) -> Call:
@@ -37,14 +42,17 @@ def scatter_call(
         if out is None and dim_size is not None
         else count_destinations(index, dim, out, dim_size)
     )
+    padding = None
+    if isinstance(index, Groups) and not can_go_by_key(index):
+        index, padding = as_tensor(index, size)
     if isinstance(index, Groups):
         call = Call("scatter", src, dim, None, size, reduce, groups=index._key)
-    elif index.ndim == 1 and index.numel() == src.shape[dim]:
+    elif padding is None and index.ndim == 1 and index.numel() == src.shape[dim]:
         call = Call("scatter", src, dim, index, size, reduce)
     else:
         index = broadcast(index, src.shape, dim)
         operation = "scatter" if index.dim() == 1 else "scatter_elements"
-        call = Call(operation, src, dim, index, size, reduce)
+        call = Call(operation, src, dim, index, size, reduce, padding=padding)
     if out is not None:
         check_out(out, call.result_shape())
     return call
@@ -52,35 +60,15 @@ def scatter_call(
 
 def reduced(call: Call, out: Tensor | None) -> Tensor:
     """The call's result, combined with `out` as torch_scatter does."""
-    if call.reduce in ("min", "max"):
-        return run_to_winners(call) if out is None else reduced_with_arg(call, out)[0]
     if call.reduce == "prod":
         call = call._replace(fill=1)
-    if out is None:
-        return run(call)
-    if call.reduce != "mean":
-        return run_into(call, out)
-    run_into(call._replace(reduce="sum"), out)
-    rounding = None if out.is_floating_point() else "floor"
-    return out.div_(_counts(call).clamp(min=1), rounding_mode=rounding)
+    if out is not None:
+        return reduce_into(call, out)
+    return run_to_winners(call) if call.reduce in ("min", "max") else run(call)
 
 
 def reduced_with_arg(call: Call, out: Tensor | None) -> tuple[Tensor, Tensor]:
-    values, arg = run_with_arg(call)
-    if out is None:
-        return values, arg
-    stays = out <= values if call.reduce == "min" else out >= values
-    stays = stays | out.isnan() | (arg == call.entry_count())
-    return out.copy_(torch.where(stays, out, values)), arg.masked_fill(stays, call.entry_count())
-
-
-def _counts(call: Call) -> Tensor:
-    """How many entries reach each cell, in a shape that broadcasts to the result's."""
-    shape = call.src.shape
-    if call.operation == "scatter":
-        shape = [size if axis == call.axis else 1 for axis, size in enumerate(shape)]
-    ones = call.src.new_ones((), dtype=torch.int64).expand(shape)
-    return run(call._replace(src=ones, reduce="sum"))
+    return run_with_arg(call) if out is None else reduce_into_with_arg(call, out)
 
 
 def scatter(
@@ -102,7 +90,7 @@ def scatter_sum(
     src: Tensor, index: Index, dim: int = -1, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     call = scatter_call(src, index, dim, out, dim_size, "sum")
-    return run(call) if out is None else run_into(call, out)
+    return run(call) if out is None else reduce_into(call, out)
 
 
 scatter_add = scatter_sum
@@ -136,20 +124,27 @@ def scatter_max(
 
 def scatter_std(
     src: Tensor,
-    index: Tensor,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
     unbiased: bool = True,
 ) -> Tensor:
     """Each group's standard deviation. As in torch_scatter, 1e-6 is added to the divisor."""
-    if isinstance(index, Groups):
-        raise TypeError("scatter_std needs the index itself, not Groups")
-    call = scatter_call(src, index, dim, out, dim_size, "mean")
-    gather = call.operation.replace("scatter", "gather")
-    deviations = src - run(Call(gather, run(call), call.axis, call.index))
+    values = widened(src, out) if src.is_floating_point() or src.is_complex() else src.double()
+    call = scatter_call(values, index, dim, out, dim_size, "mean")
+    by_index = call
+    if isinstance(index, Groups) and call.index is None:
+        places, padding = as_tensor(index, call.size)
+        by_index = call._replace(index=places, padding=padding)
+    deviations = values - run(by_index.as_gather(run(call)))
     squares = run(call._replace(src=deviations * deviations, reduce="sum"))
-    divisor = (_counts(call) - int(unbiased)).clamp(min=1).to(
-        torch.promote_types(src.dtype, torch.float32)
-    ) + 1e-6
-    return overwrite(out, (squares / divisor).sqrt().to(src.dtype))
+    divisor = (counts(call) - int(unbiased)).clamp(min=1).to(values.dtype) + 1e-6
+    spread = _root(squares / divisor)
+    return spread.to(src.dtype) if out is None else overwrite(out, spread)
+
+
+def _root(variance: Tensor) -> Tensor:
+    """As in torch.std, the gradient at 0 is 0."""
+    is_zero = variance == 0
+    return torch.where(is_zero, 1, variance).sqrt().masked_fill(is_zero, 0)

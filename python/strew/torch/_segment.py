@@ -3,53 +3,58 @@
 They work along the last dimension of the index or of the offsets.
 """
 
-import torch
 from torch import Tensor
 
+from strew._groups import Groups
 from strew.torch._autograd import run, run_with_arg
 from strew.torch._call import Call
+from strew.torch._indices import NOWHERE, Index, as_tensor, segment_of_each
+from strew.torch._precision import fitted
 from strew.torch._scatter import reduced, reduced_with_arg, reduction, scatter_call
 from strew.torch._shapes import broadcast, overwrite, positive_dim, with_size
 
 
+def _last_dim(index: Index) -> int:
+    rank: int = index._rank if isinstance(index, Groups) else index.dim()
+    return rank - 1
+
+
 def _coo_call(
-    src: Tensor, index: Tensor, out: Tensor | None, dim_size: int | None, reduce: str
+    src: Tensor, index: Index, out: Tensor | None, dim_size: int | None, reduce: str
 ) -> Call:
-    call = scatter_call(src, index, index.dim() - 1, out, dim_size, reduce)
-    return call._replace(sorted=call.operation == "scatter")
+    call = scatter_call(src, index, _last_dim(index), out, dim_size, reduce)
+    return call._replace(sorted=call.operation == "scatter" and not isinstance(index, Groups))
+
+
+def _count_segments(indptr: Tensor) -> int:
+    if indptr.dim() == 0 or indptr.shape[-1] == 0:
+        raise ValueError("indptr is empty; it must hold one more offset than there are segments")
+    segments: int = indptr.shape[-1] - 1
+    return segments
 
 
 def _csr_call(src: Tensor, indptr: Tensor, reduce: str) -> Call:
+    segments = _count_segments(indptr)
     dim = positive_dim(indptr.dim() - 1, src)
-    segments = indptr.shape[dim] - 1
-    if segments < 0:
-        raise ValueError("indptr is empty; it must hold one more offset than there are segments")
     offsets = broadcast(indptr, with_size(src.shape, dim, segments + 1), dim)
     if offsets.dim() == 1:
         return Call("scatter", src, dim, None, segments, reduce, offsets)
-    index = _segment_of_each(indptr, src.shape[dim])
-    return scatter_call(src, index, dim, None, segments, reduce)._replace(padding=-1)
+    index = segment_of_each(indptr, src.shape[dim])
+    return scatter_call(src, index, dim, None, segments, reduce)._replace(padding=NOWHERE)
 
 
-def _segment_of_each(indptr: Tensor, entries: int) -> Tensor:
-    """The COO form of `indptr`, with -1 for an entry that is in no segment."""
-    positions = torch.arange(entries, dtype=indptr.dtype, device=indptr.device)
-    positions = positions.expand(*indptr.shape[:-1], entries).contiguous()
-    passed = torch.searchsorted(indptr.contiguous(), positions, right=True)
-    return passed % indptr.shape[-1] - 1
-
-
-def _gather_call(src: Tensor, index: Tensor) -> Call:
-    dim = positive_dim(index.dim() - 1, src)
-    index = broadcast(index, with_size(src.shape, dim, index.shape[dim]), dim)
-    if index.dim() == 1:
-        return Call("gather", src, dim, index, sorted=True)
-    return Call("gather_elements", src, dim, index)
+def _gather_call(src: Tensor, index: Index) -> Call:
+    dim = positive_dim(_last_dim(index), src)
+    places, padding = as_tensor(index, src.shape[dim])
+    places = broadcast(places, with_size(src.shape, dim, places.shape[dim]), dim)
+    if places.dim() == 1:
+        return Call("gather", src, dim, places, padding=padding, sorted=isinstance(index, Tensor))
+    return Call("gather_elements", src, dim, places, padding=padding)
 
 
 def segment_coo(
     src: Tensor,
-    index: Tensor,
+    index: Index,
     out: Tensor | None = None,
     dim_size: int | None = None,
     reduce: str = "sum",
@@ -59,7 +64,7 @@ def segment_coo(
 
 
 def segment_sum_coo(
-    src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
+    src: Tensor, index: Index, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     return segment_coo(src, index, out, dim_size, "sum")
 
@@ -68,33 +73,33 @@ segment_add_coo = segment_sum_coo
 
 
 def segment_mean_coo(
-    src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
+    src: Tensor, index: Index, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     return segment_coo(src, index, out, dim_size, "mean")
 
 
 def segment_min_coo(
-    src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
+    src: Tensor, index: Index, out: Tensor | None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
     return reduced_with_arg(_coo_call(src, index, out, dim_size, "min"), out)
 
 
 def segment_max_coo(
-    src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
+    src: Tensor, index: Index, out: Tensor | None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
     return reduced_with_arg(_coo_call(src, index, out, dim_size, "max"), out)
 
 
-def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
+def gather_coo(src: Tensor, index: Index, out: Tensor | None = None) -> Tensor:
     """Gives each entry of a sorted index the value of its segment."""
-    return overwrite(out, run(_gather_call(src, index)))
+    return overwrite(out, run(_gather_call(fitted(src, out), index)))
 
 
 def segment_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
 ) -> Tensor:
     """Segment i reduces entries indptr[i] to indptr[i + 1] - 1. `out` is overwritten."""
-    return overwrite(out, reduced(_csr_call(src, indptr, reduction(reduce)), None))
+    return overwrite(out, reduced(_csr_call(fitted(src, out), indptr, reduction(reduce)), None))
 
 
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
@@ -124,6 +129,10 @@ def segment_max_csr(
 
 def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Repeats each value over its segment. Without `out`, it waits for the last offset."""
-    entries = int(indptr.flatten()[-1]) if out is None else out.shape[indptr.dim() - 1]
-    call = _gather_call(src, _segment_of_each(indptr, entries))
-    return overwrite(out, run(call._replace(padding=-1)))
+    _count_segments(indptr)
+    if out is not None:
+        entries = out.shape[positive_dim(indptr.dim() - 1, out)]
+    else:
+        entries = int(indptr.flatten()[-1].long().clamp(min=0)) if indptr.numel() > 0 else 0
+    call = _gather_call(fitted(src, out), segment_of_each(indptr, entries))
+    return overwrite(out, run(call._replace(padding=NOWHERE)))

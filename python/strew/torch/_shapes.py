@@ -8,6 +8,8 @@ from strew._groups import Groups
 
 
 def positive_dim(dim: int, tensor: Tensor) -> int:
+    if tensor.is_nested:
+        raise TypeError("a nested tensor has no regular dim; pass its values() and offsets()")
     rank: int = tensor.ndim
     if not -rank <= dim < rank:
         raise IndexError(f"dim {dim} is outside a tensor of {rank} dimensions")

@@ -7,7 +7,10 @@ from torch import Tensor
 
 from strew.torch._autograd import run
 from strew.torch._call import Call
-from strew.torch._scatter import Index, scatter_call
+from strew.torch._indices import NOWHERE, Index, checked_index
+from strew.torch._into import update_reached
+from strew.torch._precision import widened
+from strew.torch._scatter import scatter_call
 from strew.torch._shapes import with_size
 
 
@@ -20,10 +23,10 @@ def _run_as(operation: str, call: Call) -> Tensor:
     across = with_size(call.src.shape, call.axis, 1)
     lines = math.prod(across)
     line = torch.arange(lines, device=call.src.device).view(across)
-    index = call.index.long() * lines + line
-    flat = Call(
-        operation, call.src.flatten(), 0, index.flatten(), call.size * lines, fill=call.fill
-    )
+    places = checked_index(call.index, call.size, call.padding)
+    index = torch.where(places == NOWHERE, NOWHERE, places * lines + line).flatten()
+    size = call.size * lines
+    flat = Call(operation, call.src.flatten(), 0, index, size, padding=NOWHERE, fill=call.fill)
     if operation != "logsumexp":
         return run(flat).view(call.src.shape)
     others = across[: call.axis] + across[call.axis + 1 :]
@@ -55,5 +58,13 @@ def scatter_logsumexp(
     call = scatter_call(src, index, dim, out, dim_size, "sum")
     if out is None:
         return _run_as("logsumexp", call)
-    totals = _run_as("logsumexp", call._replace(fill=-math.inf))
-    return out.copy_(torch.logaddexp(out.clone(), totals))  # its gradient reads the old values
+    update_reached(_add_exponentials, call, out)
+    return out
+
+
+def _add_exponentials(call: Call, out: Tensor) -> None:
+    totals = _run_as("logsumexp", call._replace(src=widened(call.src, out), fill=-math.inf))
+    old = out.to(totals.dtype, copy=True)  # the gradient reads it after `out` has changed
+    # The gradient of logaddexp is NaN between equal infinities, even where it is not used.
+    stays = (totals == -math.inf) | ((totals == math.inf) & (old == math.inf))
+    out.copy_(torch.where(stays, old, torch.logaddexp(old, totals.masked_fill(stays, 0))))

@@ -1,0 +1,52 @@
+"""Defining operators of PyTorch, and telling when a call must go through one."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
+from torch.compiler import is_dynamo_compiling
+
+_PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
+
+
+def is_traced(tensor: Tensor) -> Any:
+    return (
+        is_dynamo_compiling()
+        or type(tensor) not in _PLAIN_TENSORS
+        or _len_torch_dispatch_stack()
+        or _is_tracing()
+        or _are_functorch_transforms_active()
+        or tensor.is_meta
+    )
+
+
+def is_saved_for_later() -> Any:
+    """Whether the graph being traced may be loaded by another process."""
+    return torch.compiler._is_exporting_flag or (not is_dynamo_compiling() and _is_tracing())
+
+
+def define(name: str, schema: str, real: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    operator = torch.library.custom_op(f"strew::{name}", real, mutates_args=(), schema=schema)
+    operator.register_fake(fake)
+    return operator
+
+
+def opaque(
+    schema: str, fake: Callable[..., Tensor]
+) -> Callable[[Callable[..., Tensor]], Callable[..., Tensor]]:
+    """Makes a function one operator to tracers, which would drop its checks as unused."""
+
+    def decorate(real: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        define(real.__name__, f"({schema}) -> Tensor", real, fake)
+        operator = getattr(torch.ops.strew, real.__name__).default
+
+        @functools.wraps(real)
+        def call(tensor: Tensor, *others: Any) -> Tensor:
+            return operator(tensor, *others) if is_traced(tensor) else real(tensor, *others)
+
+        return call
+
+    return decorate
