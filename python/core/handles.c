@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "python/core/driver.h"
 #include "python/core/scratch.h"
 
 bool succeeded(strew_status status) {
@@ -153,6 +154,11 @@ static PyObject *stream_poll(PyObject *Py_UNUSED(module), PyObject *capsule) {
     Py_RETURN_NONE;
 }
 
+static PyObject *is_capturing(PyObject *Py_UNUSED(module), PyObject *address) {
+    void *native = PyLong_AsVoidPtr(address);
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(driver_is_capturing(native));
+}
+
 /* The capsule's context is that of the runtime. */
 static void memory_release(PyObject *capsule) {
     PyObject *runtime = PyCapsule_GetContext(capsule);
@@ -183,6 +189,7 @@ PyMethodDef handle_functions[] = {
     {"runtime_counters", runtime_counters, METH_O, NULL},
     {"stream_wrap", stream_wrap, METH_VARARGS, NULL},
     {"stream_poll", stream_poll, METH_O, NULL},
+    {"is_capturing", is_capturing, METH_O, NULL},
     {"memory_create", memory_create, METH_VARARGS, NULL},
     {0},
 };

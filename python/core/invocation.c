@@ -162,7 +162,7 @@ static bool check_destinations(const struct invocation *invocation) {
 /* How many places an index value can name in `table`, or -1 if that is not one number. */
 static int64_t count_places(const strew_call *call, const strew_tensor *table) {
     const strew_options *options = call->options;
-    if (call->op == STREW_GATHER_ND || call->op == STREW_SCATTER_ND)
+    if (!table || call->op == STREW_GATHER_ND || call->op == STREW_SCATTER_ND)
         return -1;
     int64_t first = options->axis < 0 ? options->axis + table->rank : options->axis;
     int64_t end = first + (options->axis_count > 1 ? options->axis_count : 1);

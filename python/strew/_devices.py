@@ -29,13 +29,19 @@ def find_stream(device: int, address: int, context: int, thread: int, owner: obj
     """A wrapper outlives its stream and its thread, so that their bad indices are reported."""
     key = device, address, context, thread
     with _lock:
-        if key not in _streams and len(_streams) == MAX_STREAMS:
-            oldest = next(iter(_streams))
-            _core.runtime_sync(_runtimes[oldest[0]])
-            _core.stream_poll(_streams.pop(oldest))
+        if key not in _streams and (device == CPU or not _core.is_capturing(address)):
+            _make_room()
         stream = _streams.pop(key, None) or _core.stream_wrap(find_runtime(device), address, owner)
         _streams[key] = stream
         return stream
+
+
+def _make_room() -> None:
+    """It may wait for a device, which would end a capture."""
+    while len(_streams) >= MAX_STREAMS:
+        oldest = next(iter(_streams))
+        _core.runtime_sync(_runtimes[oldest[0]])
+        _core.stream_poll(_streams.pop(oldest))
 
 
 def check(*, wait: bool = True) -> None:

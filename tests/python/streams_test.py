@@ -56,6 +56,13 @@ class CupyTest(unittest.TestCase):
     def test_more_threads_than_streams_are_kept(self):
         for _ in range(strew._devices.MAX_STREAMS + 10):
             self.assertEqual(in_a_thread(lambda: self.gather_on_the_threads_stream(1)), [1])
+        operands, sums = self.problem(100)
+        self.cupy.cuda.Device().synchronize()
+        with self.cupy.cuda.Stream(non_blocking=True) as stream:
+            stream.begin_capture()
+            sorted_sum(*operands)
+            stream.end_capture().launch(stream)
+            self.assertEqual(operands[2].tolist(), sums.tolist())
 
     def test_an_index_from_torch_on_the_threads_stream(self):
         with self.cupy.cuda.Stream.ptds:
