@@ -8,7 +8,8 @@ static struct {
     bool is_loaded;
     int (*stream_get_context)(void *stream, void **context);
     int (*context_get_id)(void *context, unsigned long long *id);
-    int (*stream_is_capturing)(void *stream, int *status);
+    int (*stream_get_capture)(void *stream, int *status, unsigned long long *id, void *graph,
+                              void *dependencies, size_t *dependency_count);
     int (*alloc_async)(void **memory, size_t bytes, void *stream);
     int (*free_async)(void *memory, void *stream);
 } driver;
@@ -20,7 +21,7 @@ void driver_load(void) {
     if (library)
         driver.is_loaded = FIND(stream_get_context, cuStreamGetCtx) &&
                            FIND(context_get_id, cuCtxGetId) &&
-                           FIND(stream_is_capturing, cuStreamIsCapturing) &&
+                           FIND(stream_get_capture, cuStreamGetCaptureInfo_v2) &&
                            FIND(alloc_async, cuMemAllocAsync) && FIND(free_async, cuMemFreeAsync);
 }
 
@@ -36,9 +37,12 @@ uint64_t driver_context_of(void *stream) {
     return found ? id + 1 : 0;
 }
 
-bool driver_is_capturing(void *stream) {
+uint64_t driver_capture_of(void *stream) {
     int status = 0;
-    return driver.is_loaded && driver.stream_is_capturing(stream, &status) == SUCCESS && status;
+    unsigned long long id = 0;
+    bool found = driver.is_loaded &&
+                 driver.stream_get_capture(stream, &status, &id, NULL, NULL, NULL) == SUCCESS;
+    return found && status ? id + 1 : 0;
 }
 
 void *driver_alloc(void *stream, size_t bytes) {

@@ -16,7 +16,8 @@ bool driver_is_per_thread(void *stream);
 /* A number that no other context ever has, or 0 for none. A default stream's is the current one. */
 uint64_t driver_context_of(void *stream);
 
-bool driver_is_capturing(void *stream);
+/* Likewise for the capture that the stream is in. */
+uint64_t driver_capture_of(void *stream);
 
 /* Memory in the order of the stream, or NULL. In a capture it belongs to the graph. */
 void *driver_alloc(void *stream, size_t bytes);

@@ -156,7 +156,7 @@ static PyObject *stream_poll(PyObject *Py_UNUSED(module), PyObject *capsule) {
 
 static PyObject *is_capturing(PyObject *Py_UNUSED(module), PyObject *address) {
     void *native = PyLong_AsVoidPtr(address);
-    return PyErr_Occurred() ? NULL : PyBool_FromLong(driver_is_capturing(native));
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(driver_capture_of(native) != 0);
 }
 
 /* The capsule's context is that of the runtime. */

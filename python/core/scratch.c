@@ -24,7 +24,7 @@ static void *from_library(struct scratch *scratch, size_t bytes) {
 
 /* A graph may be replayed on any stream at any time, so it shares no memory with other calls. */
 static void *for_graph(struct scratch *scratch, size_t bytes) {
-    if (scratch->knows_captures)
+    if (scratch->has_allocator)
         return from_library(scratch, bytes);
     return scratch->in_graph = driver_alloc(scratch->site->native_stream, bytes);
 }
@@ -32,7 +32,8 @@ static void *for_graph(struct scratch *scratch, size_t bytes) {
 static void *acquire(void *Py_UNUSED(user), size_t bytes, void *native_stream) {
     struct scratch *scratch = running;
     struct stream *stream = scratch->site->stream;
-    if (driver_is_capturing(native_stream))
+    scratch->capture = driver_capture_of(native_stream);
+    if (scratch->capture)
         return for_graph(scratch, bytes);
     if (bytes <= SMALL_BYTES && reserve(stream->runtime, &stream->small_scratch, SMALL_BYTES))
         return stream->small_scratch.memory;
@@ -46,11 +47,8 @@ void scratch_install(strew_config *config) {
 }
 
 struct scratch scratch_for(const struct site *site) {
-    return (struct scratch){
-        .site = site,
-        .has_allocator = library_hook(site->library, HOOK_SCRATCH),
-        .knows_captures = library_hook(site->library, HOOK_KNOWS_CAPTURES) == Py_True,
-    };
+    return (struct scratch){.site = site,
+                            .has_allocator = library_hook(site->library, HOOK_SCRATCH)};
 }
 
 strew_status scratch_run(struct scratch *scratch, const strew_call *call) {
@@ -65,8 +63,13 @@ strew_status scratch_run(struct scratch *scratch, const strew_call *call) {
 
 bool scratch_grant(struct scratch *scratch) {
     Py_CLEAR(scratch->owner);
-    scratch->owner = PyObject_CallFunction(library_hook(scratch->site->library, HOOK_SCRATCH), "in",
-                                           scratch->site->device, (Py_ssize_t)scratch->wanted);
+    scratch->owner = PyObject_CallFunction(
+        library_hook(scratch->site->library, HOOK_SCRATCH), "inK", scratch->site->device,
+        (Py_ssize_t)scratch->wanted, (unsigned long long)scratch->capture);
+    if (scratch->owner == Py_None) {
+        scratch->has_allocator = false;
+        return true;
+    }
     PyObject *address = scratch->owner ? PyTuple_GetItem(scratch->owner, 0) : NULL;
     scratch->memory = address ? PyLong_AsVoidPtr(address) : NULL;
     scratch->size = scratch->wanted;

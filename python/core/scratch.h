@@ -10,8 +10,9 @@
 /* One call's. */
 struct scratch {
     const struct site *site;
-    bool has_allocator, knows_captures; /* of the site's library */
-    size_t wanted;                      /* the bytes of a request that was refused */
+    bool has_allocator; /* until the site's library declines */
+    uint64_t capture;
+    size_t wanted; /* the bytes of a request that was refused */
     size_t size;
     void *memory;
     PyObject *owner;

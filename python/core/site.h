@@ -17,7 +17,6 @@ enum hook {
     HOOK_WRITING,
     HOOK_EXCHANGE,
     HOOK_SCRATCH,
-    HOOK_KNOWS_CAPTURES,
 };
 
 /* These return borrowed references that live as long as the module. The library of strew.Groups is

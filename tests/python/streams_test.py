@@ -171,6 +171,26 @@ class TorchTest(unittest.TestCase):
                 found = [operands[2].unique().tolist() for operands in (captured, eager)]
                 self.assertEqual(found, [[entries // 1000], [entries // 2000]])
 
+    def test_a_graph_takes_scratch_from_pytorch_only_if_pytorch_captures_it(self):
+        torch, cupy, operands = self.torch, load("cupy"), self.problem(2_000_000)
+
+        def is_from_pytorch():
+            torch.cuda.reset_peak_memory_stats()
+            sorted_sum(*operands)
+            return torch.cuda.max_memory_allocated() > torch.cuda.memory_allocated() + 2**20
+
+        with torch.cuda.graph(torch.cuda.CUDAGraph(), capture_error_mode="thread_local"):
+            self.assertTrue(is_from_pytorch())
+        stream = cupy.cuda.Stream(non_blocking=True)
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+            stream.begin_capture()
+            try:
+                self.assertFalse(is_from_pytorch())
+            finally:
+                graph = stream.end_capture()
+            graph.launch(stream)
+            self.assertEqual(operands[2].unique().tolist(), [2000])
+
     def test_check_outlives_a_stream(self):
         torch, data = self.torch, self.torch.arange(3.0, device="cuda")
         index, out = torch.tensor([5], device="cuda"), torch.empty(1, device="cuda")

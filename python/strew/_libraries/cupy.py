@@ -24,7 +24,9 @@ def _stream(device: int) -> tuple[int, object]:
     return current.ptr, current
 
 
-def _scratch(device: int, size: int) -> tuple[int, object]:
+def _scratch(device: int, size: int, capture: int) -> tuple[int, object] | None:
+    if capture:
+        return None
     with cupy.cuda.Device(device):
         memory = cupy.cuda.alloc(size)
     return memory.ptr, memory

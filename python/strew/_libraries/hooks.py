@@ -23,7 +23,7 @@ def overwrite_start(room: Any, values: Any) -> Any:
 
 
 class Library(NamedTuple):
-    """The C code reads these fields by position, as far as `knows_captures`."""
+    """The C code reads these fields by position, as far as `scratch`."""
 
     empty: Callable[..., Any]  # (like, size, dtype=None): a result like that tensor
     export: Callable[[Any, int | None], object] = export
@@ -32,8 +32,8 @@ class Library(NamedTuple):
     resolve: Callable[[Any, str, bool], Any] | None = None  # what to export for a tensor
     writing: Callable[[Any, str], None] | None = None  # may refuse the caller's `out`
     exchange: object = None  # DLPack's table of C functions, which is faster than __dlpack__
-    scratch: Callable[[int, int], tuple[int, object]] | None = None  # bytes on a device, likewise
-    knows_captures: bool = False  # whether scratch that a graph uses is kept for that graph
+    # (device, bytes, capture or 0): address and owner, or None if it cannot keep them for the graph
+    scratch: Callable[[int, int, int], tuple[int, object] | None] | None = None
     free_idle_memory: Callable[[], None] | None = None
     snapshot: Callable[[Any], Any] | None = None  # the same values, whatever is written later
     refill: Callable[[Any, Any], Any] | None = None  # (snapshot, values): those, in its memory

@@ -1,5 +1,6 @@
 """PyTorch's hooks. Many of its tensors are more, or less, than the memory that DLPack describes."""
 
+import functools
 from typing import Any
 
 import torch
@@ -79,9 +80,30 @@ def _writing(tensor: Tensor, _name: str) -> None:
     torch.autograd.graph.increment_version(tensor)  # autograd may have saved the old values
 
 
-def _scratch(device: int, size: int) -> tuple[int, object]:
+def _allocate(device: int, size: int) -> Any:
     """A bare storage is not seen by dispatch modes, nor filled in the deterministic mode."""
-    storage = torch.UntypedStorage(size, device=torch.device("cuda", device))
+    return torch.UntypedStorage(size, device=torch.device("cuda", device))
+
+
+@functools.lru_cache
+def _has_graph_pool(device: int, _capture: int) -> bool:
+    """Memory is only kept for a graph whose capture PyTorch began itself."""
+    probe = _allocate(device, 1)
+    try:
+        segments = torch.cuda.memory_snapshot()
+    except RuntimeError:  # it is not the caching allocator
+        return False
+    return any(
+        0 <= probe.data_ptr() - segment["address"] < segment["total_size"]
+        for segment in segments
+        if any(segment["segment_pool_id"])
+    )
+
+
+def _scratch(device: int, size: int, capture: int) -> tuple[int, object] | None:
+    if capture and not _has_graph_pool(device, capture):
+        return None
+    storage = _allocate(device, size)
     return storage.data_ptr(), storage
 
 
@@ -104,7 +126,6 @@ LIBRARY = hooks.Library(
     writing=_writing,
     exchange=getattr(Tensor, "__dlpack_c_exchange_api__", None),
     scratch=_scratch,
-    knows_captures=True,
     free_idle_memory=torch.cuda.empty_cache,
     snapshot=_snapshot,
     refill=_refill,
