@@ -1,9 +1,9 @@
 /* What strew costs beyond its kernels: per small call, until a first result, and in compiles.
  *
- *     overhead [calls|first|kernels|all] [DEVICE]
+ *     overhead [calls|first|kernels|loop|all] [DEVICE]
  *
  * The device is cuda by default. `kernels` only plans, so it also takes an architecture: sm_90.
- * `overhead calls cpu` times calls of 100 elements. */
+ * `overhead calls cpu` times calls of 100 elements. `loop` always runs on one CPU thread. */
 #include <err.h>
 #include <ftw.h>
 #include <inttypes.h>
@@ -122,6 +122,19 @@ static void queue_direct(const struct job *job) {
     check(strew_run(job->stream, &job->call));
 }
 
+/* Goes through more lengths of the index than a stream keeps plans for. */
+static void queue_new_shape(const struct job *job) {
+    static int64_t calls;
+    int64_t length = job->index.shape[0], shorter = length - calls++ % length;
+    strew_call call = job->call;
+    strew_tensor index = job->index, gathered = call.updates ? job->updates : job->out;
+    index.shape = &shorter;
+    gathered.shape = (int64_t[]){shorter, gathered.shape[1]};
+    call.index = &index;
+    *(call.updates ? &call.updates : &call.out) = &gathered;
+    check(strew_run(job->stream, &call));
+}
+
 /* A batch is too short to fill the driver's queue, so the host never waits for the device in it. */
 static void print_call_times(const struct job *job, const char *name,
                              void (*queue)(const struct job *)) {
@@ -158,6 +171,30 @@ static void measure_calls(const char *line) {
     if (strcmp(device, "cuda") == 0)
         print_call_times(&job, "cuLaunchKernel", queue_bare);
     print_call_times(&job, "plan", queue_plan);
+    print_call_times(&job, "direct call", queue_direct);
+    if (job.out.rank == 2)
+        print_call_times(&job, "new shape", queue_new_shape);
+}
+
+/* What a C programmer would write for that call, without a check of the index. */
+static void queue_loop(const struct job *job) {
+    float(*out)[3] = job->out.data;
+    float(*updates)[3] = job->updates.data;
+    const float *weights = job->weights.data;
+    const int64_t *index = job->index.data;
+    for (int64_t i = 0, count = job->index.shape[0]; i < count; i++)
+        for (int j = 0; j < 3; j++)
+            out[index[i]][j] += updates[i][j] * weights[i];
+}
+
+static void measure_loop(const char *line) {
+    struct job job;
+    device = "cpu";
+    job_open(&job);
+    check(strew_runtime_set(job.runtime, "cpu_threads", "1"));
+    job_load(&job, line);
+    puts(line);
+    print_call_times(&job, "plain C loop", queue_loop);
     print_call_times(&job, "direct call", queue_direct);
 }
 
@@ -207,7 +244,7 @@ static bool in_new_process(void (*measure)(const char *), const char *line) {
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
-        if (strcmp(device, "cuda") == 0)
+        if (strcmp(device, "cuda") == 0 && measure != measure_loop)
             bare_launch_prepare();
         measure(line);
         exit(0);
@@ -263,6 +300,15 @@ static bool report_first_results(void) {
     return done;
 }
 
+static bool report_loop(void) {
+    puts("A weighted sum of three-wide rows:");
+    return in_new_process(
+               measure_loop,
+               "scatter data=f32[1000,3] index=i64[4000] weights=f32[4000] reduce=sum in-place") &&
+           in_new_process(measure_loop, "scatter data=f32[20000,3] index=i64[100000] "
+                                        "weights=f32[100000] reduce=sum in-place");
+}
+
 static bool report_kernels(void) {
     puts("Kernels needed:");
     return in_new_process(count_kernels, "gather data=f32") &&
@@ -282,6 +328,7 @@ int main(int argc, char **argv) {
         {"first", report_first_results}, /* while the cache is still empty */
         {"calls", report_calls},
         {"kernels", report_kernels},
+        {"loop", report_loop},
     };
     const char *chosen = argc > 1 ? argv[1] : "all";
     device = argc > 2 ? argv[2] : device;
@@ -298,6 +345,6 @@ int main(int argc, char **argv) {
         }
     nftw(cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     if (run == 0)
-        errx(2, "usage: overhead [calls|first|kernels|all] [DEVICE]");
+        errx(2, "usage: overhead [calls|first|kernels|loop|all] [DEVICE]");
     return failed > 0;
 }

@@ -42,6 +42,9 @@ FED_INTO_OUT(direct)
 FED_INTO_OUT(striped)
 FED_INTO_SHEETS(tile)
 FED_INTO_SHEETS(private)
+X(weighted_short_rows, .families = 60, .cases = 3, .ops = ONLY(STREW_SCATTER), .has = WITH_WEIGHTS,
+  .reductions = ONLY(STREW_SUM), .dtypes = ONLY(STREW_F32), .deterministic = NEVER, .groups = NEVER,
+  .min_entries = 256, .max_lines = 4)
 #define FEW_ENTRIES                                                                                \
     .strategy = "hashed", .ops = SCATTERS, .reductions = ~ONLY(STREW_ASSIGN), .groups = NEVER,     \
     .no_batch = true, .max_entries = 255

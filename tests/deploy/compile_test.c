@@ -320,7 +320,8 @@ Test(compile, missing_kernels_of_groups_are_named_by_a_line_that_builds_them) {
     restart("sm_90");
     ASSERT_OK(compile(line, 0));
     ASSERT_OK(strew_runtime_set(runtime, "cache_only", "on"));
-    ASSERT_OK(plan_create_for_groups(runtime, &index, 1 << 30, &rules, &made));
+    ASSERT_OK(call_check_groups(&index, 1 << 30, &rules, &build));
+    ASSERT_OK(plan_create_within(runtime, &build, ANY_ROOM, &made));
     strew_plan_destroy(made);
 }
 

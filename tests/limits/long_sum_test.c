@@ -13,7 +13,7 @@ struct layout {
     int64_t places, hot, width;
     enum spread spread;
     strew_reduce reduce;
-    bool is_transposed;
+    enum { PLAIN, TRANSPOSED, WEIGHTED } kind;
 };
 
 static int32_t *draw_index(struct layout layout, int64_t entries) {
@@ -45,20 +45,27 @@ static void expect_accurate(struct layout layout) {
     strew_tensor out =
         STREW_TENSOR(on_device(sums, cells * sizeof *sums), STREW_F32, layout.places, layout.width);
     int64_t by_columns[] = {1, layout.places};
-    out.strides = layout.is_transposed ? by_columns : NULL;
+    out.strides = layout.kind == TRANSPOSED ? by_columns : NULL;
+    strew_options options = STREW_OPTIONS(.reduce = layout.reduce);
+    strew_tensor weights = STREW_TENSOR(NULL, STREW_F32, entries);
+    if (layout.kind == WEIGHTED) {
+        weights.data = on_device(values, entries * sizeof *values);
+        options.weights = &weights;
+    }
     strew_status status =
         strew_scatter(rig.stream, &out, NULL,
                       &STREW_TENSOR(on_device(index, entries * sizeof *index), STREW_I32, entries),
                       &STREW_TENSOR(on_device(values, entries * layout.width * sizeof *values),
                                     STREW_F32, entries, layout.width),
-                      &STREW_OPTIONS(.reduce = layout.reduce));
+                      &options);
     REQUIRE_OK(status);
     rig_download(&rig, sums, out.data, cells * sizeof *sums);
 
     double worst = 0;
     for (int64_t i = 0; i < cells; i++) {
-        int64_t count = counts[layout.is_transposed ? i % layout.places : i / layout.width];
-        double right = (double)value * (double)(layout.reduce == STREW_MEAN ? count > 0 : count);
+        int64_t count = counts[layout.kind == TRANSPOSED ? i % layout.places : i / layout.width];
+        double right = (double)(options.weights ? value * value : value) *
+                       (double)(layout.reduce == STREW_MEAN ? count > 0 : count);
         worst = fmax(worst, right == 0 ? fabsf(sums[i]) : fabs(sums[i] / right - 1));
     }
     cr_expect_leq(worst, 1e-4, "off by %.1e with %d of %d places, width %d, spread %d", worst,
@@ -73,29 +80,31 @@ static void force(const char *strategy) {
 }
 
 LIMITS_TEST(long_sum, few_places_are_accurate) {
-    expect_accurate((struct layout){1, 1, 1, IN_TURN, STREW_SUM, false});
-    expect_accurate((struct layout){64, 3, 1, IN_TURN, STREW_MEAN, false});
+    expect_accurate((struct layout){1, 1, 1, IN_TURN, STREW_SUM, PLAIN});
+    expect_accurate((struct layout){64, 3, 1, IN_TURN, STREW_MEAN, PLAIN});
+    expect_accurate((struct layout){64, 3, 3, AT_RANDOM, STREW_SUM, WEIGHTED});
+    expect_accurate((struct layout){64, 3, 5, IN_TURN, STREW_MEAN, WEIGHTED});
     if (DEVICE == RIG_HOST)
         return;
-    expect_accurate((struct layout){4000, 40, 1, AT_RANDOM, STREW_SUM, false});
-    expect_accurate((struct layout){4000, 4000, 1, SKEWED, STREW_SUM, false});
-    expect_accurate((struct layout){16, 16, 1, IN_RUNS, STREW_SUM, false});
-    expect_accurate((struct layout){100, 2, 3, AT_RANDOM, STREW_MEAN, false});
-    expect_accurate((struct layout){100, 2, 16, IN_TURN, STREW_SUM, true});
+    expect_accurate((struct layout){4000, 40, 1, AT_RANDOM, STREW_SUM, PLAIN});
+    expect_accurate((struct layout){4000, 4000, 1, SKEWED, STREW_SUM, PLAIN});
+    expect_accurate((struct layout){16, 16, 1, IN_RUNS, STREW_SUM, PLAIN});
+    expect_accurate((struct layout){100, 2, 3, AT_RANDOM, STREW_MEAN, PLAIN});
+    expect_accurate((struct layout){100, 2, 16, IN_TURN, STREW_SUM, TRANSPOSED});
 }
 
 LIMITS_TEST(long_sum, hot_places_of_a_large_table_are_accurate) {
     force(DEVICE == RIG_CPU ? "direct" : "atomic");
-    expect_accurate((struct layout){ENTRIES / 2, 2, 1, AT_RANDOM, STREW_SUM, false});
+    expect_accurate((struct layout){ENTRIES / 2, 2, 1, AT_RANDOM, STREW_SUM, PLAIN});
     if (DEVICE == RIG_HOST)
         return;
     for (int is_forced = 1; is_forced >= 0; is_forced--, force("")) {
-        expect_accurate((struct layout){ENTRIES / 2, 40, 1, AT_RANDOM, STREW_SUM, false});
-        expect_accurate((struct layout){ENTRIES / 2, 2000, 1, IN_TURN, STREW_SUM, false});
-        expect_accurate((struct layout){ENTRIES / 2, ENTRIES / 2, 1, SKEWED, STREW_SUM, false});
-        expect_accurate((struct layout){ENTRIES / 8, ENTRIES / 8, 4, SKEWED, STREW_SUM, false});
-        expect_accurate((struct layout){ENTRIES / 8, 5, 3, IN_RUNS, STREW_SUM, false});
+        expect_accurate((struct layout){ENTRIES / 2, 40, 1, AT_RANDOM, STREW_SUM, PLAIN});
+        expect_accurate((struct layout){ENTRIES / 2, 2000, 1, IN_TURN, STREW_SUM, PLAIN});
+        expect_accurate((struct layout){ENTRIES / 2, ENTRIES / 2, 1, SKEWED, STREW_SUM, PLAIN});
+        expect_accurate((struct layout){ENTRIES / 8, ENTRIES / 8, 4, SKEWED, STREW_SUM, PLAIN});
+        expect_accurate((struct layout){ENTRIES / 8, 5, 3, IN_RUNS, STREW_SUM, PLAIN});
     }
     force(DEVICE == RIG_CPU ? "striped" : "staged");
-    expect_accurate((struct layout){ENTRIES / 2, ENTRIES / 2, 1, SKEWED, STREW_SUM, false});
+    expect_accurate((struct layout){ENTRIES / 2, ENTRIES / 2, 1, SKEWED, STREW_SUM, PLAIN});
 }

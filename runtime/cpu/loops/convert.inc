@@ -106,6 +106,28 @@ WEIGH_ROW_DEFINE(bf16)
 WEIGHERS(X)
 #undef X
 
+INLINE int64_t weigh_sweep_as(struct sweep at, int64_t width, bool is_wide) {
+    const f32 *updates = (const f32 *)at.gathered.first, *weights = (const f32 *)at.next.first;
+    for (int64_t i = 0; i < at.count; i++) {
+        uint64_t place = value_at(at.index.first, i, is_wide) - at.plain.base;
+        if (__builtin_expect(place >= at.plain.extent, 0))
+            return i;
+        f32_weigh_row((f32 *)at.table + place * width, updates + i * width, width, weights[i]);
+        if (at.tallies)
+            ((uint8_t *)at.tallies)[place] = 1;
+    }
+    return at.count;
+}
+
+static int64_t weigh_sweep(const struct sweep *sweep) {
+#define CASE(width)                                                                                \
+    case width:                                                                                    \
+        return sweep->is_wide ? weigh_sweep_as(*sweep, width, true)                                \
+                              : weigh_sweep_as(*sweep, width, false);
+    switch (sweep->width) { CASE(1) CASE(2) CASE(3) CASE(4) default : return 0; }
+#undef CASE
+}
+
 /* A value wins if it changes the accumulator, which nothing does to a NaN. */
 
 #define INTEGER_CHANGES(type, old, next) ((old) != (next))

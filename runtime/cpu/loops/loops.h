@@ -182,6 +182,8 @@ struct loops {
     const struct reducer *reducers[LOOPS_DTYPES][LOOPS_REDUCTIONS];
     struct converter converters[LOOPS_DTYPES][2]; /* with f32, and with f64 */
     weigh_fn *weighers[LOOPS_DTYPES];
+    /* For a packed sweep of f32 rows with flags for tallies. `next` is their packed f32 weights. */
+    sweep_fn *weigh_sweep;
     const struct runners *runners;         /* by dtype, or NULL */
     contest_fn *contests[LOOPS_DTYPES][2]; /* min, and max */
 };

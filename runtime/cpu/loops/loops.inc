@@ -125,6 +125,7 @@ const struct loops LOOPS = {
     .movers = {MOVERS(MOVER_ENTRY)},
     .reducers = {REDUCERS(REDUCER_ENTRY, REDUCER_ENTRY)},
     .converters = {CONVERTER_ENTRIES},
+    .weigh_sweep = weigh_sweep,
     .weighers = {WEIGHERS(WEIGHER_ENTRY)},
 #ifdef LOOPS_AVX2
     .runners = RUNNERS,

@@ -52,14 +52,8 @@ void spill_take(struct spill *spill, const int64_t *offsets, int64_t count) {
     }
 }
 
-void spill_pass(struct spill *spill, int64_t base, const int64_t *offsets, int64_t count) {
-    for (spill->due -= count; spill->offsets && spill->due <= 0; spill->due += spill_gap(spill))
-        spill_take(spill, &(int64_t){base + offsets[count + spill->due - 1]}, 1);
-}
-
 /* That is a long sum too, so it spills in turn, into the part of the list that it has read. */
 void spill_return(struct spill *spill) {
-    spill->due = spill->offsets ? spill_gap(spill) : 0;
     while (spill->count > 0) {
         int64_t count = spill->count, next = spill_gap(spill);
         spill->count = 0;

@@ -16,7 +16,7 @@ struct spill {
     int64_t *offsets; /* NULL if the job needs no spill */
     float *rows;
     uint32_t random;
-    int64_t due; /* see spill_pass */
+    int64_t due; /* for a flow: the entries up to the next spill */
 };
 
 /* For one worker, or 0 if the problem's sums cannot drift. */
@@ -29,9 +29,6 @@ struct spill spill_start(const struct job *job, int64_t worker, void *table, int
 int64_t spill_gap(struct spill *spill);
 
 void spill_take(struct spill *spill, const int64_t *offsets, int64_t count);
-
-/* For a caller that lists the offsets of all entries, plus `base`: takes the rows that are due. */
-void spill_pass(struct spill *spill, int64_t base, const int64_t *offsets, int64_t count);
 
 /* Adds the list back, which empties it. */
 void spill_return(struct spill *spill);

@@ -186,9 +186,10 @@ static void chunk_reduce(const struct region_walk *walk, struct chunk *chunk) {
 /* Does what the walk would, through a feed. */
 static void sheet_feed(const struct region_walk *walk) {
     const struct sheet *sheet = walk->context;
-    struct spill spill = walk->spill;
     struct flow flow;
-    for (flow_start(&flow, walk->job, walk->region); flow_next(&flow);) {
+    flow_start(&flow, walk->job, walk->region, walk->spill);
+    flow_allow_sweep(&flow, sheet->accumulators, walk->job->recipe->width, walk->tallies);
+    while (flow_next(&flow)) {
         int64_t *rows = flow.chunk.table,
                 first = (flow.line - sheet->lines.begin) * sheet->line_stride;
         feed_list_chunk(&flow.feed, walk->job, &flow.chunk);
@@ -196,9 +197,7 @@ static void sheet_feed(const struct region_walk *walk) {
             rows[i] = first + rows[i] * sheet->place_stride;
         chunk_arrive(&flow.chunk, walk->job->recipe, walk->tallies);
         feed_accumulate(&flow.feed, &flow.strip, sheet->accumulators, sheet->winners, rows);
-        spill_pass(&spill, 0, rows, flow.feed.count);
-        if (range_size(flow.rest) == 0)
-            spill_return(&spill);
+        flow_spill(&flow, 0, rows);
     }
 }
 

@@ -95,7 +95,12 @@ static void flow_tally(const struct flow *flow) {
 static void update_feed(const struct update *update, struct region region, struct spill spill) {
     struct job *job = update->direct->job;
     struct flow flow;
-    for (flow_start(&flow, job, region); flow_next(&flow);) {
+    flow_start(&flow, job, region, spill);
+    if (!update->resets && update->direct->stripes == 1 && !replaces(job->problem, job->recipe) &&
+        job->problem->place.rank == 1)
+        flow_allow_sweep(&flow, job->buffers->out, job->problem->place.dims[0].stride[OPERAND_OUT],
+                         NULL);
+    while (flow_next(&flow)) {
         chunk_keep_stripe(&flow.chunk, update, recipe_row_bytes(job->recipe));
         feed_list_chunk(&flow.feed, job, &flow.chunk);
         int64_t room[CHUNK], count = flow.feed.count;
@@ -112,9 +117,7 @@ static void update_feed(const struct update *update, struct region region, struc
         else
             feed_accumulate(&flow.feed, &flow.strip, strip_out(&flow.strip), NULL, to);
         flow_tally(&flow);
-        spill_pass(&spill, flow.strip.offset[OPERAND_OUT], to, count);
-        if (range_size(flow.rest) == 0)
-            spill_return(&spill);
+        flow_spill(&flow, flow.strip.offset[OPERAND_OUT], to);
     }
 }
 
