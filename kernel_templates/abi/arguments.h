@@ -111,7 +111,7 @@ struct partials_argument {
     unsigned splits;
 };
 
-enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256 };
+enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256, MOST_MERGE_THREADS = 1024 };
 
 /* The atomic strategy. */
 

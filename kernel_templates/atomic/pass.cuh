@@ -49,7 +49,7 @@ struct HotCells {
 
 // What each thread has taken out of a cell or its slot. It would cost the loop too many registers.
 struct Parked {
-    static constexpr u32 SPACES = may_park ? ATOMIC_THREADS : 1;
+    static constexpr u32 SPACES = PARKS ? ATOMIC_THREADS : 1;
     State states[SPACES];
     Offset cells[SPACES];
     u16 slots[SPACES]; // HotCells::SLOTS for the cell itself
@@ -59,7 +59,7 @@ struct Parked {
     template <class T> void take(Lanes<T> *from, Offset cell, u32 slot) {
 #pragma unroll
         for (int i = 0; i < LANES; i++)
-            if constexpr (may_park)
+            if constexpr (is_same<T, f32>)
                 states[threadIdx.x].lanes[i] = atomic_swap(&from->lanes[i], T(-0.0));
         cells[threadIdx.x] = cell;
         slots[threadIdx.x] = u16(slot);
@@ -112,7 +112,7 @@ void combine_updates(const Operands &operands, const Index &index, const Walk<RA
                 watch_zero(lanes() + i, state.lanes[i], atomic.zero_watch, index.rules.call);
     };
     hot.clear();
-    if (may_park)
+    if (PARKS)
         parked.clear();
     u32 turns_to_park = parking_turn(blockIdx.x * WARP + warp_id(), atomic.parking_span);
     block_sync();
@@ -133,7 +133,7 @@ void combine_updates(const Operands &operands, const Index &index, const Walk<RA
                 if (is_crowded(repeats && cell != NOWHERE))
                     count = fold_equal_lanes(Count(cell), state);
             }
-            bool parks = may_park && turns_to_park-- == 0;
+            bool parks = PARKS && turns_to_park-- == 0;
             if (cell == NOWHERE || count == 0)
                 return;
             if (owner == cell)
@@ -147,7 +147,7 @@ void combine_updates(const Operands &operands, const Index &index, const Walk<RA
         });
     });
 
-    if (u32 own = threadIdx.x; may_park && parked.cells[own] != NOWHERE) {
+    if (u32 own = threadIdx.x; PARKS && parked.cells[own] != NOWHERE) {
         if (parked.slots[own] < HotCells::SLOTS)
             hot.add(parked.slots[own], parked.states[own], 0);
         else

@@ -53,9 +53,9 @@ inline Standing atomic_combine(Standing *cell, Standing standing) {
 // Each addition to an f32 total errs in proportion to the total so far. So in a long sum each
 // thread parks once: it takes the total out of a cell that it has just reached, and adds it back
 // when it has finished. Cells are emptied as often as they are reached, and stay small meanwhile.
-constexpr bool may_park = adds && is_same<Wide, f32>;
-
-// Spreads the parkers over `span` turns. With no span, their turn never comes.
+// A spec asks for that with PARKS.
+//
+// This spreads the parkers over `span` turns. With no span, their turn never comes.
 inline u32 parking_turn(u32 parker, u32 span) {
     u32 mixed = (parker + 1) * 0x9e3779b1u;
     return span ? multiply_high((mixed ^ mixed >> 15) * 0x85ebca6bu, span) : ~0u;

@@ -4,19 +4,18 @@
 
 using Bits = decltype(bits_of(StateLane()));
 
-constexpr u32 WARPS = MERGE_THREADS / WARP;
-
-extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
+extern "C" __global__ void __launch_bounds__(MOST_MERGE_THREADS)
     KERNEL(Operands operands, Walk<RANK> cells, partials_argument partials) {
-    __shared__ StateLane warp_states[WARPS][WARP];
-    __shared__ Count warp_arrivals[WARPS][WARP];
+    __shared__ StateLane warp_states[MOST_MERGE_THREADS / WARP][WARP];
+    __shared__ Count warp_arrivals[MOST_MERGE_THREADS / WARP][WARP];
+    u32 warps = blockDim.x / WARP;
     Count cell = Count(blockIdx.x) * WARP + lane_id();
     bool exists = cell < partials.cells;
 
     StateLane state = identity<StateLane>();
     Count arrivals = 0;
 #pragma unroll 8
-    for (u32 split = warp_id(); split < partials.splits && exists; split += WARPS) {
+    for (u32 split = warp_id(); split < partials.splits && exists; split += warps) {
         state = combine(state, bit_cast<StateLane>(load_once((const Bits *)partials.states +
                                                              split * partials.cells + cell)));
         arrivals += load_once(partials.arrivals + split * partials.cells + cell);
@@ -27,7 +26,7 @@ extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
 
     if (warp_id() > 0 || !exists)
         return;
-    for (u32 warp = 1; warp < WARPS; warp++) {
+    for (u32 warp = 1; warp < warps; warp++) {
         state = combine(state, warp_states[warp][lane_id()]);
         arrivals += warp_arrivals[warp][lane_id()];
     }

@@ -18,11 +18,10 @@ strew_dtype problem_float_dtype(const struct problem *problem) {
     return STREW_F32;
 }
 
-bool problem_may_drift(const struct problem *problem) {
+bool problem_adds_singles(const struct problem *problem) {
     bool adds = problem->reduce == STREW_SUM || problem->reduce == STREW_MEAN;
-    bool is_single = problem->type.out == STREW_C64 || (dtype_is_real_float(problem->type.out) &&
-                                                        problem_float_dtype(problem) == STREW_F32);
-    return adds && is_single && !problem->unique && problem->entry.size > LONGEST_SAFE_SUM;
+    return adds && (problem->type.out == STREW_C64 || (dtype_is_real_float(problem->type.out) &&
+                                                       problem_float_dtype(problem) == STREW_F32));
 }
 
 strew_dtype problem_groups_dtype(int64_t entries, int64_t places) {

@@ -205,8 +205,13 @@ strew_dtype problem_float_dtype(const struct problem *problem);
 /* So many f32 values can be added one by one to within 1e-4. */
 enum { LONGEST_SAFE_SUM = 4096 };
 
-/* Whether it adds in f32, and a cell may get more updates than that. */
-bool problem_may_drift(const struct problem *problem);
+bool problem_adds_singles(const struct problem *problem);
+
+/* Whether a cell may get more f32 updates than that. */
+static inline bool problem_may_drift(const struct problem *problem) {
+    return problem_adds_singles(problem) && !problem->unique &&
+           problem->entry.size > LONGEST_SAFE_SUM;
+}
 
 /* All of a scatter's cells, as one set in out's memory order: what a copy or a fill covers. */
 void problem_cells(const struct problem *problem, struct dim_set *cells);

@@ -163,3 +163,10 @@ Test(chooser, few_entries_are_sorted_in_one_launch) {
     choose_grouped(60000, "", 60000, "");
     cr_expect_not(schedule.keyed.sorts_at_once);
 }
+
+Test(chooser, an_element_moves_whole_beside_an_operand_at_an_odd_address) {
+    REQUIRE(lowered_from(&problem, "scatter out=f16[9,3] updates=f8e4m3[7,3]@1 index=i32[7]"), "%s",
+            strew_last_error());
+    choose_for(90);
+    cr_expect(strstr(schedule.specs[0].defines, " WORD=u16 "), "%s", schedule.specs[0].defines);
+}

@@ -51,6 +51,10 @@ static bool outgrows_slots(const struct problem *problem, uint64_t hot_rows) {
     return problem_may_drift(problem) && (uint64_t)problem->entry.size > LONGEST_SAFE_SUM * spread;
 }
 
+bool shares_may_park(const struct problem *problem, struct units units) {
+    return outgrows_slots(problem, HOT_SLOTS / (uint64_t)(problem->slice.size / units.lanes));
+}
+
 void shares_lay_out(const struct run *run, bool prefers_resident, struct shares *shares) {
     walk_gathered(&shares->items, run->problem, run->units);
     walk_set(&shares->places, &run->problem->place, run->units);

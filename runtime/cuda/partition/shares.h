@@ -7,6 +7,9 @@
 /* Of one pass that makes `operations` on each cell of `cell_bytes`. */
 double shares_time(const struct task *task, double operations, size_t cell_bytes, bool has_vectors);
 
+/* False if no run of the problem does, however its cells lie. */
+bool shares_may_park(const struct problem *problem, struct units units);
+
 struct shares {
     struct walk items;
     struct walk places;

@@ -128,10 +128,6 @@ static bool split(const struct task *task, struct tiling *tiling) {
     if (problem_may_drift(problem))
         wanted = most(wanted, tile->entries / (team * RAREST_PARKING));
     tile->splits = (unsigned)most(least(wanted, least(room, useful)), 1);
-    /* While the copies are small beside the entries, more of them cost less than parking does. */
-    uint64_t waves = divide_up(tiling_longest_sum(problem, tile), LONGEST_SAFE_SUM);
-    if (waves > 1 && waves * tile->splits <= least(room, tile->entries / tile->places / 256))
-        tile->splits *= (unsigned)waves;
     return true;
 }
 

@@ -116,17 +116,24 @@ void spec_define_rank(struct kernel_spec *spec, const char *name, const struct d
     spec_define_number(spec, name, (unsigned)most(set->rank, 1));
 }
 
-static const char *word_name(size_t bytes) {
+static const char *bits_name(size_t bytes) {
     return bytes == 16 ? "u128" : strew_dtype_name(dtype_unsigned(bytes));
+}
+
+/* An element is never moved in bytes because another operand is aligned to less. That would be
+ * slow, and ptxas 13.0 miscompiles it: it stores a rounded half's value in place of its low byte.
+ */
+static const char *word_name(const struct problem *problem, strew_dtype dtype, int lanes) {
+    return bits_name(most(word_bytes(problem, dtype, lanes), dtype_alignment(dtype)));
 }
 
 /* A pack that is only moved is one element of its size, whatever its type. */
 static void define_pack(struct kernel_spec *spec, const struct problem *problem, int lanes,
                         bool is_typed) {
     size_t bytes = strew_dtype_size(problem->type.out) * (size_t)lanes;
-    spec_define(spec, "ELEMENT", is_typed ? strew_dtype_name(problem->type.out) : word_name(bytes));
+    spec_define(spec, "ELEMENT", is_typed ? strew_dtype_name(problem->type.out) : bits_name(bytes));
     spec_define_number(spec, "LANES", is_typed ? lanes : 1);
-    spec_define(spec, "WORD", word_name(word_bytes(problem, problem->type.out, lanes)));
+    spec_define(spec, "WORD", word_name(problem, problem->type.out, lanes));
 }
 
 static void define_optional(struct kernel_spec *spec, const struct problem *problem,
@@ -143,7 +150,7 @@ static void define_values(struct kernel_spec *spec, const struct problem *proble
                 reduces || problem_loads_floats(problem) || problem->type.arg);
     if (problem_converts(problem)) {
         spec_define(spec, "INPUT", strew_dtype_name(input));
-        spec_define(spec, "INPUT_WORD", word_name(word_bytes(problem, input, lanes)));
+        spec_define(spec, "INPUT_WORD", word_name(problem, input, lanes));
     }
     if (problem_loads_floats(problem))
         spec_define(spec, "FLOAT", strew_dtype_name(problem_float_dtype(problem)));

@@ -124,6 +124,11 @@ static void prepare(const struct task *task, struct schedule *schedule) {
         schedule_add(schedule, has_phases ? "atomic/phased" : "atomic/scatter", problem,
                      TAKES_INDEX | TAKES_VALUES | FLAT_RANKS);
     spec_define_number(spec, "STAGED", task->in_scratch && stage_counts(problem));
+    /* Parking costs a short pass 5%. Beside a stage's other launches, that is not worth a second
+     * kernel. */
+    spec_define_number(spec, "PARKS",
+                       task->in_scratch ? problem_adds_singles(problem)
+                                        : shares_may_park(problem, schedule->units));
     if (has_phases)
         spec_define_number(spec, "EXCLUSION", exclusion);
     if (task->in_scratch)

@@ -136,7 +136,9 @@ static strew_status enqueue(struct run *run) {
     struct walk *cells = &lines;
     list_cells(problem, &tile, &line_dims, &cell_dims);
     walk_set(cells, &cell_dims, run->units);
-    grid = (struct grid){.blocks = divide_up(partials.cells, WARP), .threads = MERGE_THREADS};
+    grid =
+        (struct grid){.blocks = divide_up(partials.cells, WARP),
+                      .threads = tile.splits > MERGE_THREADS ? MOST_MERGE_THREADS : MERGE_THREADS};
     return LAUNCH(run, MERGE, grid, &run->operands, cells->axes, &partials);
 }
 
