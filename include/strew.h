@@ -10,6 +10,7 @@
 #include "strew/call_text.h"
 #include "strew/compile.h"
 #include "strew/config.h"
+#include "strew/formula.h"
 #include "strew/groups.h"
 #include "strew/operations.h"
 #include "strew/plan.h"
