@@ -1,4 +1,4 @@
-"""Runs one unittest file, and ends with the line of counts that the Criterion suites print."""
+"""Runs one unittest file, and ends with the skips and counts that the Criterion suites print."""
 
 import os
 import sys
@@ -14,5 +14,7 @@ result = unittest.main(module, argv=sys.argv[:1] + sys.argv[2:], exit=False).res
 failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
 skipped = len(result.skipped)
 passed = max(result.testsRun - failed - skipped, 0)
+for _, reason in result.skipped:
+    print("skipped case:", *reason.split())
 print(f"cases: {passed} passed, {failed} failed, {skipped} skipped")
 sys.exit(not result.wasSuccessful() or passed + skipped == 0)

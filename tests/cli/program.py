@@ -51,4 +51,4 @@ class ProgramTest(unittest.TestCase):
         if found.returncode and os.environ.get("STREW_TEST_REQUIRE_GPU") == "1":
             self.fail(found.stderr)
         if found.returncode:
-            self.skipTest(found.stderr)
+            self.skipTest("no GPU")

@@ -19,7 +19,7 @@ static void skip_unless_memory_holds(size_t bytes) {
     if (available < bytes + POWER(30)) {
         cr_assert_not(rig_switch_is_on("STREW_TEST_REQUIRE_GPU"), "it needs %zu bytes", bytes);
         fixture_close();
-        cr_skip_test("it needs %zu bytes of GPU memory", bytes);
+        cr_skip_test("too little GPU memory");
     }
 }
 

@@ -27,7 +27,7 @@ def load(name):
 def load_torch_with_gpu():
     torch = load("torch")
     if not torch.cuda.is_available():
-        skip("there is no GPU")
+        skip("no GPU")
     return torch
 
 
