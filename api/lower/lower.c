@@ -71,41 +71,6 @@ static void lower_dims(const struct draft *draft, struct problem *problem) {
         components->extent[i] = geometry->table->extent[geometry->addressing.first_axis + i];
 }
 
-static struct index_rules lower_rules(const strew_index_rules *rules, strew_dtype index_dtype) {
-    /* Values are compared once widened, where only the sign's meaning can differ. */
-    bool is_high = (int64_t)rules->padding.integer < 0;
-    bool can_match =
-        !is_high || (rules->padding.kind == STREW_SCALAR_UINT) == (index_dtype == STREW_U64);
-    return (struct index_rules){
-        .has_padding = rules->padding.kind != STREW_SCALAR_NONE && can_match,
-        .padding = (int64_t)rules->padding.integer,
-        .base = rules->base,
-        .from_end = !rules->no_negative && rules->base == 0,
-        .bounds = rules->bounds,
-    };
-}
-
-/* Gives types that compute alike one name, so that they share kernels. */
-static void lower_arithmetic(const strew_options *options, struct problem *problem) {
-    enum dtype_kind kind = dtype_kind_of(problem->type.out);
-    strew_reduce reduce = options->reduce;
-    if (kind == KIND_BOOL && reduce != STREW_ASSIGN)
-        reduce = reduce == STREW_SUM || reduce == STREW_MAX ? STREW_MAX : STREW_MIN;
-    bool wraps = reduce == STREW_SUM || reduce == STREW_PROD;
-    bool is_bits = kind == KIND_BOOL || (kind != KIND_COMPLEX && reduce == STREW_ASSIGN) ||
-                   (kind == KIND_SIGNED && wraps);
-    strew_dtype bits = is_bits && !problem_loads_floats(problem)
-                           ? dtype_unsigned(strew_dtype_size(problem->type.out))
-                           : 0;
-    for (int operand = 0; operand < OPERAND_COUNT; operand++)
-        if (bits && operand_is_packed(operand) && problem->types[operand])
-            problem->types[operand] = bits;
-    problem->reduce = reduce;
-    problem->deterministic = options->deterministic &&
-                             (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
-                             (wraps || reduce == STREW_MEAN || reduce == STREW_CUSTOM);
-}
-
 static strew_status store_scalar(const char *name, strew_scalar scalar, strew_dtype dtype,
                                  void *to) {
     strew_status status = strew_scalar_store(scalar, dtype, to);
@@ -145,7 +110,7 @@ static void lower_operands(const struct draft *draft, struct pass *pass) {
     if (problem->type.source_index)
         problem->source =
             (struct sourcing){updates->view->shape.extent[axis], updates->view->stride[axis],
-                              lower_rules(&draft->options.source, problem->type.source_index)};
+                              index_rules_of(&draft->options.source, problem->type.source_index)};
     /* So that a pass without values has no conversion and no empty type to allow for. */
     if (!problem->type.out)
         problem->type.out = STREW_U8;
@@ -159,7 +124,7 @@ static bool is_in_place(const struct draft *draft) {
     return data->view && data->at.base == out->at.base && data->at.offset == out->at.offset;
 }
 
-/* Everything but the dimensions. The pass does not count until its caller says so. */
+/* Fills in all of the next pass but its dimensions. It is only added to the list by end_pass. */
 static strew_status begin_pass(const struct draft *draft, struct passes *passes,
                                struct problem **begun) {
     struct pass *list = realloc(passes->list, (passes->count + 1) * sizeof *list);
@@ -180,7 +145,7 @@ static strew_status begin_pass(const struct draft *draft, struct passes *passes,
             .sorted = options->sorted,
             .has_groups = draft->has_groups,
             .alignment = 16,
-            .rules = lower_rules(&options->index, draft->operands[OPERAND_INDEX].dtype),
+            .rules = index_rules_of(&options->index, draft->operands[OPERAND_INDEX].dtype),
             .map = draft->map,
             .op = draft->op,
             .first_axis = draft->geometry.addressing.first_axis,
@@ -189,7 +154,7 @@ static strew_status begin_pass(const struct draft *draft, struct passes *passes,
     lower_operands(draft, pass);
     TRY(lower_scalars(draft, *begun));
     if (!problem_has_one_way(*begun))
-        lower_arithmetic(options, *begun);
+        problem_set_arithmetic(*begun, options->reduce, options->deterministic);
     return STREW_OK;
 }
 

@@ -26,6 +26,8 @@ struct operands_argument {
     int exclude_self;
 };
 
+enum { POSITION_BITS = 38 };
+
 /* In device memory: which bad index is the one to report so far. */
 struct fault_claim {
     unsigned long long call; /* 0: none */

@@ -10,7 +10,7 @@ template <class Value>
 void report_bad_value(const index_argument &index, i64 position, Value value, i64 extent,
                       int component) {
     fault_claim *claim = index.claim;
-    i64 rank = position + (i64(index.operand) << 60);
+    i64 rank = position + (i64(index.operand) << POSITION_BITS);
     auto improves = [&] {
         u64 call = load_fresh(&claim->call);
         return call == 0 || (call == index.call && rank < load_fresh(&claim->rank));

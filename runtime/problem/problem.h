@@ -43,6 +43,11 @@ struct index_rules {
     int64_t base;
 };
 
+struct index_rules index_rules_of(const strew_index_rules *rules, strew_dtype index_dtype);
+
+/* As the kernels' enum outside. */
+int outside_of(strew_bounds bounds);
+
 enum direction {
     DIRECTION_GATHER,
     DIRECTION_SCATTER,
@@ -113,6 +118,7 @@ struct problem {
     bool exclude_self;
     bool unique;
     bool sorted;
+    bool only_sorts; /* the groups that it builds have no offsets, and their order no tail */
     bool deterministic;     /* set only where order matters: rounded arithmetic */
     bool has_groups;        /* `buffers.groups` stands in for the index; batch has size 1 */
     size_t alignment;       /* in bytes, up to 16, of the addresses of out, data and updates */
@@ -130,6 +136,7 @@ struct problem {
     /* For reports of bad indices only. Component c addresses axis first_axis + c. */
     strew_op op;
     int first_axis;
+    int site; /* in a formula, which stands in for those; else 0 */
 };
 
 /* A stable sort of the entries by place, without the skipped ones, of type problem_groups_dtype.
@@ -198,6 +205,9 @@ static inline bool problem_has_tallies(const struct problem *problem) {
 static inline bool problem_is_grouped(const struct problem *problem) {
     return problem->has_groups || problem->type.offsets;
 }
+
+/* Call it when the types are set. It gives those that compute alike one name, so that they share kernels. */
+void problem_set_arithmetic(struct problem *problem, strew_reduce reduce, bool deterministic);
 
 /* STREW_F64 if any operand has that type, else STREW_F32. */
 strew_dtype problem_float_dtype(const struct problem *problem);

@@ -151,6 +151,8 @@ static void groups_scatter(struct job *job, struct crews crews) {
 
 static void groups_build(struct job *job, struct crews crews) {
     struct sorted sorted = sort_entries(job, 0, crews.size, job->workspace);
+    if (job->problem->only_sorts)
+        return;
     place_pass_run((struct place_pass){.job = job, .sorted = sorted}, crews.size, offsets_write);
     int64_t size = sorted.is_wide ? sizeof(int64_t) : sizeof(int32_t);
     memset((char *)job->buffers->groups.order + sorted.count * size, -1,

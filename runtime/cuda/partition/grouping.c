@@ -76,7 +76,7 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
     schedule->keyed.key_bytes = strew_dtype_size(key);
     schedule->keyed.order_room = is_build ? (uint64_t)entry_count(problem) : 0;
     /* Prepared groups have offsets anyway, so they only avoid a visit to every cell in place. */
-    schedule->keyed.is_dense = is_build || is_dense(problem) ||
+    schedule->keyed.is_dense = (is_build ? !problem->only_sorts : is_dense(problem)) ||
                                (problem->has_groups && problem->start != START_IN_PLACE) ||
                                problem->type.offsets || problem_has_tallies(problem);
     if (problem->has_groups)
@@ -229,5 +229,5 @@ strew_status grouping_enqueue(struct run *run, struct grouping *grouping) {
         return enqueue_offset_bounds(run, &grouping->groups, piece_blocks);
     TRY(run->schedule->keyed.sorts_at_once ? enqueue_sort_at_once(run, &grouping->groups)
                                            : enqueue_radix_sort(run, grouping));
-    return enqueue_group_bounds(run, &grouping->groups, piece_blocks);
+    return run->problem->only_sorts ? STREW_OK : enqueue_group_bounds(run, &grouping->groups, piece_blocks);
 }

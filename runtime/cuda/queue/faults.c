@@ -71,7 +71,7 @@ strew_status faults_take(const struct driver *driver, struct faults *faults, CUs
     return bad_index_report(&(struct bad_index){
         .call = report.call,
         .op = (strew_op)report.op,
-        .operand = (enum bad_operand)report.operand,
+        .operand = report.operand,
         .position = report.position,
         .value = report.value,
         .is_unsigned = report.is_unsigned,

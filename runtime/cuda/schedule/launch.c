@@ -82,22 +82,16 @@ static struct component_argument component_of(strew_dtype dtype, const struct in
 
 static struct index_argument rules_of(const struct run *run, enum bad_operand operand,
                                       const void *values, const struct index_rules *rules) {
-    static const int outside[] = {
-        [STREW_BOUNDS_ERROR] = OUTSIDE_REPORT,
-        [STREW_BOUNDS_SKIP] = OUTSIDE_SKIP,
-        [STREW_BOUNDS_CLAMP] = OUTSIDE_CLAMP,
-        [STREW_BOUNDS_WRAP] = OUTSIDE_WRAP,
-    };
     return (struct index_argument){
         .values = values,
         .padding = rules->has_padding ? rules->padding : (int64_t)((uint64_t)rules->base - 1),
         .base = rules->base,
         .has_padding = rules->has_padding,
         .from_end = rules->from_end,
-        .outside = outside[rules->bounds],
+        .outside = outside_of(rules->bounds),
         .op = (int)run->problem->op,
         .first_axis = run->problem->first_axis,
-        .operand = (int)operand,
+        .operand = run->problem->site ? run->problem->site : (int)operand,
         .call = run->queue->base.call,
         .claim = run->queue->faults->claim,
         .report = run->queue->faults->report,
