@@ -1,19 +1,15 @@
 #include "runtime/settings/file.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
 #include <ini.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "runtime/base/error.h"
-
-enum { MOST_FILE_BYTES = 1 << 20 };
+#include "runtime/base/text_file.h"
 
 struct reader {
     const char *path;
@@ -32,10 +28,7 @@ static char *line_next(char *buffer, int size, void *stream) {
     struct reader *reader = stream;
     if (!*reader->rest || reader->status != STREW_OK)
         return NULL;
-    reader->line = reader->rest;
-    char *end = reader->line + strcspn(reader->line, "\r\n");
-    reader->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-    *end = '\0';
+    reader->line = text_file_next_line(&reader->rest);
     while (isspace((unsigned char)*reader->line)) /* inih's own test, in the same locale */
         reader->line++;
     reader->line_number++;
@@ -121,95 +114,30 @@ static int pair_handle(void *user, const char *section, const char *name, const 
     return reader->status == STREW_OK;
 }
 
-/* Windows tools save UTF-16. `text` has room for twice `size`. */
-static bool utf16_decode(const char *bytes, size_t size, char *text, size_t *length) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((long)converter == -1)
-        return false;
-    char *from = (char *)bytes, *to = text;
-    size_t room = 2 * size;
-    bool decoded = iconv(converter, &from, &size, &to, &room) != (size_t)-1;
-    iconv_close(converter);
-    *length = (size_t)(to - text);
-    return decoded;
-}
-
-/* Fills `text` with a UTF-8 string. False if the bytes are not text. */
-static bool text_decode(const char *bytes, size_t size, char *text) {
-    size_t length = size;
-    if (size < 2 || (memcmp(bytes, "\xff\xfe", 2) != 0 && memcmp(bytes, "\xfe\xff", 2) != 0))
-        memcpy(text, bytes, size);
-    else if (!utf16_decode(bytes, size, text, &length))
-        return false;
-    text[length] = '\0';
-    return strlen(text) == length;
-}
-
-/* Pasting from web pages, and joining files, leave spaces that are not ASCII. */
-static void spaces_normalise(char *text) {
-    static const char *const spaces[] = {"\u00a0", "\u200b", "\u202f", "\ufeff"};
-    char *to = text;
-    while (*text) {
-        size_t skipped = 0;
-        for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++)
-            if (strncmp(text, spaces[i], strlen(spaces[i])) == 0)
-                skipped = strlen(spaces[i]);
-        *to++ = (char)(skipped ? ' ' : *text);
-        text += skipped ? skipped : 1;
-    }
-    *to = '\0';
-}
-
-static strew_status lines_parse(struct reader *reader) {
-    int line = ini_parse_stream(line_next, reader, pair_handle, reader);
+/* It releases `text`. */
+static strew_status lines_parse(const char *path, char *text, settings_pair_fn *take, void *user) {
+    struct reader reader = {.path = path, .rest = text, .take = take, .user = user};
+    int line = ini_parse_stream(line_next, &reader, pair_handle, &reader);
+    free(text);
     if (line == 0)
         return STREW_OK;
     if (line < 0)
         return FAIL_NO_MEMORY();
-    if (line == reader->failed_line)
-        return FAIL(reader->status, "%s:%d: %s", reader->path, line, strew_last_error());
+    if (line == reader.failed_line)
+        return FAIL(reader.status, "%s:%d: %s", path, line, strew_last_error());
     return FAIL(STREW_ERROR_SETTING, "%s:%d: expected \"name = value\", or a comment after # or ;",
-                reader->path, line);
+                path, line);
 }
 
 strew_status settings_file_parse(const char *path, const void *bytes, size_t size,
                                  settings_pair_fn *take, void *user) {
-    char *text = malloc(2 * size + 1);
-    if (!text)
-        return FAIL_NO_MEMORY();
-    strew_status status;
-    if (text_decode(bytes, size, text)) {
-        spaces_normalise(text);
-        status =
-            lines_parse(&(struct reader){.path = path, .rest = text, .take = take, .user = user});
-    } else {
-        status = FAIL(STREW_ERROR_SETTING, "%s is not text; save it as UTF-8", path);
-    }
-    free(text);
-    return status;
-}
-
-static strew_status bytes_read(const char *path, char *bytes, size_t *size) {
-    FILE *file = fopen(path, "re");
-    *size = file ? fread(bytes, 1, MOST_FILE_BYTES + 1, file) : 0;
-    strew_status status = STREW_OK;
-    if (!file || ferror(file))
-        status = FAIL(STREW_ERROR_IO, "cannot read settings from %s: %s", path, strerror(errno));
-    else if (*size > MOST_FILE_BYTES)
-        status = FAIL(STREW_ERROR_SETTING, "%s is over 1 MiB, too large for a settings file", path);
-    if (file)
-        fclose(file);
-    return status;
+    char *text = NULL;
+    TRY(text_file_decode(path, bytes, size, STREW_ERROR_SETTING, &text));
+    return lines_parse(path, text, take, user);
 }
 
 strew_status settings_file_read(const char *path, settings_pair_fn *take, void *user) {
-    char *bytes = malloc(MOST_FILE_BYTES + 1);
-    if (!bytes)
-        return FAIL_NO_MEMORY();
-    size_t size;
-    strew_status status = bytes_read(path, bytes, &size);
-    if (status == STREW_OK)
-        status = settings_file_parse(path, bytes, size, take, user);
-    free(bytes);
-    return status;
+    char *text = NULL;
+    TRY(text_file_read(path, "settings", STREW_ERROR_SETTING, &text));
+    return lines_parse(path, text, take, user);
 }
