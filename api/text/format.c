@@ -25,8 +25,8 @@ static void append_list(struct text *text, const int64_t *values, int count) {
     text_append(text, "]");
 }
 
-static void append_operand(struct text *text, const char *name, const struct view *view) {
-    text_append(text, " %s=%s", name, strew_dtype_name(view->dtype));
+void tensor_append(struct text *text, const struct view *view) {
+    text_append(text, "%s", strew_dtype_name(view->dtype));
     append_list(text, view->shape.extent, view->shape.rank);
     if (!is_packed(view)) {
         text_append(text, ":");
@@ -69,10 +69,12 @@ static void append_operands(struct text *text, const struct checked_call *call) 
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
         if (!call_has(call, tensor))
             continue;
-        if (needs_spelling(call, tensor))
-            append_operand(text, tensor_word(tensor).chars, &call->views[tensor]);
-        else if (word_may_stand_alone(tensor))
+        if (needs_spelling(call, tensor)) {
+            text_append(text, " %s=", tensor_word(tensor).chars);
+            tensor_append(text, &call->views[tensor]);
+        } else if (word_may_stand_alone(tensor)) {
             text_append(text, " %s", tensor_word(tensor).chars);
+        }
     }
 }
 

@@ -31,6 +31,20 @@ static inline bool word_may_stand_alone(int tensor) {
     return TENSORS[tensor].types == ONLY_I64 || tensor >= GRAD_OUT;
 }
 
+/* Cuts off the next word, or gives NULL. Spaces within brackets or quotes do not end it. */
+char *word_next(char **rest);
+
+struct owned_tensor {
+    strew_tensor tensor; /* its dtype is STREW_DTYPE_NONE until it is given or derived */
+    int64_t shape[STREW_MAX_RANK];
+    int64_t strides[STREW_MAX_RANK];
+    bool is_wanted; /* given as a word alone */
+};
+
+/* Both in the form TYPE[SHAPE]:[STRIDES]@ALIGNMENT. */
+strew_status tensor_read(const char *text, struct owned_tensor *owned);
+void tensor_append(struct text *text, const struct view *view);
+
 /* As strew_options_set, for a name that may have been compared with other words already. */
 strew_status option_read(strew_options *options, struct nearest *name, const char *value);
 

@@ -1,17 +1,8 @@
 /* Reading a call from a line. */
-#include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/text/line.h"
-
-struct owned_tensor {
-    strew_tensor tensor; /* its dtype is STREW_DTYPE_NONE until it is given or derived */
-    int64_t shape[STREW_MAX_RANK];
-    int64_t strides[STREW_MAX_RANK];
-    bool is_wanted; /* given as a word alone */
-};
 
 /* One allocation that starts with the call, so that free() releases all of it. */
 struct owned_call {
@@ -22,81 +13,12 @@ struct owned_call {
     char line[]; /* cut into words, one of which may be the reducer's source */
 };
 
-static bool take(const char **text, char expected) {
-    bool found = **text == expected;
-    *text += found;
-    return found;
-}
-
-static bool take_integer(const char **text, int64_t *value) {
-    if (!isdigit((unsigned char)(*text)[**text == '-']))
-        return false;
-    char *end = NULL;
-    errno = 0;
-    *value = strtoll(*text, &end, 10);
-    *text = end;
-    return errno == 0;
-}
-
-static void skip_spaces(const char **text) {
-    *text += strspn(*text, " \t");
-}
-
-static bool take_list(const char **text, int64_t values[STREW_MAX_RANK], int32_t *count) {
-    *count = 0;
-    if (!take(text, '['))
-        return false;
-    for (skip_spaces(text); !take(text, ']'); skip_spaces(text)) {
-        if (*count == STREW_MAX_RANK || (*count > 0 && !take(text, ',')))
-            return false;
-        skip_spaces(text);
-        if (!take_integer(text, &values[(*count)++]))
-            return false;
-    }
-    return true;
-}
-
-static strew_status read_layout(const char *text, struct owned_tensor *owned) {
-    strew_tensor *tensor = &owned->tensor;
-    tensor->shape = owned->shape;
-    if (!take_list(&text, owned->shape, &tensor->rank))
-        return REFUSE("the shape must be up to %d integers, as in f32[4,3]", STREW_MAX_RANK);
-    if (take(&text, ':')) {
-        int32_t count = 0;
-        if (!take_list(&text, owned->strides, &count) || count != tensor->rank)
-            return REFUSE("give one stride for each axis, as in f32[4,3]:[1,4]");
-        tensor->strides = owned->strides;
-    }
-    if (take(&text, '@')) {
-        int64_t bytes = 0;
-        if (!take_integer(&text, &bytes) || bytes < 1 || bytes > UINT32_MAX)
-            return REFUSE("the alignment must be a power of two, as in f32[4,3]@4");
-        tensor->alignment = (uint32_t)bytes;
-    }
-    return *text ? REFUSE("\"%.64s\" cannot follow a tensor", text) : STREW_OK;
-}
-
-static strew_status read_tensor(const char *text, struct owned_tensor *owned) {
-    char type[16] = "";
-    size_t length = strcspn(text, "[");
-    if (length < sizeof type)
-        memcpy(type, text, length);
-    struct nearest nearest = {.word = type};
-    for (strew_dtype dtype = STREW_BOOL; strew_dtype_name(dtype); dtype++)
-        if (nearest_matches(&nearest, strew_dtype_name(dtype))) {
-            owned->tensor.dtype = dtype;
-            return read_layout(text + length, owned);
-        }
-    return REFUSE("it must start with a type such as f32, bf16 or i64, as in f32[4,3]%s",
-                  nearest_hint(&nearest));
-}
-
 static strew_status read_operand(int tensor, const char *value, struct owned_tensor *owned) {
     owned->is_wanted = !value && word_may_stand_alone(tensor);
     if (owned->is_wanted)
         return STREW_OK;
     value = value ? value : "";
-    strew_status status = read_tensor(value, owned);
+    strew_status status = tensor_read(value, owned);
     return status
                ? FAIL(status, "%s=%.200s: %s", tensor_word(tensor).chars, value, strew_last_error())
                : STREW_OK;
@@ -134,20 +56,6 @@ static strew_status read_word(const char *name, char *value, struct owned_call *
     return value ? REFUSE("%s: it takes no value; give the word alone", name) : STREW_OK;
 }
 
-/* Cuts off the next word. Spaces within brackets or quotes do not end it. */
-static char *next_word(char **rest) {
-    static const char spaces[] = " \t\r\n";
-    char *word = *rest + strspn(*rest, spaces);
-    char *end = word;
-    for (bool in_list = false; *end && (in_list || !strchr(spaces, *end));) {
-        in_list = *end == '[' || (in_list && *end != ']');
-        end += *end == '"' ? quoted_length(end) : 1;
-    }
-    *rest = end + (*end != '\0');
-    *end = '\0';
-    return *word ? word : NULL;
-}
-
 static strew_status read_op(const char *word, strew_op *op) {
     struct nearest nearest = {.word = word ? word : ""};
     for (*op = STREW_GATHER; strew_op_name(*op); (*op)++)
@@ -162,8 +70,8 @@ static strew_status read_op(const char *word, strew_op *op) {
 static strew_status read_words(char *rest, struct owned_call *owned) {
     const char *seen[64]; /* more than there are words, and an unknown word ends the loop */
     size_t count = 0;
-    TRY(read_op(next_word(&rest), &owned->whole.call.op));
-    for (char *value; (value = next_word(&rest));) {
+    TRY(read_op(word_next(&rest), &owned->whole.call.op));
+    for (char *value; (value = word_next(&rest));) {
         const char *name = strsep(&value, "=");
         for (size_t i = 0; i < count; i++)
             if (strcmp(name, seen[i]) == 0)
