@@ -73,20 +73,19 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     return STREW_OK;
 }
 
-/* Adds the call to any manifest, and names it in the message if it lacks a kernel. */
-static strew_status note_outcome(strew_status status, const struct checked_call *call,
-                                 const struct settings *settings) {
-    bool lacks_kernel = status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER;
-    bool is_recorded = settings->manifest_file[0] && (status == STREW_OK || lacks_kernel);
-    char *line = NULL;
-    if (lacks_kernel || is_recorded)
-        line_format(call, settings->deterministic ? AS_DETERMINISTIC : 0, &line);
-    if (!line)
-        return call_fail(call->op, status);
-    if (is_recorded)
+static bool lacks_kernel(strew_status status) {
+    return status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER;
+}
+
+bool outcome_needs_line(strew_status status, const struct settings *settings) {
+    return lacks_kernel(status) || (status == STREW_OK && settings->manifest_file[0]);
+}
+
+strew_status outcome_note(strew_status status, char *line, const struct settings *settings) {
+    if (settings->manifest_file[0])
         manifest_add(settings, line);
-    if (lacks_kernel)
-        error_set("%s: %s", line, strew_last_error());
+    if (lacks_kernel(status)) /* the cause must have room too */
+        error_set("%.*s: %s", ERROR_MESSAGE_SIZE - 512, line, strew_last_error());
     free(line);
     return status;
 }
@@ -101,7 +100,10 @@ strew_status plan_create_within(strew_runtime *runtime, const struct checked_cal
         strew_plan_destroy(*plan);
         *plan = smaller;
     }
-    status = note_outcome(status, call, settings);
+    char *line = NULL;
+    if (outcome_needs_line(status, settings))
+        line_format(call, settings->deterministic ? AS_DETERMINISTIC : 0, &line);
+    status = line ? outcome_note(status, line, settings) : call_fail(call->op, status);
     settings_release(settings);
     return status;
 }

@@ -39,6 +39,11 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
 strew_status plan_create_within(strew_runtime *runtime, const struct checked_call *call,
                                 size_t room, strew_plan **plan);
 
+/* Planning that ends so goes into a manifest, or lacks a kernel. outcome_note then adds the call's
+ * line to any manifest, starts a failure's message with it, releases it, and returns `status`. */
+bool outcome_needs_line(strew_status status, const struct settings *settings);
+strew_status outcome_note(strew_status status, char *line, const struct settings *settings);
+
 /* What changes from run to run. */
 struct arguments {
     void *bases[BASE_COUNT];
