@@ -78,8 +78,15 @@ static enum outcome take_flag(struct arguments *arguments, int code) {
         return apply_setting(arguments->config, optarg);
     int i =
         code >= CODE_FIRST_FLAG ? code - CODE_FIRST_FLAG : flag_lettered(arguments->command, code);
-    if (arguments->values[i])
-        return MISUSE("--%s is given twice", arguments->command->flags[i].name);
+    const char *name = arguments->command->flags[i].name;
+    const char *repeatable = arguments->command->repeatable;
+    if (repeatable && strcmp(name, repeatable) == 0) {
+        if (arguments->repeat_count == MAX_REPEATS)
+            return MISUSE("--%s is given over %d times", name, MAX_REPEATS);
+        arguments->repeats[arguments->repeat_count++] = optarg;
+    } else if (arguments->values[i]) {
+        return MISUSE("--%s is given twice", name);
+    }
     arguments->values[i] = optarg ? optarg : "";
     return DONE;
 }

@@ -14,7 +14,7 @@
     X(config)                                                                                      \
     X(cache)
 
-enum { MAX_FLAGS = 32 };
+enum { MAX_FLAGS = 32, MAX_REPEATS = STREW_FORMULA_MAX_NAMES };
 
 /* --name VALUE, or --name alone if `value` is NULL. */
 struct flag {
@@ -29,6 +29,8 @@ struct flag {
 struct arguments {
     const struct command *command;
     const char *values[MAX_FLAGS]; /* by the command's flags */
+    const char *repeats[MAX_REPEATS]; /* all values of the repeatable flag */
+    int repeat_count;
     char **words;                  /* what is not a flag */
     int word_count;
     strew_config *config; /* with each --set applied */
@@ -41,6 +43,7 @@ struct command {
     const char *summary;
     const char *details;          /* for --help; may be NULL */
     const char *letters;          /* "j:" makes -j N stand for the first flag that starts with j */
+    const char *repeatable;       /* the name of a flag that may be given again; may be NULL */
     bool keeps_log_off;           /* others show warnings unless `log` is set */
     struct flag flags[MAX_FLAGS]; /* up to the first without a name */
     enum outcome (*run)(const struct arguments *arguments);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/formula_workload.h"
 #include "cli/timing.h"
 #include "cli/workload.h"
 
@@ -33,6 +34,8 @@ struct trial {
     struct random_index index;
     struct workload workload;
     struct workload on_cpu;
+    struct bound formula; /* for a formula, these two replace the three above */
+    struct bound formula_on_cpu;
 };
 
 static enum outcome read_variants(const char *text, struct variants *variants) {
@@ -75,6 +78,26 @@ static void report_failure(struct bench *bench, const struct trial *trial, int v
     bench->failures++;
 }
 
+static void report_time(const struct bench *bench, const struct trial *trial, int variant,
+                        const char *strategy, double time, int64_t bytes) {
+    double floor = (double)bytes / bench->bytes_per_microsecond;
+    printf("%-14s %10.1f %10.1f %7.2f", strategy, time, floor, time / floor);
+    end_row(bench, trial, variant);
+}
+
+static enum outcome measure_formula(const struct bench *bench, const struct trial *trial,
+                                    int variant) {
+    const strew_formula_call *call = trial->problem->formula;
+    if (bench->cpu.runtime) {
+        TRY(formula_workload_run_afresh(&trial->formula, call, trial->distribution));
+        TRY(formula_workload_compare(&trial->formula, &trial->formula_on_cpu));
+    }
+    double time = 0;
+    TRY(time_formula(&trial->formula, &time));
+    report_time(bench, trial, variant, "formula", time, formula_bytes(call));
+    return DONE;
+}
+
 static enum outcome measure(const struct bench *bench, const struct trial *trial, int variant,
                             const strew_plan *plan) {
     if (bench->cpu.runtime) {
@@ -83,16 +106,16 @@ static enum outcome measure(const struct bench *bench, const struct trial *trial
     }
     double time = 0;
     TRY(time_call(&bench->device, &trial->workload.call, &time));
-    double floor = (double)compulsory_bytes(trial->problem->call, &trial->index) /
-                   bench->bytes_per_microsecond;
-    printf("%-14s %10.1f %10.1f %7.2f", strew_plan_strategy(plan), time, floor, time / floor);
-    end_row(bench, trial, variant);
+    report_time(bench, trial, variant, strew_plan_strategy(plan), time,
+                compulsory_bytes(trial->problem->call, &trial->index));
     return DONE;
 }
 
 static enum outcome run_variant(const struct bench *bench, const struct trial *trial, int variant) {
     strew_plan *plan = NULL;
     TRY(apply_variant(bench, variant));
+    if (trial->problem->formula)
+        return measure_formula(bench, trial, variant);
     strew_status status = strew_plan_create(bench->device.runtime, &trial->workload.call, &plan);
     if (status == STREW_ERROR_UNSUPPORTED && bench->variants.setting) {
         printf("%-44s", "unsupported");
@@ -105,7 +128,19 @@ static enum outcome run_variant(const struct bench *bench, const struct trial *t
     return outcome;
 }
 
+static enum outcome prepare_formula(const struct bench *bench, struct trial *trial) {
+    const strew_formula_call *call = trial->problem->formula;
+    TRY(formula_workload_create(&bench->device, call, trial->distribution, &trial->formula));
+    if (!bench->cpu.runtime)
+        return DONE;
+    TRY(formula_workload_create(&bench->cpu, call, trial->distribution, &trial->formula_on_cpu));
+    trial->formula_on_cpu.options.unique = trial->formula_on_cpu.options.sorted = false;
+    return bound_run(&trial->formula_on_cpu);
+}
+
 static enum outcome prepare_trial(const struct bench *bench, struct trial *trial) {
+    if (trial->problem->formula)
+        return prepare_formula(bench, trial);
     TRY(random_index_create(trial->problem->call, trial->distribution, &trial->index));
     TRY(workload_create(&bench->device, trial->problem, &trial->index, &trial->workload));
     if (!bench->cpu.runtime)
@@ -119,18 +154,15 @@ static enum outcome prepare_trial(const struct bench *bench, struct trial *trial
 }
 
 static void run_problem(struct bench *bench, const struct problem *problem) {
-    const struct distribution *wanted = problem->distribution;
-    struct trial trial = {
-        .problem = problem,
-        .distribution =
-            distribution_keeping(wanted ? wanted : bench->distribution, problem->call->options),
-    };
+    struct trial trial = {problem, .distribution = problem_distribution(problem, bench->distribution)};
     if (prepare_trial(bench, &trial) != DONE)
         report_failure(bench, &trial, -1);
     else
         for (int variant = 0; variant < bench->variants.count; variant++)
             if (run_variant(bench, &trial, variant) != DONE)
                 report_failure(bench, &trial, variant);
+    bound_destroy(&trial.formula_on_cpu);
+    bound_destroy(&trial.formula);
     workload_destroy(&trial.on_cpu);
     workload_destroy(&trial.workload);
     random_index_release(&trial.index);

@@ -1,19 +1,21 @@
-/* strew run: one operation on .npy files. */
-#include <errno.h>
+/* strew run: one operation, or a formula, on .npy files. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/device.h"
+#include "cli/layout.h"
 #include "cli/npy.h"
 #include "cli/output.h"
 #include "cli/random_index.h"
+#include "cli/run_formula.h"
 #include "runtime/spelling/nearest.h"
 
 /* The files, which are the command's first flags too. */
 enum operand { INDEX, DATA, UPDATES, OFFSETS, SOURCE, WEIGHTS, OUT, ARG, COUNT, OPERANDS };
 
 /* The flags from here on are strew_options, by the names that the library reads. */
-enum { FIRST_OPTION_FLAG = OPERANDS + 3 };
+enum { FIRST_OPTION_FLAG = OPERANDS + 4 };
 
 struct job {
     strew_call call;
@@ -27,13 +29,14 @@ struct job {
 };
 
 static enum outcome read_op(const struct arguments *arguments, strew_op *op) {
-    if (arguments->word_count > 1)
-        return MISUSE("\"%s\" follows no flag", arguments->words[1]);
     struct nearest nearest = {.word = arguments->word_count ? arguments->words[0] : ""};
     for (*op = STREW_GATHER; strew_op_name(*op); (*op)++)
         if (nearest_matches(&nearest, strew_op_name(*op)))
-            return DONE;
-    return MISUSE("name the operation: gather, gather-elements, gather-nd, scatter, "
+            return arguments->word_count > 1
+                       ? MISUSE("\"%s\" follows no flag", arguments->words[1])
+                       : DONE;
+    nearest_matches(&nearest, "formula");
+    return MISUSE("name the operation: formula, gather, gather-elements, gather-nd, scatter, "
                   "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp%s",
                   nearest_hint(&nearest));
 }
@@ -46,6 +49,10 @@ static enum outcome check_operand_flags(const struct arguments *arguments, strew
     bool has_data = flag_value(arguments, "data");
     bool has_shape = flag_value(arguments, "shape");
     bool has_updates = flag_value(arguments, "updates");
+    if (arguments->repeat_count > 1)
+        return MISUSE("--out is given twice");
+    if (flag_value(arguments, "load"))
+        return MISUSE("--load is for `strew run formula`");
     if (!(arguments->values[INDEX] || arguments->values[OFFSETS]) || !arguments->values[OUT])
         return MISUSE("give --index and --out");
     if (arguments->values[INDEX] && arguments->values[OFFSETS])
@@ -71,21 +78,6 @@ static enum outcome read_options(const struct arguments *arguments, strew_option
     }
     if (options->reduce == STREW_CUSTOM)
         return MISUSE("--reduce takes the built-in reductions; a custom one needs a program");
-    return DONE;
-}
-
-static enum outcome read_shape(const char *text, int32_t *rank, int64_t shape[STREW_MAX_RANK]) {
-    *rank = 0;
-    for (const char *rest = text; *rest;) {
-        char *end = NULL;
-        errno = 0;
-        int64_t extent = strtoll(rest, &end, 10);
-        if (end == rest || errno || extent < 0 || (*end && *end != ',') || *rank == STREW_MAX_RANK)
-            return MISUSE("--shape is \"%s\"; give up to %d sizes, as in 4,3", text,
-                          STREW_MAX_RANK);
-        shape[(*rank)++] = extent;
-        rest = end + (*end == ',');
-    }
     return DONE;
 }
 
@@ -179,19 +171,6 @@ static enum outcome compute(struct job *job) {
     return outcome_of(strew_stream_sync(job->device.stream));
 }
 
-static enum outcome write_result(struct job *job, enum operand which) {
-    const struct device_tensor *result = &job->on_device[which];
-    strew_tensor on_host = result->tensor;
-    on_host.data = malloc(result->bytes + 1);
-    if (!on_host.data)
-        return FAIL("the result's %zu bytes do not fit in memory", result->bytes);
-    enum outcome outcome = device_copy(&job->device, on_host.data, result->lowest, result->bytes);
-    if (outcome == DONE)
-        outcome = npy_write(job->outputs[which].file, &on_host);
-    free(on_host.data);
-    return outcome == DONE ? output_close(&job->outputs[which]) : outcome;
-}
-
 static enum outcome open_result(const struct arguments *arguments, struct job *job,
                                 enum operand which) {
     TRY(output_open(&job->outputs[which], arguments->values[which]));
@@ -207,7 +186,7 @@ static enum outcome write_results(const struct arguments *arguments, struct job 
         if (!arguments->values[which])
             continue;
         TRY(open_result(arguments, job, which));
-        TRY(write_result(job, which));
+        TRY(output_write(&job->outputs[which], &job->device, &job->on_device[which]));
     }
     for (enum operand which = OUT; which < OPERANDS; which++)
         TRY(output_commit(&job->outputs[which]));
@@ -220,8 +199,8 @@ static enum outcome run_job(const struct arguments *arguments, struct job *job) 
     TRY(read_op(arguments, &job->call.op));
     TRY(check_operand_flags(arguments, job->call.op));
     TRY(read_options(arguments, &job->options));
-    if (shape)
-        TRY(read_shape(shape, &job->tensors[OUT].rank, job->shape));
+    if (shape && !layout_read_shape(shape, &job->tensors[OUT].rank, job->shape))
+        return MISUSE("--shape is \"%s\"; give up to %d sizes, as in 4,3", shape, STREW_MAX_RANK);
     if (type)
         TRY(read_type(type, &job->tensors[OUT].dtype));
 
@@ -234,8 +213,27 @@ static enum outcome run_job(const struct arguments *arguments, struct job *job) 
     return write_results(arguments, job);
 }
 
+static enum outcome check_formula_flags(const struct arguments *arguments) {
+    static const char *const names[] = {"out",         "load",       "device",  "bounds", "unique",
+                                        "no-negative", "index-base", "padding", "sorted", "deterministic"};
+    for (int i = 0; run_command.flags[i].name; i++) {
+        bool applies = false;
+        for (size_t j = 0; j < sizeof names / sizeof *names; j++)
+            applies |= strcmp(run_command.flags[i].name, names[j]) == 0;
+        if (arguments->values[i] && !applies)
+            return MISUSE("--%s is not for a formula, whose inputs are words such as x=x.npy",
+                          run_command.flags[i].name);
+    }
+    return DONE;
+}
+
 static enum outcome run(const struct arguments *arguments) {
     struct job job = {0};
+    if (arguments->word_count > 0 && strcmp(arguments->words[0], "formula") == 0) {
+        TRY(check_formula_flags(arguments));
+        TRY(read_options(arguments, &job.options));
+        return run_formula(arguments, &job.options);
+    }
     enum outcome outcome = run_job(arguments, &job);
     for (enum operand which = 0; which < OPERANDS; which++) {
         output_release(&job.outputs[which]);
@@ -249,12 +247,16 @@ static enum outcome run(const struct arguments *arguments) {
 
 const struct command run_command = {
     .name = "run",
-    .synopsis = "OP --index I.npy [--data D.npy | --shape 4,3] [--updates U.npy] --out O.npy",
-    .summary = "Run one operation on .npy files.",
+    .synopsis = "OP --index I.npy [--data D.npy | --shape 4,3] [--updates U.npy] --out O.npy\n"
+                "       strew run formula (TEXT | --load FILE [NAME]) NAME=VALUE... --out [NAME=]O.npy",
+    .summary = "Run one operation, or a formula, on .npy files.",
     .details = "OP is gather, gather-elements, gather-nd, scatter, scatter-elements, scatter-nd,\n"
                "softmax, log-softmax or logsumexp.\n"
+               "A formula's VALUE is a .npy file, a number, or zeros such as f32[4,3].\n"
+               "Words NAME+=VALUE make a list of tables. Give --out once for each output.\n"
                "The FILE - is standard input or output.\n"
                "A failed run leaves no output file, and an existing one untouched.",
+    .repeatable = "out",
     .flags =
         {
             [INDEX] = {"index", "FILE", "the index"},
@@ -268,6 +270,7 @@ const struct command run_command = {
             [COUNT] = {"count", "FILE", "where the numbers of updates that arrived go"},
             {"shape", "N,...", "the shape of a scatter that has no data"},
             {"out-type", "TYPE", "f16, f32 or f64, if not the type of the input"},
+            {"load", "FILE", "formula: a file of named formulas"},
             DEVICE_FLAG,
             [FIRST_OPTION_FLAG] = {"axis", "N", "the axis that the index addresses (default 0)"},
             {"axis-count", "N", "element forms: adjacent axes that one value addresses"},

@@ -7,8 +7,7 @@
 
 static enum outcome tune_problem(const struct device *device, const struct problem *problem,
                                  const struct distribution *usual, unsigned flags) {
-    const struct distribution *distribution = distribution_keeping(
-        problem->distribution ? problem->distribution : usual, problem->call->options);
+    const struct distribution *distribution = problem_distribution(problem, usual);
     struct random_index index = {0};
     struct workload workload = {0};
     char *report = NULL;

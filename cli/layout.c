@@ -1,5 +1,21 @@
 #include "cli/layout.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
+bool layout_read_shape(const char *text, int32_t *rank, int64_t shape[STREW_MAX_RANK]) {
+    for (*rank = 0; *text;) {
+        char *end = NULL;
+        errno = 0;
+        int64_t extent = strtoll(text, &end, 10);
+        if (end == text || errno || extent < 0 || (*end && *end != ',') || *rank == STREW_MAX_RANK)
+            return false;
+        shape[(*rank)++] = extent;
+        text = end + (*end == ',');
+    }
+    return true;
+}
+
 int64_t layout_extent(const strew_tensor *tensor, int first, int end) {
     int64_t product = 1;
     for (int axis = first; axis < end; axis++)

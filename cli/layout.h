@@ -1,8 +1,11 @@
-/* Sizes of tensors whose descriptors are known to be valid. */
+/* Shapes, and the sizes of tensors whose descriptors are known to be valid. */
 #ifndef STREW_CLI_LAYOUT_H
 #define STREW_CLI_LAYOUT_H
 
 #include "strew.h"
+
+/* Reads sizes such as "4,3". */
+bool layout_read_shape(const char *text, int32_t *rank, int64_t shape[STREW_MAX_RANK]);
 
 /* The product of the extents of axes `first` to `end` - 1. */
 int64_t layout_extent(const strew_tensor *tensor, int first, int end);

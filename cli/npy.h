@@ -18,7 +18,7 @@ enum outcome npy_read(FILE *file, struct npy_array *array);
 enum outcome npy_load(const char *path, struct npy_array *array);
 void npy_release(struct npy_array *array);
 
-/* `tensor` is packed, in host memory. Errors of the file are left for ferror() to show. */
+/* `tensor` is in host memory, in C or Fortran order. Errors of the file are left to ferror(). */
 enum outcome npy_write(FILE *file, const strew_tensor *tensor);
 
 #endif

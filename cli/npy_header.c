@@ -138,7 +138,10 @@ enum outcome npy_header_format(const strew_tensor *tensor, char text[NPY_HEADER_
     if (!code)
         return FAIL("a .npy file cannot hold %s", strew_dtype_name(tensor->dtype));
     char order = strew_dtype_size(tensor->dtype) == 1 ? '|' : NATIVE_ORDER;
-    text += sprintf(text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (", order, code);
+    bool is_fortran = tensor->strides && tensor->rank > 1 &&
+                      tensor->strides[0] < tensor->strides[tensor->rank - 1];
+    text += sprintf(text, "{'descr': '%c%s', 'fortran_order': %s, 'shape': (", order, code,
+                    is_fortran ? "True" : "False");
     for (int axis = 0; axis < tensor->rank; axis++)
         text += sprintf(text, "%s%" PRId64, axis ? ", " : "", tensor->shape[axis]);
     sprintf(text, "%s), }", tensor->rank == 1 ? "," : "");

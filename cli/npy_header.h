@@ -16,7 +16,7 @@ enum outcome npy_header_parse(const char *text, struct npy_header *header);
 
 enum { NPY_HEADER_CAPACITY = 1024 };
 
-/* For a packed tensor in this machine's byte order. The text is not padded. */
+/* For a tensor in C or Fortran order, and this machine's byte order. The text is not padded. */
 enum outcome npy_header_format(const strew_tensor *tensor, char text[NPY_HEADER_CAPACITY]);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/npy.h"
 #include "cli/temporary.h"
 
 static enum outcome fail_writing(const struct output *output) {
@@ -86,12 +87,25 @@ bool outputs_collide(const struct output *a, const struct output *b) {
     return access(name, F_OK) == 0;
 }
 
-enum outcome output_close(struct output *output) {
+static enum outcome output_close(struct output *output) {
     FILE *file = output->file;
     if (fflush(file) != 0 || ferror(file) || (output->temporary && fsync(fileno(file)) != 0))
         return fail_writing(output);
     output->file = NULL;
     return fclose(file) == 0 ? DONE : fail_writing(output);
+}
+
+enum outcome output_write(struct output *output, const struct device *device,
+                          const struct device_tensor *result) {
+    strew_tensor on_host = result->tensor;
+    on_host.data = malloc(result->bytes + 1);
+    if (!on_host.data)
+        return FAIL("the result's %zu bytes do not fit in memory", result->bytes);
+    enum outcome outcome = device_copy(device, on_host.data, result->lowest, result->bytes);
+    if (outcome == DONE)
+        outcome = npy_write(output->file, &on_host);
+    free(on_host.data);
+    return outcome == DONE ? output_close(output) : outcome;
 }
 
 enum outcome output_commit(struct output *output) {

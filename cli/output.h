@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "cli/outcome.h"
+#include "cli/device.h"
 
 /* Starts as {0}, and may be released whether or not it opened. */
 struct output {
@@ -20,8 +20,10 @@ enum outcome output_open(struct output *output, const char *name);
 /* Whether two open outputs would replace one file, however their names spell it. */
 bool outputs_collide(const struct output *a, const struct output *b);
 
-/* Closing is what may run out of room, so close all of a job's outputs before committing any. */
-enum outcome output_close(struct output *output);
+/* Writes a .npy file and closes it. That may run out of room, so write all of a job's outputs before
+ * committing any. */
+enum outcome output_write(struct output *output, const struct device *device,
+                          const struct device_tensor *result);
 enum outcome output_commit(struct output *output);
 
 /* Removes what was not committed. */

@@ -20,11 +20,23 @@ static char *find_unquoted(char *line, const char *part) {
     return NULL;
 }
 
+static bool is_name(const char *word) {
+    return strspn(word, "abcdefghijklmnopqrstuvwxyz-") == strcspn(word, spaces);
+}
+
+static bool starts_with_word(const char *line, const char *word) {
+    line += strspn(line, spaces);
+    return strcspn(line, spaces) == strlen(word) && strncmp(line, word, strlen(word)) == 0;
+}
+
 /* The index's values are no part of a call, so this word is blanked out before the library reads.
  */
-static enum outcome take_distribution(char *line, struct problem *problem) {
+static enum outcome take_distribution(char *line, bool is_formula, struct problem *problem) {
     static const char key[] = "distribution=";
     char *word = find_unquoted(line, key);
+    /* A formula may bind that name too. */
+    while (word && is_formula && !is_name(word + strlen(key)))
+        word = find_unquoted(word + 1, key);
     if (!word || word == line || !strchr(spaces, word[-1]))
         return DONE;
     char name[64];
@@ -32,6 +44,14 @@ static enum outcome take_distribution(char *line, struct problem *problem) {
     snprintf(name, sizeof name, "%.*s", (int)(length - strlen(key)), word + strlen(key));
     memset(word, ' ', length);
     return distribution_find(name, &problem->distribution);
+}
+
+static enum outcome read_formula(const char *line, struct problem *problem) {
+    if (strew_formula_call_parse(line, &problem->formula) != STREW_OK)
+        return MISUSE("%s", strew_last_error());
+    for (size_t at = 0; problem->formula->bindings[at].name; at++)
+        problem->groups |= problem->formula->destinations[at] >= 0;
+    return outcome_of(strew_formula_call_format(problem->formula, &problem->text));
 }
 
 static enum outcome add_problem(struct problems *problems, char *line) {
@@ -43,7 +63,10 @@ static enum outcome add_problem(struct problems *problems, char *line) {
     *problem = (struct problem){0};
 
     unsigned flags = 0;
-    TRY(take_distribution(line, problem));
+    bool is_formula = starts_with_word(line, "formula");
+    TRY(take_distribution(line, is_formula, problem));
+    if (is_formula)
+        return read_formula(line, problem);
     if (strew_call_parse(line, &problem->call, &flags) != STREW_OK)
         return MISUSE("%s", strew_last_error());
     problem->groups = flags & STREW_CALL_GROUPS;
@@ -51,12 +74,10 @@ static enum outcome add_problem(struct problems *problems, char *line) {
 }
 
 static bool starts_problem(const char *word) {
-    word += strspn(word, spaces);
-    size_t length = strcspn(word, spaces);
     for (strew_op op = STREW_GATHER; strew_op_name(op); op++)
-        if (strlen(strew_op_name(op)) == length && strncmp(word, strew_op_name(op), length) == 0)
+        if (starts_with_word(word, strew_op_name(op)))
             return true;
-    return false;
+    return starts_with_word(word, "formula");
 }
 
 static enum outcome add_joined(struct problems *problems, char **words, int count) {
@@ -154,9 +175,19 @@ enum outcome problems_read(const struct arguments *arguments, struct problems *p
     return problems->count > 0 ? DONE : MISUSE("no problem was given. " PROBLEM_HELP);
 }
 
+const struct distribution *problem_distribution(const struct problem *problem,
+                                                const struct distribution *usual) {
+    const strew_formula_call *formula = problem->formula;
+    return distribution_keeping(problem->distribution ? problem->distribution : usual,
+                                formula ? &STREW_OPTIONS(.unique = formula->options->unique,
+                                                         .sorted = formula->options->sorted)
+                                        : problem->call->options);
+}
+
 void problems_release(struct problems *problems) {
     for (size_t i = 0; i < problems->count; i++) {
         free(problems->items[i].call);
+        strew_formula_call_destroy(problems->items[i].formula);
         free(problems->items[i].text);
     }
     free(problems->items);

@@ -10,14 +10,21 @@
 
 #define PROBLEM_HELP                                                                               \
     "A PROBLEM is an operation, its tensors and its options, such as\n"                            \
-    "  'scatter data=f32[1048576,64] index=i64[8388608] reduce=sum'"
+    "  'scatter data=f32[1048576,64] index=i64[8388608] reduce=sum'\n" \
+    "or a formula, with its options before the text and its bindings after it:\n" \
+    "  'formula bounds=skip \"out = sum(x * x, by=i)\" out=f32[9,4] x=f32[50,4] i=i64[50]'"
 
 struct problem {
-    strew_call *call;
+    strew_call *call; /* one of these two is set */
+    strew_formula_call *formula;
     bool groups;
     char *text;                              /* in its shortest spelling */
     const struct distribution *distribution; /* from the word distribution=NAME, else NULL */
 };
+
+/* Its own distribution, else `usual`, else uniform; or the nearest that keeps its promises. */
+const struct distribution *problem_distribution(const struct problem *problem,
+                                                const struct distribution *usual);
 
 /* Starts as {0}, and may be released whether or not it was read. */
 struct problems {

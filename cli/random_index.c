@@ -268,10 +268,22 @@ static enum outcome draw_sources(const strew_call *call, struct random_index *in
 
 enum outcome random_index_create(const strew_call *call, const struct distribution *distribution,
                                  struct random_index *index) {
-    if (call->op > STREW_SCATTER_ND || call->options->gradients)
-        return FAIL(
-            "this needs random inputs, which are not made for softmax or backward problems");
-    TRY(call->index ? draw_index(call, distribution, 0, index) : make_even_bags(call, index));
+    /* A softmax has the index of a scatter, into a table that no tensor shows. */
+    strew_call scatter = *call;
+    int64_t shape[STREW_MAX_RANK] = {0};
+    strew_tensor table = {.dtype = STREW_U8, .shape = shape};
+    if (call->op >= STREW_SOFTMAX)
+        scatter.op = STREW_SCATTER;
+    if (call->op == STREW_SOFTMAX || call->op == STREW_LOG_SOFTMAX) {
+        table.rank = call->updates->rank + 1 - (call->index ? call->index->rank : 1);
+        for (int axis = 0; axis < table.rank; axis++)
+            shape[axis] = 1;
+        scatter.out = &table;
+        shape[addressed_axis(&scatter)] =
+            call->index ? call->options->destinations : call->options->offsets->shape[0] - 1;
+    }
+    TRY(call->index ? draw_index(&scatter, distribution, index->seed, index)
+                    : make_even_bags(&scatter, index));
     return call->options->source_index ? draw_sources(call, index) : DONE;
 }
 

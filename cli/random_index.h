@@ -4,8 +4,9 @@
 
 #include "cli/distribution.h"
 
-/* Starts as {0}, and may be released whether or not it was made. */
+/* Starts as {0} but for any seed, and may be released whether or not it was made. */
 struct random_index {
+    uint64_t seed;
     char *span;      /* in host memory, laid out as layout_span says of the index or offsets */
     int64_t reached; /* how many of the addressed tensor's elements it reaches */
     char *source_span;

@@ -55,6 +55,10 @@ enum outcome time_call(const struct device *device, const strew_call *call, doub
     return time_task(&(struct task){device->stream, queue_call, call}, microseconds);
 }
 
+enum outcome time_formula(const struct bound *bound, double *microseconds) {
+    return time_task(&(struct task){bound->device->stream, bound_queue, bound}, microseconds);
+}
+
 static strew_status queue_copy_of_half(strew_stream *stream, const void *context) {
     const struct device_tensor *tensor = context;
     size_t half = tensor->bytes / 2;

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/compare.h"
 #include "cli/layout.h"
 #include "cli/random.h"
 
-enum { SEED_OUT = 1, SEED_DATA, SEED_UPDATES, SEED_WEIGHTS };
+enum { SEED_OUT = 1, SEED_DATA, SEED_UPDATES, SEED_WEIGHTS, SEED_GRADIENT };
 
 enum { PALETTE_SIZE = 64, MAX_ELEMENT_BYTES = 16 };
 
@@ -83,13 +84,27 @@ static enum outcome add_integers(struct workload *workload, const strew_tensor *
 
 static enum outcome prepare_groups(struct workload *workload) {
     strew_call *call = &workload->call;
+    bool hides_table = call->op == STREW_SOFTMAX || call->op == STREW_LOG_SOFTMAX;
     TRY_STREW(strew_groups_create(workload->device->stream, call->index,
-                                  call->out->shape[addressed_axis(call)], &workload->options.index,
+                                  hides_table ? workload->options.destinations : call->out->shape[addressed_axis(call)], &workload->options.index,
                                   &workload->groups));
     call->index = NULL;
     workload->options.index = (strew_index_rules){0};
     workload->options.groups = workload->groups;
     return outcome_of(strew_stream_sync(workload->device->stream));
+}
+
+/* Some gradients depend on the result of the forward call. */
+static enum outcome prepare_backward(struct workload *workload) {
+    strew_gradients *gradients = &workload->gradients;
+    *gradients = *workload->options.gradients;
+    workload->options.gradients = NULL;
+    TRY_STREW(strew_run(workload->device->stream, &workload->call));
+    workload->options.gradients = gradients;
+    TRY(add_values(workload, &gradients->out, &workload->grad_out, SEED_GRADIENT));
+    TRY(add_values(workload, &gradients->data, &workload->grad_data, SEED_OUT));
+    TRY(add_values(workload, &gradients->updates, &workload->grad_updates, SEED_OUT));
+    return add_values(workload, &gradients->weights, &workload->grad_weights, SEED_OUT);
 }
 
 enum outcome workload_create(const struct device *device, const struct problem *problem,
@@ -112,7 +127,9 @@ enum outcome workload_create(const struct device *device, const struct problem *
     TRY(add_integers(workload, &call->index, &workload->index, index->span));
     TRY(add_integers(workload, &options->offsets, &workload->offsets, index->span));
     TRY(add_integers(workload, &options->source_index, &workload->source, index->source_span));
-    return problem->groups ? prepare_groups(workload) : DONE;
+    if (problem->groups)
+        TRY(prepare_groups(workload));
+    return options->gradients ? prepare_backward(workload) : DONE;
 }
 
 void workload_destroy(struct workload *workload) {
@@ -121,64 +138,32 @@ void workload_destroy(struct workload *workload) {
     strew_groups_destroy(workload->groups);
     struct device_tensor *tensors[] = {&workload->out,     &workload->data,    &workload->index,
                                        &workload->updates, &workload->offsets, &workload->source,
-                                       &workload->weights, &workload->arg,     &workload->count};
+                                       &workload->weights, &workload->arg,     &workload->count, &workload->grad_out, &workload->grad_data, &workload->grad_updates, &workload->grad_weights};
     for (size_t i = 0; i < sizeof tensors / sizeof(void *); i++)
         device_tensor_destroy(workload->device, tensors[i]);
     *workload = (struct workload){0};
 }
 
 enum outcome workload_run_afresh(const struct workload *workload) {
-    TRY(fill_randomly(workload->device, &workload->out, workload->options.reduce, SEED_OUT));
-    TRY(fill_randomly(workload->device, &workload->arg, STREW_ASSIGN, SEED_OUT));
-    TRY(fill_randomly(workload->device, &workload->count, STREW_ASSIGN, SEED_OUT));
+    const struct device_tensor *forward[] = {&workload->out, &workload->arg, &workload->count};
+    const struct device_tensor *backward[] = {&workload->grad_data, &workload->grad_updates,
+                                              &workload->grad_weights};
+    for (int i = 0; i < 3; i++)
+        TRY(fill_randomly(workload->device, (workload->options.gradients ? backward : forward)[i],
+                          workload->options.reduce, SEED_OUT));
     TRY_STREW(strew_run(workload->device->stream, &workload->call));
     return outcome_of(strew_stream_sync(workload->device->stream));
 }
 
-/* The sign of a zero in a complex product is the one thing that the order of reducing decides. */
-static bool elements_agree(strew_dtype dtype, const void *a, const void *b) {
-    if (dtype == STREW_C64)
-        return *(const float _Complex *)a == *(const float _Complex *)b;
-    if (dtype == STREW_C128)
-        return *(const double _Complex *)a == *(const double _Complex *)b;
-    return false;
-}
-
-static enum outcome compare_spans(strew_dtype dtype, const char *found, const char *expected,
-                                  size_t bytes) {
-    size_t size = strew_dtype_size(dtype);
-    size_t wrong = 0;
-    size_t first = 0;
-    if (memcmp(found, expected, bytes) == 0)
-        return DONE;
-    for (size_t at = 0; at < bytes; at += size)
-        if (memcmp(found + at, expected + at, size) != 0 &&
-            !elements_agree(dtype, found + at, expected + at) && wrong++ == 0)
-            first = at / size;
-    return wrong == 0 ? DONE
-                      : FAIL("WRONG: %zu of %zu elements differ from the CPU's, the first at %zu",
-                             wrong, bytes / size, first);
-}
-
-static enum outcome compare_output(const struct device *device, const char *name,
-                                   const struct device_tensor *output,
-                                   const struct device_tensor *on_cpu) {
-    if (output->bytes == 0)
-        return DONE;
-    char *found = malloc(output->bytes);
-    if (!found)
-        return FAIL_NO_MEMORY();
-    enum outcome outcome = device_copy(device, found, output->lowest, output->bytes);
-    if (outcome == DONE)
-        outcome = compare_spans(output->tensor.dtype, found, on_cpu->lowest, output->bytes);
-    free(found);
-    return outcome == DONE ? DONE : FAIL("%s: %s", name, message_get());
-}
-
 enum outcome workload_compare(const struct workload *workload, const struct workload *on_cpu) {
-    TRY(compare_output(workload->device, "out", &workload->out, &on_cpu->out));
-    TRY(compare_output(workload->device, "arg", &workload->arg, &on_cpu->arg));
-    return compare_output(workload->device, "count", &workload->count, &on_cpu->count);
+    const struct device *device = workload->device, *cpu = on_cpu->device;
+    TRY(compare_output(device, "out", &workload->out, &on_cpu->out,
+                       workload->call.op >= STREW_SOFTMAX ? cpu : NULL));
+    TRY(compare_output(device, "arg", &workload->arg, &on_cpu->arg, NULL));
+    TRY(compare_output(device, "count", &workload->count, &on_cpu->count, NULL));
+    TRY(compare_output(device, "grad-data", &workload->grad_data, &on_cpu->grad_data, cpu));
+    TRY(compare_output(device, "grad-updates", &workload->grad_updates, &on_cpu->grad_updates, cpu));
+    return compare_output(device, "grad-weights", &workload->grad_weights, &on_cpu->grad_weights, cpu);
 }
 
 static int64_t least(int64_t a, int64_t b) {
@@ -199,9 +184,17 @@ static int64_t update_bytes(const strew_call *call, const struct random_index *i
     const strew_options *options = call->options;
     const strew_tensor *corner = call->op == STREW_SCATTER_ELEMENTS ? call->index : call->updates;
     int64_t used = options->source_index ? index->source_reached : layout_elements(corner);
-    if (options->reduce == STREW_ASSIGN)
+    if (options->reduce == STREW_ASSIGN && call->op < STREW_SOFTMAX)
         return some_bytes(call->updates, least(used, index->reached));
     return some_bytes(call->updates, used) + all_bytes(options->weights);
+}
+
+/* It leaves out the forward call's values, which only some gradients need. */
+static int64_t gradient_bytes(const strew_call *call, const struct random_index *index) {
+    const strew_gradients *gradients = call->options->gradients;
+    bool is_read_whole = !call->updates || gradients->data || call->op >= STREW_SOFTMAX;
+    return (is_read_whole ? all_bytes(gradients->out) : some_bytes(gradients->out, index->reached)) +
+           all_bytes(gradients->data) + all_bytes(gradients->updates) + all_bytes(gradients->weights);
 }
 
 int64_t compulsory_bytes(const strew_call *call, const struct random_index *index) {
@@ -209,6 +202,8 @@ int64_t compulsory_bytes(const strew_call *call, const struct random_index *inde
     int64_t bytes = all_bytes(call->index) + all_bytes(options->offsets) +
                     all_bytes(options->source_index) + all_bytes(options->arg) +
                     all_bytes(options->count);
+    if (options->gradients)
+        return bytes + all_bytes(options->weights) + gradient_bytes(call, index);
     if (!call->updates)
         return bytes + some_bytes(call->data, index->reached) + all_bytes(call->out);
 

@@ -12,10 +12,13 @@ struct workload {
     strew_call call;
     strew_options options;
     struct device_tensor out, data, index, updates, offsets, source, weights, arg, count;
+    strew_gradients gradients;
+    struct device_tensor grad_out, grad_data, grad_updates, grad_weights;
     strew_groups *groups;
 };
 
-/* Every device gets the same values, chosen so that no result depends on the order of reducing. */
+/* Every device gets the same values, chosen so that no result depends on the order of reducing,
+ * but for softmax and gradients. A backward call's forward call has run. */
 enum outcome workload_create(const struct device *device, const struct problem *problem,
                              const struct random_index *index, struct workload *workload);
 void workload_destroy(struct workload *workload);
@@ -23,7 +26,8 @@ void workload_destroy(struct workload *workload);
 /* Puts the outputs back as they were made, runs the call once and waits. */
 enum outcome workload_run_afresh(const struct workload *workload);
 
-/* Fails if an output differs from that of the same workload on the CPU. */
+/* Fails if an output differs from that of the same workload on the CPU: at all, or for softmax and
+ * gradients by more than rounding. */
 enum outcome workload_compare(const struct workload *workload, const struct workload *on_cpu);
 
 /* What the call must move at least: each input byte that matters, and each output byte, once. */

@@ -5,6 +5,7 @@ package(default_visibility = ["//visibility:public"])
 exports_files([
     "cuda_graph.c",
     "sharded_embedding.py",
+    "steps.txt",
 ])
 
 strew_binary(
@@ -25,6 +26,13 @@ strew_binary(
 strew_binary(
     name = "largest_magnitude",
     srcs = ["largest_magnitude.c"],
+    deps = ["//:strew"],
+)
+
+strew_binary(
+    name = "message_passing",
+    srcs = ["message_passing.c"],
+    linkopts = ["-lm"],
     deps = ["//:strew"],
 )
 

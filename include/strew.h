@@ -11,6 +11,7 @@
 #include "strew/compile.h"
 #include "strew/config.h"
 #include "strew/formula.h"
+#include "strew/formula_text.h"
 #include "strew/groups.h"
 #include "strew/operations.h"
 #include "strew/plan.h"

@@ -1,47 +1,8 @@
 #include "api/deploy/variant.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <xxhash.h>
-
 #include "api/call/shapes.h"
+#include "api/deploy/dice.h"
 #include "runtime/base/dtype.h"
-
-struct dice {
-    uint64_t number;
-    uint64_t throws;
-    int64_t longest; /* extent that may be drawn */
-};
-
-/* In [0, sides), and always 0 for variant 0. */
-static int64_t roll(struct dice *dice, uint64_t sides) {
-    dice->throws++;
-    return dice->number ? (int64_t)(XXH3_64bits(dice, offsetof(struct dice, longest)) % sides) : 0;
-}
-
-/* Extents of 1 drop a dimension, low bits set the width of packs, middling sizes decide what fits
- * in shared memory, and huge ones the widths of keys and offsets. */
-static int64_t draw_any_extent(struct dice *dice) {
-    static const int64_t small[] = {3, 2, 4, 8, 16};
-    static const int64_t low_bits[] = {0, 0, 0, 1, 2, 4, 8};
-    static const int huge_bits[] = {20, 24, 30, 30, 32};
-    int64_t kind = roll(dice, 4);
-    if (kind == 0)
-        return small[roll(dice, sizeof small / sizeof *small)];
-    if (kind == 1)
-        return roll(dice, 16) != 0;
-    int64_t bits = kind == 2 ? 5 + roll(dice, 13)
-                             : huge_bits[roll(dice, sizeof huge_bits / sizeof *huge_bits)];
-    return (INT64_C(1) << bits) + low_bits[roll(dice, sizeof low_bits / sizeof *low_bits)];
-}
-
-/* One that is cut short keeps its low bits, if there is room. */
-static int64_t draw_extent(struct dice *dice) {
-    int64_t extent = draw_any_extent(dice);
-    if (extent <= dice->longest)
-        return extent;
-    return dice->longest < 16 ? dice->longest : dice->longest - ((dice->longest - extent) & 15);
-}
 
 /* Rows of no elements stay so: they are how a problem asks for groups alone. */
 static void draw_table(const struct checked_call *original, struct dice *dice,
@@ -52,7 +13,7 @@ static void draw_table(const struct checked_call *original, struct dice *dice,
             axis >= original->addressing.first_axis &&
             axis < original->addressing.first_axis + original->addressing.axis_count;
         if (is_addressed || table->extent[axis] > 0)
-            table->extent[axis] = draw_extent(dice);
+            table->extent[axis] = dice_extent(dice);
     }
 }
 
@@ -73,50 +34,14 @@ static void draw_index(const struct checked_call *original, const struct shape *
     int drawn_axes = original->addressing.form == FORM_ND ? index->rank - 1 : index->rank;
     for (int axis = 0; axis < drawn_axes; axis++) {
         int shared = shared_axis(original, axis);
-        int64_t extent = draw_extent(dice);
+        int64_t extent = dice_extent(dice);
         if (shared < 0)
             index->extent[axis] = extent;
         else if (index->extent[axis] == original->table.extent[shared])
             index->extent[axis] = table->extent[shared];
         else /* it covers a corner, which may grow to the whole */
             index->extent[axis] =
-                extent < table->extent[shared] ? extent : table->extent[shared] - 1 + roll(dice, 2);
-    }
-}
-
-/* Innermost first. An axis whose stride says nothing lies just outside the next one. */
-static void order_axes(const struct view *view, int order[STREW_MAX_RANK]) {
-    int64_t weights[STREW_MAX_RANK];
-    int64_t weight = 0;
-    for (int count = 0, axis = view->shape.rank - 1; axis >= 0; count++, axis--) {
-        weight = weights[axis] = view->stride[axis] ? llabs(view->stride[axis]) : weight;
-        int at = count;
-        for (; at > 0 && weights[order[at - 1]] > weight; at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-    }
-}
-
-/* Keeps broadcasts and directions. A gap between rows may close, as when a crop takes all. */
-static void draw_strides(const struct view *original, const struct shape *shape, struct dice *dice,
-                         int64_t *strides) {
-    enum { GAP = 16 }; /* leaves the width of packs to the extents */
-    int order[STREW_MAX_RANK] = {0};
-    order_axes(original, order);
-    uint64_t span = 1; /* wraps only for shapes that will be refused */
-    int64_t original_span = 1;
-    for (int i = 0; i < shape->rank; i++) {
-        int axis = order[i];
-        int64_t stride = original->stride[axis];
-        strides[axis] = 0;
-        if (stride == 0 && original->shape.extent[axis] > 1 && !view_is_empty(original))
-            continue;
-        if (stride != 0 && llabs(stride) != original_span && roll(dice, 4) != 1)
-            span += GAP;
-        strides[axis] = (int64_t)(stride < 0 ? 0 - span : span);
-        span *= (uint64_t)shape->extent[axis];
-        if (stride != 0)
-            original_span = llabs(stride) * original->shape.extent[axis];
+                extent < table->extent[shared] ? extent : table->extent[shared] - 1 + dice_roll(dice, 2);
     }
 }
 
@@ -126,7 +51,7 @@ static size_t draw_alignment(const struct checked_call *original, struct dice *d
     for (int operand = 0; operand < OPERAND_COUNT; operand++)
         if (operand_is_packed(operand) && call_has(original, operand))
             needed |= dtype_alignment(original->views[operand].dtype);
-    return 16U >> roll(dice, 5 - __builtin_ctzll(needed));
+    return 16U >> dice_roll(dice, 5 - __builtin_ctzll(needed));
 }
 
 /* All follow from a new table and a new index. A source's table has any length, and updates that
@@ -140,7 +65,7 @@ static void draw_shapes(const struct checked_call *original, struct dice *dice,
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
         struct shape open = original->views[tensor].shape;
         if (tensor == OPERAND_UPDATES && original->options.source_index)
-            open.extent[original->addressing.first_axis] = draw_extent(dice);
+            open.extent[original->addressing.first_axis] = dice_extent(dice);
         shapes[tensor] = !call_has(original, tensor) ? open
                          : tensor < OPERAND_COUNT    ? call_shape(&drawn, tensor, &open)
                                                      : shapes[TENSORS[tensor].operand];
@@ -148,7 +73,7 @@ static void draw_shapes(const struct checked_call *original, struct dice *dice,
                            axis < open.rank;
              axis++)
             if (open.extent[axis] != original->gathered.extent[axis])
-                shapes[tensor].extent[axis] += draw_extent(dice);
+                shapes[tensor].extent[axis] += dice_extent(dice);
     }
     shapes[TENSOR_COUNT] = drawn.table;
 }
@@ -164,8 +89,7 @@ static bool shapes_fit(const struct shape shapes[TENSOR_COUNT + 1], int64_t max_
     return true;
 }
 
-/* The same throws again and again, each time with a lower cap on extents. The caps are uneven, so
- * that many variants end close to the limit, where the kernels of the largest tensors are. */
+/* The same throws again and again, each time with a lower cap on extents. */
 static void draw_shapes_within(const struct checked_call *original, struct dice *dice,
                                int64_t max_elements, struct shape shapes[TENSOR_COUNT + 1]) {
     struct dice caps = {.number = ~dice->number};
@@ -175,7 +99,7 @@ static void draw_shapes_within(const struct checked_call *original, struct dice 
         draw_shapes(original, dice, shapes);
         if (dice->longest == 1 || shapes_fit(shapes, max_elements))
             return;
-        dice->longest = dice->longest / 2 + roll(&caps, (uint64_t)dice->longest / 4 + 1);
+        dice_lower_cap(dice, &caps);
     }
 }
 
@@ -199,7 +123,7 @@ void variant_make(const struct checked_call *original, uint64_t number, int64_t 
         if (view->dtype == STREW_DTYPE_NONE)
             continue;
         size_t least = dtype_alignment(view->dtype);
-        draw_strides(view, shape, &dice, variant->strides[operand]);
+        dice_strides(view, shape, &dice, variant->strides[operand]);
         variant->tensors[operand] = (strew_tensor){
             .dtype = view->dtype,
             .rank = shape->rank,

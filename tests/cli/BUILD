@@ -9,7 +9,10 @@ filegroup(
 
 strew_test(
     name = "call_text_test",
-    srcs = ["call_text_test.c"],
+    srcs = [
+        "call_text_test.c",
+        "formula_text_test.c",
+    ],
     deps = ["//api"],
 )
 
@@ -54,6 +57,7 @@ strew_python_test(
     )
     for name in [
         "commands_test",
+        "formula_test",
         "npy_test",
         "run_test",
     ]

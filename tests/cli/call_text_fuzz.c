@@ -6,11 +6,16 @@
 
 static char *respell(const char *line) {
     strew_call *call = NULL;
+    strew_formula_call *formula = NULL;
     unsigned flags = 0;
     char *text = NULL;
     if (strew_call_parse(line, &call, &flags) == STREW_OK &&
         strew_call_format(call, flags, &text) != STREW_OK)
         abort();
+    if (strew_formula_call_parse(line, &formula) == STREW_OK &&
+        strew_formula_call_format(formula, &text) != STREW_OK)
+        abort();
+    strew_formula_call_destroy(formula);
     free(call);
     return text;
 }

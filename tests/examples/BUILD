@@ -5,8 +5,10 @@ strew_python_test(
     src = "examples_test.py",
     data = [
         "//examples:largest_magnitude",
+        "//examples:message_passing",
         "//examples:pagerank",
         "//examples:quickstart",
+        "//examples:steps.txt",
         "//examples:train",
         "//tests/cli:program",
     ],

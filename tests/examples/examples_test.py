@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.cli.program import ProgramTest
+from tests.cli.program import ROOT, ProgramTest
 
 # Node 30 has no links of its own.
 EDGES = "10 20\n10 30\n20 30\n7000000000 10\n"
@@ -40,6 +40,23 @@ class ExamplesTest(ProgramTest):
         self.require_gpu()
         done = self.execute("examples/largest_magnitude", "cuda:0")
         self.assertEqual(done.stdout, b"cuda:0: -8 2 6\n")
+
+    def pass_messages(self, *arguments):
+        done = self.execute("examples/message_passing", ROOT / "examples/steps.txt", *arguments)
+        return done.stdout.decode().splitlines()
+
+    def check_message_passing(self, device):
+        found = {name: self.pass_messages(name, device) for name in self.pass_messages()}
+        self.assertEqual(list(found), ["rectified", "largest_difference", "attention"])
+        self.assertEqual(found["rectified"], ["node 0: 3 9", "node 1: 0 9", "node 2: 7 4"])
+        self.assertEqual(found["attention"][1], "node 1: -6 9")
+
+    def test_message_passing_on_the_cpu(self):
+        self.check_message_passing("cpu")
+
+    def test_message_passing_on_the_gpu(self):
+        self.require_gpu()
+        self.check_message_passing("cuda")
 
     def losses(self, device):
         lines = self.execute("examples/train", device).stdout.splitlines()

@@ -1,0 +1,19 @@
+/* A formula's call as a line of text. */
+#ifndef STREW_API_FORMULA_LINE_H
+#define STREW_API_FORMULA_LINE_H
+
+#include "runtime/settings/settings.h"
+#include "strew/formula_text.h"
+
+#define WORD_FORMULA "formula"
+#define WORD_LIST "list"
+
+/* Whether a line is for strew_formula_call_parse, and not for strew_call_parse. */
+bool line_is_formula(const char *line);
+
+/* Takes the outcome of planning a call that has passed its check, and returns it. Adds the call to
+ * any manifest, and names it in the message if it lacks a kernel. */
+strew_status formula_note_outcome(strew_status status, const strew_formula_call *call,
+                                  const struct settings *settings);
+
+#endif
