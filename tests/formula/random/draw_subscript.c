@@ -190,7 +190,7 @@ struct value draw_list_read(struct trial *trial, struct want want) {
     int64_t count = rng_between(rng, 1, MAX_TABLES), shortest = draw_extent(trial, row);
     strew_dtype dtype = draw_dtype(trial, want.type);
     struct name *list = add_name(trial, ROLE_TABLES, (struct value){0});
-    struct value tables[MAX_TABLES] = {0};
+    struct value *tables = arena_take(count, sizeof *tables);
     for (int i = 0; i < count; i++) {
         struct shape length = shape_of_length(shortest + rng_below(rng, 3));
         tables[i] = draw_contents(trial, dtype, shape_join(length, row));
