@@ -1,0 +1,42 @@
+load("//bazel:rules.bzl", "strew_fuzz_test", "strew_test")
+
+# Named tests of formulas. Those of results in general are in random/.
+[
+    strew_test(
+        name = device + "_test",
+        srcs = [
+            "fixture.c",
+            "fixture.h",
+            "function_test.c",
+            "limit_test.c",
+            "mistake_test.c",
+            "plan_test.c",
+            "report_test.c",
+        ] + (["describe_test.c"] if device == "cpu" else ["graph_test.c"]),
+        data = ["//tests/host_driver:libhost_driver.so"] if device == "host" else [],
+        local_defines = ["DEVICE=RIG_" + device.upper()],
+        deps = [
+            "//tests/faults:heap",
+            "//tests/support:cuda",
+            "//tests/support:reference",
+            "//tests/support:rig",
+        ],
+    )
+    for device in [
+        "cpu",
+        "host",
+        "gpu",
+    ]
+]
+
+strew_fuzz_test(
+    name = "text_fuzz",
+    srcs = ["text_fuzz.c"],
+    dictionary = "text.dict",
+    max_length = 256,
+    seeds = glob(["seeds/*.txt"]),
+    deps = [
+        "//api",
+        "//tests/support:basics",
+    ],
+)
