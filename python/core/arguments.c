@@ -106,7 +106,7 @@ static bool read_integer_scalar(PyObject *integer, strew_scalar *scalar) {
 }
 
 /* Integers stay exact. All else goes through complex(), as the scalars of array libraries can. */
-static bool read_scalar(PyObject *object, strew_scalar *scalar) {
+bool scalar_read(PyObject *object, strew_scalar *scalar) {
     PyObject *number = PyNumber_Index(object);
     if (number) {
         bool was_read = read_integer_scalar(number, scalar);
@@ -156,15 +156,15 @@ static bool read_option(enum parameter parameter, PyObject *object, struct argum
     case DETERMINISTIC:
         return read_flag(object, &options->deterministic);
     case FILL:
-        return read_scalar(object, &options->fill);
+        return scalar_read(object, &options->fill);
     case PADDING:
-        return read_scalar(object, &options->index.padding);
+        return scalar_read(object, &options->index.padding);
     case INDEX_BASE:
         return read_i64(object, &options->index.base);
     case NO_NEGATIVE:
         return read_flag(object, &options->index.no_negative);
     case SOURCE_PADDING:
-        return read_scalar(object, &options->source.padding);
+        return scalar_read(object, &options->source.padding);
     case SOURCE_BASE:
         return read_i64(object, &options->source.base);
     case SOURCE_NO_NEGATIVE:
@@ -176,12 +176,11 @@ static bool read_option(enum parameter parameter, PyObject *object, struct argum
     }
 }
 
-/* Puts the parameter's name into Python's own complaint. The library's messages have it already. */
-static bool blame(enum parameter parameter) {
+bool blame(const char *name) {
     if (PyErr_ExceptionMatches(PyExc_TypeError) || PyErr_ExceptionMatches(PyExc_OverflowError)) {
         PyObject *type, *value, *traceback;
         PyErr_Fetch(&type, &value, &traceback);
-        PyErr_Format(type, "%s: %S", parameter_name(parameter), value);
+        PyErr_Format(type, "%s: %S", name, value);
         Py_XDECREF(type);
         Py_XDECREF(value);
         Py_XDECREF(traceback);
@@ -199,7 +198,7 @@ bool arguments_read(const struct signature *signature, struct given given,
         if (*value == Py_None)
             *value = NULL;
         if (*value && !read_option(parameter, *value, arguments))
-            return blame(parameter);
+            return blame(parameter_name(parameter));
     }
     return true;
 }
@@ -207,7 +206,7 @@ bool arguments_read(const struct signature *signature, struct given given,
 bool shape_read(PyObject *object, int32_t *rank, int64_t shape[STREW_MAX_RANK]) {
     PyObject *tuple = PySequence_Check(object) ? PySequence_Tuple(object) : PyTuple_Pack(1, object);
     if (!tuple)
-        return blame(SHAPE);
+        return blame("shape");
     bool was_read = PyTuple_Size(tuple) <= STREW_MAX_RANK ||
                     PyErr_Format(PyExc_ValueError, "shape has over %d sizes", STREW_MAX_RANK);
     for (*rank = 0; was_read && *rank < PyTuple_Size(tuple); (*rank)++)
@@ -215,7 +214,7 @@ bool shape_read(PyObject *object, int32_t *rank, int64_t shape[STREW_MAX_RANK]) 
                    (shape[*rank] >= 0 ||
                     PyErr_Format(PyExc_ValueError, "shape %R has a negative size", object));
     Py_DECREF(tuple);
-    return was_read || blame(SHAPE);
+    return was_read || blame("shape");
 }
 
 PyObject *shape_to_tuple(int32_t rank, const int64_t *shape) {

@@ -13,16 +13,17 @@ enum taken_by {
     BY_SOFTMAXES = 4,
     BY_GROUPS = 8,
     BY_BACKWARD = 16, /* on top of the operation's own */
+    BY_FORMULAS = 32,
     BY_MOVES = BY_GATHERS | BY_SCATTERS,
     BY_REDUCTIONS = BY_SCATTERS | BY_SOFTMAXES,
     BY_OPERATIONS = BY_MOVES | BY_SOFTMAXES,
-    BY_ALL = BY_OPERATIONS | BY_GROUPS,
+    BY_ALL = BY_OPERATIONS | BY_GROUPS | BY_FORMULAS,
 };
 
 /* The tensors come first, and end with OUT. */
 #define PARAMETERS(X)                                                                              \
     X(DATA, "data", BY_MOVES)                                                                      \
-    X(INDEX, "index", BY_ALL)                                                                      \
+    X(INDEX, "index", BY_OPERATIONS | BY_GROUPS)                                                   \
     X(UPDATES, "updates", BY_REDUCTIONS)                                                           \
     X(OFFSETS, "offsets", BY_REDUCTIONS)                                                           \
     X(SOURCE_INDEX, "source_index", BY_SCATTERS)                                                   \
@@ -42,9 +43,9 @@ enum taken_by {
     X(BATCH_DIMS, "batch_dims", BY_MOVES)                                                          \
     X(REDUCE, "reduce", BY_SCATTERS)                                                               \
     X(EXCLUDE_SELF, "exclude_self", BY_SCATTERS)                                                   \
-    X(UNIQUE, "unique", BY_MOVES)                                                                  \
-    X(SORTED, "sorted", BY_OPERATIONS)                                                             \
-    X(DETERMINISTIC, "deterministic", BY_MOVES)                                                    \
+    X(UNIQUE, "unique", BY_MOVES | BY_FORMULAS)                                                    \
+    X(SORTED, "sorted", BY_OPERATIONS | BY_FORMULAS)                                               \
+    X(DETERMINISTIC, "deterministic", BY_MOVES | BY_FORMULAS)                                      \
     X(FILL, "fill", BY_OPERATIONS)                                                                 \
     X(BOUNDS, "bounds", BY_ALL)                                                                    \
     X(PADDING, "padding", BY_ALL)                                                                  \
@@ -88,6 +89,11 @@ bool arguments_read(const struct signature *signature, struct given given,
                     struct arguments *arguments);
 
 const char *parameter_name(enum parameter parameter);
+
+/* Puts a name into Python's own complaint, as the library's messages have one. Always false. */
+bool blame(const char *name);
+
+bool scalar_read(PyObject *object, strew_scalar *scalar);
 
 /* An integer, or a sequence of them. */
 bool shape_read(PyObject *object, int32_t *rank, int64_t shape[STREW_MAX_RANK]);

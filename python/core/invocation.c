@@ -1,5 +1,7 @@
 #include "python/core/invocation.h"
 
+#include "python/core/results.h"
+
 static const struct signature signatures[] = {
     [STREW_GATHER] = {"gather", BY_GATHERS, 3, {DATA, INDEX, AXIS}},
     [STREW_GATHER_ELEMENTS] = {"gather_elements", BY_GATHERS, 3, {DATA, INDEX, AXIS}},
@@ -238,28 +240,13 @@ static PyObject *result_shape(const struct invocation *invocation) {
     return found ? shape_to_tuple(rank, shape) : NULL;
 }
 
-/* Given a shape by position, PyTorch raises and clears an exception, in a third of its time. */
-static PyObject *make_empty(const struct invocation *invocation, PyObject *shape) {
-    static PyObject *size_name; /* the GIL guards it */
-    if (!size_name)
-        size_name = PyUnicode_InternFromString("size");
-    PyObject *empty = library_hook(invocation->site.library, HOOK_EMPTY);
-    PyObject *dtype = invocation->arguments.values[DTYPE];
-    PyObject *positional = size_name ? PyTuple_Pack(1, invocation->lead) : NULL;
-    PyObject *keywords = positional ? PyDict_New() : NULL;
-    bool is_ready = keywords && PyDict_SetItem(keywords, size_name, shape) == 0 &&
-                    (!dtype || PyDict_SetItemString(keywords, "dtype", dtype) == 0);
-    PyObject *result = is_ready ? PyObject_Call(empty, positional, keywords) : NULL;
-    Py_XDECREF(positional);
-    Py_XDECREF(keywords);
-    return result;
-}
-
 static bool borrow_out(struct invocation *invocation) {
     if (invocation->arguments.values[OUT])
         return borrow(invocation, OUT, WRITING, &invocation->call.out);
+    PyObject *dtype = invocation->arguments.values[DTYPE];
     PyObject *shape = result_shape(invocation);
-    invocation->made = shape ? make_empty(invocation, shape) : NULL;
+    invocation->made =
+        shape ? result_make(invocation->site.library, invocation->lead, shape, dtype) : NULL;
     Py_XDECREF(shape);
     return invocation->made && tensor_borrow(invocation->made, "out", FILLING, &invocation->site,
                                              &invocation->tensors[OUT]);
@@ -312,7 +299,5 @@ PyObject *invocation_result(const struct invocation *invocation) {
         return Py_NewRef(Py_None);
     if (!invocation->made)
         return Py_NewRef(invocation->arguments.values[OUT]);
-    PyObject *finish = library_hook(invocation->site.library, HOOK_FINISH);
-    return finish ? PyObject_CallFunctionObjArgs(finish, invocation->lead, invocation->made, NULL)
-                  : Py_NewRef(invocation->made);
+    return result_finish(invocation->site.library, invocation->lead, invocation->made);
 }

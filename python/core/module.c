@@ -1,6 +1,8 @@
 /* strew._core: the part of the binding that runs on every call. */
 #include "python/core/arguments.h"
 #include "python/core/export.h"
+#include "python/core/formula.h"
+#include "python/core/formula_calls.h"
 #include "python/core/groups.h"
 #include "python/core/operations.h"
 #include "python/core/site.h"
@@ -13,6 +15,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (module && (!arguments_init() || PyModule_AddFunctions(module, operation_functions) < 0 ||
                    PyModule_AddFunctions(module, handle_functions) < 0 ||
                    PyModule_AddFunctions(module, groups_functions) < 0 ||
+                   PyModule_AddFunctions(module, formula_functions) < 0 ||
+                   PyModule_AddFunctions(module, formula_call_functions) < 0 ||
                    PyModule_AddFunctions(module, site_functions) < 0 ||
                    PyModule_AddFunctions(module, export_functions) < 0 ||
                    PyModule_AddStringConstant(module, "version", strew_version()) < 0))

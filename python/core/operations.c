@@ -5,26 +5,12 @@
 #include "python/core/invocation.h"
 #include "python/core/scratch.h"
 
-/* The poll reports an earlier call's bad index, in which case this call does not run. */
-static bool run(const strew_call *call, struct scratch *scratch) {
-    struct stream *stream = scratch->site->stream;
-    for (;;) {
-        PyThreadState *thread = stream_enter(stream);
-        strew_status status = strew_stream_poll(stream->handle);
-        if (status == STREW_OK)
-            status = scratch_run(scratch, call);
-        if (status != STREW_ERROR_MEMORY || !scratch->wanted)
-            return stream_leave(stream, thread, status, scratch->site->must_wait);
-        stream_leave(stream, thread, STREW_OK, false);
-        if (!scratch_grant(scratch))
-            return false;
-    }
+static strew_status queue(strew_stream *stream, const void *call) {
+    return strew_run(stream, call);
 }
 
 static PyObject *execute(struct invocation *invocation) {
-    struct scratch scratch = scratch_for(&invocation->site);
-    bool ran = run(&invocation->call, &scratch);
-    scratch_release(&scratch);
+    bool ran = run_with_scratch(&invocation->site, queue, &invocation->call);
     return ran ? invocation_result(invocation) : NULL;
 }
 

@@ -5,6 +5,18 @@
 /* Each stream keeps this much, because asking a library takes as long as a small call. */
 enum { SMALL_BYTES = 2 << 20 };
 
+/* One call's. */
+struct scratch {
+    const struct site *site;
+    bool has_allocator; /* until the site's library declines */
+    uint64_t capture;
+    size_t wanted; /* the bytes of a request that was refused */
+    size_t size;
+    void *memory;
+    PyObject *owner;
+    void *in_graph;
+};
+
 static _Thread_local struct scratch *running;
 
 static void *reserve(strew_runtime *runtime, struct buffer *buffer, size_t bytes) {
@@ -46,22 +58,18 @@ void scratch_install(strew_config *config) {
     strew_config_set_allocator(config, acquire, NULL, NULL);
 }
 
-struct scratch scratch_for(const struct site *site) {
-    return (struct scratch){.site = site,
-                            .has_allocator = library_hook(site->library, HOOK_SCRATCH)};
-}
-
-strew_status scratch_run(struct scratch *scratch, const strew_call *call) {
+static strew_status attempt(struct scratch *scratch, queue_work *queue, const void *work) {
     scratch->wanted = 0;
     running = scratch;
-    strew_status status = strew_run(scratch->site->stream->handle, call);
+    strew_status status = queue(scratch->site->stream->handle, work);
     running = NULL;
     if (scratch->in_graph)
         driver_free(scratch->site->native_stream, scratch->in_graph);
     return status;
 }
 
-bool scratch_grant(struct scratch *scratch) {
+/* Takes what was wanted from the library, whose own exception tells of a failure. */
+static bool grant(struct scratch *scratch) {
     Py_CLEAR(scratch->owner);
     scratch->owner = PyObject_CallFunction(
         library_hook(scratch->site->library, HOOK_SCRATCH), "inK", scratch->site->device,
@@ -76,6 +84,25 @@ bool scratch_grant(struct scratch *scratch) {
     return !PyErr_Occurred();
 }
 
-void scratch_release(struct scratch *scratch) {
-    Py_CLEAR(scratch->owner);
+static bool run(struct scratch *scratch, queue_work *queue, const void *work) {
+    struct stream *stream = scratch->site->stream;
+    for (;;) {
+        PyThreadState *thread = stream_enter(stream);
+        strew_status status = strew_stream_poll(stream->handle);
+        if (status == STREW_OK)
+            status = attempt(scratch, queue, work);
+        if (status != STREW_ERROR_MEMORY || !scratch->wanted)
+            return stream_leave(stream, thread, status, scratch->site->must_wait);
+        stream_leave(stream, thread, STREW_OK, false);
+        if (!grant(scratch))
+            return false;
+    }
+}
+
+bool run_with_scratch(const struct site *site, queue_work *queue, const void *work) {
+    struct scratch scratch = {.site = site,
+                              .has_allocator = library_hook(site->library, HOOK_SCRATCH)};
+    bool ran = run(&scratch, queue, work);
+    Py_XDECREF(scratch.owner);
+    return ran;
 }

@@ -7,28 +7,13 @@
 
 #include "python/core/site.h"
 
-/* One call's. */
-struct scratch {
-    const struct site *site;
-    bool has_allocator; /* until the site's library declines */
-    uint64_t capture;
-    size_t wanted; /* the bytes of a request that was refused */
-    size_t size;
-    void *memory;
-    PyObject *owner;
-    void *in_graph;
-};
-
 /* For the config of a GPU's runtime. */
 void scratch_install(strew_config *config);
 
-struct scratch scratch_for(const struct site *site);
+/* It runs without the GIL. It may ask for scratch once, and queues nothing if that is refused. */
+typedef strew_status queue_work(strew_stream *stream, const void *work);
 
-/* strew_run, on a stream that has been entered. Nothing was queued if it sets `wanted`. */
-strew_status scratch_run(struct scratch *scratch, const strew_call *call);
-
-/* Takes what was wanted from the library, whose own exception tells of a failure. */
-bool scratch_grant(struct scratch *scratch);
-void scratch_release(struct scratch *scratch);
+/* Waits too, if the site must. An earlier call's bad index is raised instead of running. */
+bool run_with_scratch(const struct site *site, queue_work *queue, const void *work);
 
 #endif

@@ -10,6 +10,7 @@
 /* The first fields of a Library, in _libraries/hooks.py. */
 enum hook {
     HOOK_EMPTY,
+    HOOK_DTYPE,
     HOOK_EXPORT,
     HOOK_FINISH,
     HOOK_STREAM,

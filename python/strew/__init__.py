@@ -22,10 +22,12 @@ from strew._core import (
     softmax,
 )
 from strew._devices import check, configure, counters
+from strew._formula import Formula
 from strew._groups import Groups
 from strew._libraries.hooks import Library
 
 __all__ = [
+    "Formula",
     "Groups",
     "backward",
     "check",

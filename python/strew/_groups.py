@@ -31,7 +31,7 @@ class Groups:
             library.free_idle_memory()
             self._handle = _core.groups_create(index, destinations, **rules)
         self.destinations = int(destinations)
-        self._rules = _plain(rules)
+        self._rules = plain_rules(rules)
         self._room = self._index = library.snapshot(index) if library.snapshot else None
         self._rank = getattr(index, "ndim", 1)
         self._key = next(_keys)
@@ -96,7 +96,7 @@ class Groups:
         return self._index
 
 
-def _plain(rules: IndexRules) -> IndexRules:
+def plain_rules(rules: IndexRules) -> IndexRules:
     """Every rule, and none as a tensor that could change."""
     padding = rules.get("padding")
     return {

@@ -4,19 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from strew import _core, _devices
+from strew import _core, _devices, _elements
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_CUDA_HOST = 1, 2, 3
 
-# strew's names and the bytes, by the names that array libraries use.
-_FLOATS = {
-    "float8_e4m3fn": ("f8e4m3", 1),
-    "float8_e5m2": ("f8e5m2", 1),
-    "float16": ("f16", 2),
-    "bfloat16": ("bf16", 2),
-    "float32": ("f32", 4),
-    "float64": ("f64", 8),
-}
+_FLOATS = {element.common_name: element for element in _elements.FLOATS}
 
 
 def dlpack_device(tensor: Any) -> tuple[int, int]:
@@ -42,15 +34,18 @@ class Memory:
         return self.device
 
 
-def _float_type(dtype: Any) -> tuple[str, int]:
+def _name_and_size(dtype: Any) -> tuple[str, int]:
+    """A caller's own `dtype` must be a float type."""
+    if isinstance(dtype, _elements.Element):
+        return dtype.name, dtype.size
     name = getattr(dtype, "__name__", str(dtype))
     if name not in _FLOATS:
         raise ValueError(f"dtype is {name}; it must be one of {', '.join(_FLOATS)}")
-    return _FLOATS[name]
+    return _name_and_size(_FLOATS[name])
 
 
 def allocate_like(like: Any, size: tuple[int, ...], dtype: Any = None) -> Memory:
-    element, element_bytes = _core.element_type(like) if dtype is None else _float_type(dtype)
+    element, element_bytes = _core.element_type(like) if dtype is None else _name_and_size(dtype)
     kind, number = device = dlpack_device(like)
     runtime = _devices.find_runtime(_devices.CPU if kind == DLPACK_CPU else number)
     owner, address = _core.memory_create(runtime, math.prod(size) * element_bytes)

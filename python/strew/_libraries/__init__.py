@@ -5,6 +5,7 @@ import importlib
 import sys
 from typing import Any
 
+from strew import _elements
 from strew._libraries.hooks import Library
 from strew._memory import Memory, allocate_like
 
@@ -34,7 +35,9 @@ def _library(package: str) -> Library:
         known: Library = importlib.import_module(f"{__name__}.{package}").LIBRARY
         return known
     # Its stream is unknown, so calls run on the default one and wait.
-    library = Library(allocate_like, finish=lambda like, memory: to_kind_of(type(like), memory))
+    library = Library(
+        allocate_like, _elements.find, finish=lambda like, memory: to_kind_of(type(like), memory)
+    )
     if package == "jaxlib":
         return library._replace(writing=_refuse_writing, snapshot=lambda array: array)
     return library

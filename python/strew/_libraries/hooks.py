@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from strew import _elements
 from strew._memory import DLPACK_CPU
 
 
@@ -26,6 +27,7 @@ class Library(NamedTuple):
     """The C code reads these fields by position, as far as `scratch`."""
 
     empty: Callable[..., Any]  # (like, size, dtype=None): a result like that tensor
+    dtype: Callable[[str], Any] = _elements.common_name  # what `empty` takes for strew's type
     export: Callable[[Any, int | None], object] = export
     finish: Callable[[Any, Any], Any] | None = None  # makes that result the tensor's kind
     stream: Callable[[int], tuple[int, object]] | None = None  # a device's: address and owner

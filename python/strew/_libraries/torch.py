@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from strew import _elements
 from strew._libraries import hooks
 
 _LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
@@ -120,6 +121,7 @@ def _refill(room: Tensor, values: Tensor) -> Any:
 
 LIBRARY = hooks.Library(
     empty=Tensor.new_empty,
+    dtype=functools.cache(lambda name: getattr(torch, _elements.common_name(name))),
     export=_export,
     stream=_stream,
     resolve=_resolve,

@@ -1,0 +1,77 @@
+"""A whole step as text, which strew fuses."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsFloat
+
+from strew import _core
+from strew._groups import Groups, plain_rules
+from strew._types import Bounds, Tensor
+
+Binding = Tensor | SupportsFloat | Groups | Sequence[Tensor] | None
+
+
+class Formula:
+    """A step such as "out = sum(relu(x[source] + edge), by=target)". Call it with its names bound.
+
+    A call writes the tensors that the text assigns. It returns those named in `outputs`, and first
+    makes any of them that is not bound: one tensor for one name, else a tuple.
+    """
+
+    __module__ = "strew"  # the name that pickles hold
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        outputs: str | Iterable[str] | None = None,
+        bounds: Bounds = "error",
+        padding: int | None = None,
+        index_base: int = 0,
+        no_negative: bool = False,
+        deterministic: bool = False,
+        unique: bool = False,
+        sorted: bool = False,
+    ) -> None:
+        if outputs is not None:
+            outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        self._text, self._outputs = text, outputs
+        rules = plain_rules(
+            dict(bounds=bounds, padding=padding, index_base=index_base, no_negative=no_negative)
+        )
+        flags = dict(deterministic=bool(deterministic), unique=bool(unique), sorted=bool(sorted))
+        self._options = {**rules, **flags}
+        self._handle = _core.formula_create(text, outputs, **self._options)
+
+    def __call__(self, /, **bindings: Binding) -> Any:
+        return _core.formula_run(self._handle, bindings)
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names in the text, temporaries included, in the order of their first appearance."""
+        return _core.formula_names(self._handle)
+
+    def explain(self, source: bool = False, /, **bindings: Binding) -> str:
+        """The passes of that call and the bytes that each moves, without running it.
+
+        `source=True` adds the generated CUDA. Pass it by position if the text has that name too.
+        """
+        if bindings.get("source") is True and "source" not in self.names:
+            source = True
+        return _core.formula_plan(self._handle, bindings, source)[0]
+
+    def scratch_bytes(self, /, **bindings: Binding) -> int:
+        """The memory that that call would need beside its tensors."""
+        return _core.formula_plan(self._handle, bindings, False)[1]
+
+    def __repr__(self) -> str:
+        return f"strew.Formula({self._text!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self._text, "outputs": self._outputs, **self._options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Formula.__init__(self, **state)
