@@ -19,9 +19,8 @@ import torch
 
 import strew
 from benchmarks import cpu_peers, entrant
-from benchmarks.cpu_yardstick import SETTLE_SECONDS
 from benchmarks.inputs import DEVICE
-from benchmarks.timing import Call, batch
+from benchmarks.timing import SETTLE_SECONDS, Call, batch
 from benchmarks.workloads import jobs
 
 HEADER = """\

@@ -17,7 +17,7 @@ import torch
 import strew
 from benchmarks import cpu_peers, entrant
 from benchmarks.inputs import DEVICE
-from benchmarks.timing import Call, batch, copy_bytes_per_microsecond, microseconds
+from benchmarks.timing import SETTLE_SECONDS, Call, batch, copy_bytes_per_microsecond, microseconds
 from benchmarks.worker import failure
 from benchmarks.workloads import Job, graph_jobs, jobs
 
@@ -26,9 +26,6 @@ NAMES = [*jobs(), *graph_jobs()]
 HEADER = """\
 | job | floor | strew | strategy | best peer | peer | times as fast | strew with groups |
 |---|--:|--:|---|--:|---|--:|--:|"""
-
-# PyTorch's idle threads may spin for 200 ms, on the cores that the next contestant needs.
-SETTLE_SECONDS = 0.25
 
 
 def time_call(call: Call) -> float:

@@ -11,6 +11,9 @@ from benchmarks.inputs import DEVICE
 
 Call = Callable[[], Any]
 
+# PyTorch's idle threads may spin for 200 ms, on the cores that the next contestant needs.
+SETTLE_SECONDS = 0.25
+
 
 def finish(result: Any = None) -> None:
     if hasattr(result, "block_until_ready"):
@@ -35,6 +38,20 @@ def microseconds(call: Call, batch_seconds: float = 0.02) -> float:
         return once * 1e6
     count = max(1, min(100, int(batch_seconds / once)))
     return statistics.median(batch(call, count) for _ in range(5)) * 1e6
+
+
+def replay_microseconds(call: Call, count: int = 20) -> float:
+    """A call's time on the GPU alone, from replays of a CUDA graph that holds `count` of them."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    finish()
+    with torch.cuda.stream(stream):
+        for _ in range(3):  # whatever is set up lazily for a stream stays out of the graph
+            call()
+        finish()
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            for _ in range(count):
+                call()
+    return microseconds(graph.replay) / count
 
 
 def copy_bytes_per_microsecond() -> float:

@@ -20,10 +20,10 @@ def failure(error: Exception) -> Result:
     return {"error": f"{type(error).__name__}: {first_line}"}
 
 
-def _attempt(function: Callable[..., Result], *args: Any) -> tuple[Result, bool]:
+def _attempt(patience: float, function: Callable[..., Result], *args: Any) -> tuple[Result, bool]:
     """The result, and whether the device still works."""
     faulthandler.enable()
-    faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True)
+    faulthandler.dump_traceback_later(patience, exit=True)
     try:
         result = function(*args)
     except Exception as error:
@@ -40,17 +40,22 @@ def _attempt(function: Callable[..., Result], *args: Any) -> tuple[Result, bool]
 class Worker:
     """One process serves call after call, and is replaced only when it breaks."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience_seconds: float = PATIENCE_SECONDS) -> None:
+        self._patience = patience_seconds
         self._pool: ProcessPoolExecutor | None = None
 
     def run(self, function: Callable[..., Result], *args: Any) -> Result:
         """What the function returns, or else {"error": why}."""
         self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         try:
-            result, is_sound = self._pool.submit(_attempt, function, *args).result()
+            result, is_sound = self._pool.submit(_attempt, self._patience, function, *args).result()
         except Exception as error:
             result, is_sound = failure(error), False
         if not is_sound:
-            self._pool.shutdown()
-            self._pool = None
+            self.close()
         return result
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+        self._pool = None
