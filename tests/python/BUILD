@@ -28,6 +28,7 @@ load("//bazel:rules.bzl", "strew_python_test")
     )
     for name in [
         "composed_test",
+        "formula_test",
         "onnx_test",
         "streams_test",
         "tensor_kinds_test",

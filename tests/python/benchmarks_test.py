@@ -1,6 +1,12 @@
-"""The benchmarks' arithmetic, and that their check can fail."""
+"""The benchmarks' arithmetic, that their checks can fail, and that the whole steps run."""
 
+import dataclasses
+import json
+import subprocess
+import sys
+import tempfile
 import unittest
+from pathlib import Path
 from xml.etree import ElementTree
 
 from benchmarks import report
@@ -74,3 +80,52 @@ class ReferenceTest(unittest.TestCase):
         torch, reference = load("torch"), load("benchmarks.reference")
         expected = reference.Expected(torch.zeros(1), torch.ones(1))
         self.assertRaises(reference.WrongResult, expected.check, torch.tensor([torch.nan]))
+
+
+class StepsTest(unittest.TestCase):
+    def setUp(self):
+        self.torch, self.steps = load("torch"), load("benchmarks.steps")
+        self.runs, self.definitions = self.steps.step_runs, load("benchmarks.step_definitions")
+
+    def run_steps(self, *arguments):
+        path = Path(self.enterContext(tempfile.TemporaryDirectory()), "steps.json")
+        command = [sys.executable, "-B", "-m", "benchmarks.steps", "--shrink=4096", "--strew-only"]
+        folder = Path(report.__file__).parent.parent
+        printed = subprocess.check_output(
+            [*command, f"--json={path}", *arguments], cwd=folder, text=True
+        )
+        return printed, json.loads(path.read_text())["steps"]
+
+    def test_every_formula_agrees_with_its_peer(self):
+        for name in self.steps.choose([], with_neighbours=True):
+            with self.subTest(name):
+                self.runs.check(self.runs.make_step(self.runs.Trial(name, 4096, 1)))
+
+    def test_a_wrong_formula_is_found(self):
+        for make, right, wrong in [
+            (self.definitions.edge_message, "by=target", "by=target, where=edge < 3"),
+            (self.definitions.sparse_adagrad, "0.01", "0.011"),
+            (lambda shrink: self.definitions.kv_write(shrink, 64), "v / ", "k / "),
+        ]:
+            step = make(4096)
+            step = dataclasses.replace(step, text=step.text.replace(right, wrong))
+            self.assertRaises(self.runs.WrongResult, self.runs.check, step)
+
+    def test_a_row_takes_the_faster_peer_and_names_misses_and_failures(self):
+        row = {"floor": 5, "target": 3, "strew": timed(10, 64), "eager": timed(90)}
+        line = self.steps.format_row("a", row | {"compiled": timed(20)})
+        self.assertEqual(line, "| a | 5.0 | 90.0 | 20.0 | 10.0 | 2.00 | 3.00 MISSED | 64 |")
+        line = self.steps.format_row("a", row | {"compiled": {"error": "no compiler"}})
+        self.assertIn("| 9.00 | 3.00 | 64 | compiled FAILED: no compiler", line)
+
+    def test_the_chosen_steps_are_timed(self):
+        printed, rows = self.run_steps("^attention", "sum_10k")
+        self.assertEqual(list(rows), ["attention", "sum_10k_edges"])
+        for name, row in rows.items():
+            self.assertGreater(row["strew"]["us"], 0)
+            self.assertIn(self.steps.format_row(name, row), printed)
+
+    def test_the_first_result_is_timed(self):
+        printed, rows = self.run_steps("--first")
+        self.assertGreater(rows["edge_message"]["strew warm"]["ms"], 0)
+        self.assertIn(self.steps.format_first_row("edge_message", rows["edge_message"]), printed)
