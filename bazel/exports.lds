@@ -78,6 +78,23 @@ local:
 STREW_0.2 {
 global:
     strew_compile_with;
+    strew_formula_call_destroy;
+    strew_formula_call_format;
+    strew_formula_call_parse;
+    strew_formula_call_range;
+    strew_formula_create;
+    strew_formula_describe;
+    strew_formula_destroy;
+    strew_formula_list;
+    strew_formula_load;
+    strew_formula_name;
+    strew_formula_plan_create;
+    strew_formula_plan_destroy;
+    strew_formula_plan_explain;
+    strew_formula_plan_run;
+    strew_formula_plan_workspace_size;
+    strew_formula_run;
+    strew_formula_text;
     strew_plan_run_fewer;
     strew_runtime_sync;
 } STREW_0.1;

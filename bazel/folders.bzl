@@ -7,6 +7,9 @@ FOLDERS = [
     "runtime/base",  # errors, element types, text and counters
     "runtime/settings",  # the table of settings, and their file
     "runtime/problem",  # the one form of a pass, and what a back end offers
+    "runtime/formula/parse",  # from a formula's text to its tree
+    "runtime/formula/check",  # from that and its bindings to a typed graph
+    "runtime/formula/plan",  # from the graph to fused passes
     "runtime/jit/source",  # a kernel's spec, and its source
     "runtime/jit/nvrtc",  # finding NVRTC, and compiling with it
     "runtime/jit/disk",  # the cache's folders, and manifests
@@ -17,6 +20,7 @@ FOLDERS = [
     "runtime/cuda/schedule",  # specs, arguments and launches
     "runtime/cuda/partition",  # which thread meets which entries
     "runtime/cuda/strategies",  # the strategies, and the choice among them
+    "runtime/cuda/program",  # a fused pass as generated CUDA, and its launches
     "runtime/cuda/tuning",  # measured choices, and compiling ahead of time
     "runtime/cuda",  # the GPU back end
     "runtime/cpu/loops",  # inner loops for each instruction set
@@ -25,12 +29,15 @@ FOLDERS = [
     "runtime/cpu/partition",  # resolving, walking and sorting entries
     "runtime/cpu/reduce",  # loads, accumulators and stores
     "runtime/cpu/strategies",  # the strategies, and the choice among them
+    "runtime/cpu/vectors",  # a loop for each operation of formulas
+    "runtime/cpu/program",  # a fused pass as such loops over chunks
     "runtime/cpu",  # the CPU back end
     "api/call",  # from arguments to a checked call
     "api/text",  # calls as lines of text
     "api/lower",  # from a checked call to passes
     "api/runtime",  # configs and runtimes
     "api/run",  # plans, streams, groups and the direct calls
+    "api/formula",  # formulas, their bindings, plans, files and lines
     "api/deploy",  # compiling, tuning and the cache
 ]
 

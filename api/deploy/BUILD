@@ -3,6 +3,7 @@ load("//bazel:folders.bzl", "strew_folder")
 strew_folder(
     deps = [
         "//api/call",
+        "//api/formula",
         "//api/lower",
         "//api/run",
         "//api/runtime",

@@ -1,20 +1,5 @@
-/* Direct calls: each finds its plan in the stream's table and runs it. */
-#include "api/run/stream.h"
-
-strew_status strew_run(strew_stream *stream, const strew_call *call) {
-    REQUIRE(stream);
-    REQUIRE(call);
-    struct whole_call whole;
-    const strew_plan *plan = NULL;
-    TRY(call_fail(call->op, call_make_whole(call, &whole)));
-    TRY(plan_table_get(&stream->plans, stream->runtime, &whole, ANY_ROOM, &plan));
-    /* Only then is the size part of the key, as an arena may offer another at every call. */
-    size_t room = whole.options.workspace_size;
-    if (whole.options.workspace && room < plan->workspace_size)
-        TRY(plan_table_get(&stream->plans, stream->runtime, &whole, room, &plan));
-    struct arguments arguments = call_arguments(&whole);
-    return call_fail(call->op, plan_run(plan, stream->queue, &arguments));
-}
+/* The operations by name. */
+#include "api/call/check.h"
 
 strew_status strew_gather(strew_stream *stream, const strew_tensor *out, const strew_tensor *data,
                           const strew_tensor *index, const strew_options *options) {

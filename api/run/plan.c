@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/run/scratch.h"
 #include "api/text/line.h"
 #include "runtime/jit/disk/manifest.h"
 
@@ -12,17 +13,6 @@ static strew_status keep_reducer_source(strew_plan *plan) {
         return STREW_OK;
     plan->call.reducer.source = strdup(plan->call.reducer.source);
     return plan->call.reducer.source ? STREW_OK : FAIL_NO_MEMORY();
-}
-
-/* Leaves a step what remains of `limit` after `taken` bytes. */
-static strew_status limit_scratch(int64_t limit, size_t taken, int64_t *left) {
-    if (limit > 0 && taken >= (size_t)limit)
-        return FAIL(STREW_ERROR_MEMORY,
-                    "this call needs over %zu bytes of scratch memory, but scratch_limit is %lld; "
-                    "raise the limit, or split the call",
-                    taken, (long long)limit);
-    *left = limit ? limit - (int64_t)taken : 0;
-    return STREW_OK;
 }
 
 static strew_status create_steps(strew_plan *plan, const struct settings *settings,
@@ -35,7 +25,7 @@ static strew_status create_steps(strew_plan *plan, const struct settings *settin
     for (int i = 0; i < passes->count; i++) {
         struct pass *pass = &passes->list[i];
         struct terms terms = {.settings = settings};
-        TRY(limit_scratch(scratch_limit, lasting, &terms.scratch_limit));
+        TRY(scratch_limit_after(scratch_limit, lasting, &terms.scratch_limit));
         TRY(device->backend->step_create(device, &pass->problem, terms, &pass->step));
         pass->workspace_offset = lasting;
         if (lasting + pass->step->workspace_size > plan->workspace_size)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/call/overlap.h"
+#include "api/run/scratch.h"
 #include "api/run/stream.h"
 #include "runtime/base/dtype.h"
 
@@ -75,16 +76,6 @@ static strew_status check_groups(const struct plan_run *run) {
     return STREW_OK;
 }
 
-static strew_status check_workspace(const struct plan_run *run) {
-    void *workspace = run->given->bases[IN_WORKSPACE];
-    if (workspace && run->given->workspace_size < run->plan->workspace_size)
-        return REFUSE("the workspace has %zu bytes, and %zu are needed", run->given->workspace_size,
-                      run->plan->workspace_size);
-    if ((uintptr_t)workspace % 16)
-        return REFUSE("the workspace at %p must be aligned to 16 bytes", workspace);
-    return STREW_OK;
-}
-
 static strew_status find_addresses(const struct plan_run *run) {
     void **bases = run->given->bases;
     struct named_address addresses[BASE_COUNT];
@@ -127,19 +118,10 @@ static strew_status run_passes(const struct plan_run *run) {
     return STREW_OK;
 }
 
-static strew_status run_on_hosts_scratch(const struct plan_run *run) {
-    const struct hooks *hooks = &run->plan->runtime->hooks;
-    size_t size = run->plan->workspace_size;
-    void *scratch = hooks->acquire(hooks->allocator_user, size, run->queue->native);
-    if (!scratch)
-        return FAIL(STREW_ERROR_MEMORY, "the host's allocator has no %zu bytes of scratch", size);
+static strew_status run_on_scratch(const void *context, void *scratch) {
+    const struct plan_run *run = context;
     run->given->bases[IN_WORKSPACE] = scratch;
-    strew_status status = (uintptr_t)scratch % 16
-                              ? REFUSE("the host's allocator must align scratch to 16 bytes")
-                              : run_passes(run);
-    if (hooks->release)
-        hooks->release(hooks->allocator_user, scratch, size, run->queue->native);
-    return status;
+    return run_passes(run);
 }
 
 static strew_status check_and_run(const struct plan_run *run) {
@@ -149,7 +131,7 @@ static strew_status check_and_run(const struct plan_run *run) {
         return REFUSE("the stream belongs to another runtime");
     TRY(check_addresses(run));
     TRY(check_groups(run));
-    TRY(check_workspace(run));
+    TRY(workspace_check(*workspace, run->given->workspace_size, plan->workspace_size));
     if (plan->passes.count == 0) {
         run->queue->call++;
         return STREW_OK;
@@ -157,7 +139,7 @@ static strew_status check_and_run(const struct plan_run *run) {
     if (plan->finds_addresses)
         TRY(find_addresses(run));
     if (!*workspace && plan->workspace_size > 0 && plan->runtime->hooks.acquire)
-        return run_on_hosts_scratch(run);
+        return scratch_borrow(plan->runtime, run->queue, plan->workspace_size, run_on_scratch, run);
     /* Without arrays that last from pass to pass, each step finds its own scratch. */
     if (!*workspace && plan->passes.temporary_size > 0)
         TRY(run->queue->device->backend->queue_scratch(run->queue, plan->workspace_size,

@@ -2,6 +2,7 @@
 #ifndef STREW_API_RUN_STREAM_H
 #define STREW_API_RUN_STREAM_H
 
+#include "api/run/plan.h"
 #include "api/run/plan_table.h"
 
 struct strew_stream {

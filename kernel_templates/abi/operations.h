@@ -1,5 +1,5 @@
-/* The elementwise operations of formulas. The parser, the CPU's loops and the GPU's kernels all read
- * this table, so a new function is a new row.
+/* The elementwise operations of formulas. The parser, the CPU's loops and the GPU's kernels all
+ * read this table, so a new function is a new row.
  *
  *   name       as formulas and generated kernels spell it, if it is `CALLED`
  *   typing     see enum typing
@@ -9,11 +9,11 @@
 #define STREW_KERNEL_ABI_OPERATIONS_H
 
 enum typing {
-    KEEPS_TRUTH = 0,   /* of truth values alone it gives one */
-    COUNTS_TRUTH = 1,  /* a truth value is 0 or 1 */
-    NEEDS_FLOATS = 2,  /* integers become f32 */
+    KEEPS_TRUTH = 0,  /* of truth values alone it gives one */
+    COUNTS_TRUTH = 1, /* a truth value is 0 or 1 */
+    NEEDS_FLOATS = 2, /* integers become f32 */
     NEEDS_INTEGERS = 4,
-    COMPARES = 8,      /* it gives a truth value, which the back ends hold as an i64 */
+    COMPARES = 8, /* it gives a truth value, which the back ends hold as an i64 */
     CALLED = 16,
 };
 
@@ -58,6 +58,11 @@ enum typing {
     X(erf,           1, CALLED | NEEDS_FLOATS,    F(erf)(a),              0)                            \
     X(sin,           1, CALLED | NEEDS_FLOATS,    sine_f64(a, 0),         0)                            \
     X(cos,           1, CALLED | NEEDS_FLOATS,    sine_f64(a, 1),         0)
+
+/* Those that generated kernels write as C does. */
+#define INFIX_OPERATIONS(X) \
+    X(add, +) X(subtract, -) X(multiply, *) X(divide, /) X(both, &) X(either, |) X(differ, ^) \
+    X(equal, ==) X(unequal, !=) X(below, <) X(at_most, <=) X(above, >) X(at_least, >=)
 /* clang-format on */
 
 #define OPERATION_CONSTANT(name, ...) OPERATION_##name,

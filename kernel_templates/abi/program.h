@@ -15,28 +15,32 @@ struct rules_argument {
     int outside;
 };
 
-/* Up to RUN entries of a group that has more. A group's runs are listed one after another. */
+/* A group of over RUN entries is cut into *runs* of so many. Each window of RUN positions has two
+ * slots for those that start in it: one for a group's first run, and one for any other. */
 struct run_record {
-    long long group; /* -1 where the list had no room for all of them */
+    long long group; /* -1: the slot is empty */
     long long number;
 };
 
-enum { WHOLE_GROUPS = -1 };
+enum { WHOLE_GROUPS = -1, FORMULA_THREADS = 128, MOST_DIVIDED_AXES = 8 };
 
 struct program_argument {
     struct rules_argument rules;
     unsigned long long call;
     struct fault_claim *claim;
     struct fault_report *report;
-    unsigned long long items;       /* packs of the domain */
-    unsigned long long outer_items; /* of those, for each step along its first axis */
-    /* The rest is for a pass that reduces groups. A launch takes WHOLE_GROUPS, and lists the runs of
-     * longer ones. The next reduces those, at level 0, and each further level joins RUN of the last. */
+    unsigned long long items;      /* one for each thread, or for each team of them */
+    unsigned long long slot_items; /* the packs that one group has */
+    unsigned long long
+        multipliers[MOST_DIVIDED_AXES]; /* for all axes but the first, as in axis_argument */
+    unsigned char shifts[MOST_DIVIDED_AXES];
+    int share; /* the lines that a thread takes in turn, or the threads in a row's team */
+    /* A first launch takes WHOLE_GROUPS, and finds the longest of the rest. The next reduces their
+     * runs, at level 0, and each further level joins RUN results of the last. */
     int level;
-    unsigned long long run_room;
-    unsigned long long *run_count;
+    unsigned long long *longest;
     struct run_record *runs;
-    void *partials; /* for each run and item */
+    void *partials; /* for each slot and pack */
 };
 
 #endif

@@ -9,20 +9,22 @@
 
 enum bad_operand { BAD_INDEX, BAD_OFFSETS, BAD_SOURCE };
 
-/* In a formula, a *site* stands in for the operand. It is a place in the text, and what is checked there.
- * Above the 38 bits of a position, it orders a call's reports. */
+/* In a formula, a *site* stands in for the operand. It is a place in the text, and what is checked
+ * there. Above the 38 bits of a position, it orders a call's reports. */
 enum site_kind { SITE_INDEX, SITE_U64_INDEX, SITE_OFFSETS, SITE_ROOM };
 enum { SITE_KINDS = 4, SITE_COLUMNS = 1 << 10, SITE_LINES = 1 << 13 };
 
 static inline int site_make(int line, int column, enum site_kind kind) {
     line = line < SITE_LINES ? line : SITE_LINES - 1;
-    return (line * SITE_COLUMNS + (column < SITE_COLUMNS ? column : SITE_COLUMNS - 1)) * SITE_KINDS + (int)kind;
+    return (line * SITE_COLUMNS + (column < SITE_COLUMNS ? column : SITE_COLUMNS - 1)) *
+               SITE_KINDS +
+           (int)kind;
 }
 
 struct bad_index {
     uint64_t call; /* the stream's count of calls, from 1 */
     strew_op op;   /* 0 when groups were being built */
-    int operand; /* an enum bad_operand, or a site */
+    int operand;   /* an enum bad_operand, or a site */
     int64_t position;
     int64_t value; /* as the index holds it; a u64 keeps its bits */
     bool is_unsigned;
@@ -32,5 +34,10 @@ struct bad_index {
 
 /* Sets the message and returns STREW_ERROR_INDEX. */
 strew_status bad_index_report(const struct bad_index *bad);
+
+/* The order of one call's reports. */
+static inline bool bad_index_precedes(const struct bad_index *a, const struct bad_index *b) {
+    return a->operand < b->operand || (a->operand == b->operand && a->position < b->position);
+}
 
 #endif

@@ -6,6 +6,7 @@ strew_folder(
         "//runtime/base",
         "//runtime/cpu/job",
         "//runtime/cpu/partition",
+        "//runtime/cpu/program",
         "//runtime/cpu/strategies",
         "//runtime/cpu/threads",
         "//runtime/problem",

@@ -70,6 +70,14 @@ static strew_status queue_report(struct queue *base) {
     return bad_index_report(&queue->bad_index);
 }
 
+void cpu_queue_note_bad(struct cpu_queue *queue, struct bad_index bad) {
+    bad.call = queue->base.call;
+    if (!queue->has_bad_index ||
+        (queue->bad_index.call == bad.call && bad_index_precedes(&bad, &queue->bad_index)))
+        queue->bad_index = bad;
+    queue->has_bad_index = true;
+}
+
 strew_status cpu_queue_scratch(struct queue *base, size_t bytes, void **scratch) {
     struct cpu_queue *queue = (struct cpu_queue *)base;
     if (bytes > queue->scratch_size) {
@@ -104,6 +112,10 @@ static const struct backend cpu_backend = {
     .step_destroy = cpu_step_destroy,
     .step_explain = cpu_step_explain,
     .step_run = cpu_step_run,
+    .program_create = cpu_program_create,
+    .program_destroy = cpu_program_destroy,
+    .program_explain = cpu_program_explain,
+    .program_run = cpu_program_run,
 };
 
 strew_status cpu_device_create(const struct settings *settings, struct counters *counters,

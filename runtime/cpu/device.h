@@ -27,7 +27,10 @@ int cpu_threads(const struct settings *settings);
 /* At least `bytes` of the queue's own memory, valid until the next call. */
 strew_status cpu_queue_scratch(struct queue *base, size_t bytes, void **scratch);
 
-/* The step functions of struct backend. */
+/* Keeps the first bad index of the earliest call that has one. */
+void cpu_queue_note_bad(struct cpu_queue *queue, struct bad_index bad);
+
+/* The step and program functions of struct backend. */
 strew_status cpu_step_create(struct device *device, const struct problem *problem,
                              struct terms terms, struct step **step);
 void cpu_step_destroy(struct step *step);
@@ -35,5 +38,12 @@ strew_status cpu_step_explain(const struct step *step, const struct settings *se
                               bool with_source, struct text *text);
 strew_status cpu_step_run(const struct step *step, struct queue *queue,
                           const struct problem *problem, const struct buffers *buffers);
+strew_status cpu_program_create(struct device *device, const struct program *program,
+                                struct terms terms, struct step **step);
+void cpu_program_destroy(struct step *step);
+strew_status cpu_program_explain(const struct step *step, const struct settings *settings,
+                                 bool with_source, struct text *text);
+strew_status cpu_program_run(const struct step *step, struct queue *queue, const int64_t *words,
+                             void *workspace);
 
 #endif

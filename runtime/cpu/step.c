@@ -82,12 +82,12 @@ static bool job_find_bad(const struct job *job, struct bad_index *bad) {
     return true;
 }
 
-/* Only the earliest bad call is reported. */
 static void queue_note_bad_index(struct cpu_queue *queue, const struct job *job) {
-    if (queue->has_bad_index)
+    struct bad_index bad;
+    if (!job_find_bad(job, &bad))
         return;
-    queue->has_bad_index = job_find_bad(job, &queue->bad_index);
-    queue->bad_index.call = queue->base.call;
+    bad.operand = job->problem->site ? job->problem->site : bad.operand;
+    cpu_queue_note_bad(queue, bad);
 }
 
 static strew_status run_recipe(const struct step *step, const struct recipe *recipe,

@@ -4,6 +4,7 @@ strew_folder(
     deps = [
         "//runtime/base",
         "//runtime/cuda/driver",
+        "//runtime/cuda/program",
         "//runtime/cuda/queue",
         "//runtime/cuda/strategies",
         "//runtime/cuda/tuning",

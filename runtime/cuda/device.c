@@ -7,6 +7,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/lock.h"
 #include "runtime/cuda/driver/kernels.h"
+#include "runtime/cuda/program/step.h"
 #include "runtime/cuda/queue/capture.h"
 #include "runtime/cuda/queue/pointers.h"
 #include "runtime/cuda/queue/queue.h"
@@ -92,6 +93,11 @@ static const struct backend cuda_backend = {
     .step_destroy = cuda_step_destroy,
     .step_explain = cuda_step_explain,
     .step_run = cuda_step_run,
+    .program_create = cuda_program_create,
+    .program_destroy = cuda_program_destroy,
+    .program_explain = cuda_program_explain,
+    .program_run = cuda_program_run,
+    .adds_atomically = true,
 };
 
 bool device_is_cuda(const struct device *device) {

@@ -1,12 +1,14 @@
-/* One fused pass of a formula, as a back end sees it: scalar terms, which are evaluated at every point
- * of a *domain*.
+/* One fused pass of a formula, as a back end sees it: scalar terms, which are evaluated at every
+ * point of a *domain*.
  *
- * The domain's last axis is its *row*, and a back end takes several *columns* of that at once. A pass
- * may reduce *groups* of entries. The first axis then numbers the groups, and each point evaluates the
- * load at all the entries of its group, in the tree of 64, ahead of the stores.
+ * The domain's last axis is its *row*, and a back end takes several *columns* of that at once. A
+ * pass may reduce *groups* of entries. The first axis then numbers the groups, and each point
+ * evaluates the load at all the entries of its group, in the tree of 64, ahead of the stores. Or a
+ * pass may reduce its rows. The load is then evaluated at every column, in any order, and the
+ * stores once for each row.
  *
- * Sizes, strides, addresses and bound numbers are *words*, which are given to each run. So the terms
- * depend on nothing but the text, the types and a few facts of the layout. */
+ * Sizes, strides, addresses and bound numbers are *words*, which are given to each run. So the
+ * terms depend on nothing but the text, the types and a few facts of the layout. */
 #ifndef STREW_RUNTIME_PROBLEM_PROGRAM_H
 #define STREW_RUNTIME_PROBLEM_PROGRAM_H
 
@@ -31,12 +33,13 @@ enum term_kind {
     TERM_CONVERT,    /* (value) to the term's type. To an i64 it saturates, at those of `dtype` */
     TERM_ROUND,      /* (value) to the float `dtype`, and back */
     TERM_PLACE,      /* (value, extent) under the index rules; `dtype` is the index's */
-    TERM_REPORT,     /* the word of a site (place, value, extent, position): gives the place, and reports it if bad */
+    TERM_REPORT,     /* the word of a site (place, value, extent, position): gives the place, and
+                        reports it if bad */
     TERM_LOAD,       /* the word of an address (offset, any truth): 0 unless that holds */
     TERM_STORE,      /* the same, and (a value) */
     TERM_ADD,        /* the same with an atomic, for a back end that `adds_atomically` */
     TERM_LOOP,       /* the depth (value, extent, step): `reduce` of the value, step by step */
-    TERM_TOTAL,      /* (value): `reduce` of it over the group */
+    TERM_TOTAL,      /* (value): `reduce` of it over the group, or the row */
 };
 
 /* What a term's value changes with. Loops take the bits from USES_LOOP on, by their depth. */
@@ -59,19 +62,26 @@ struct list {
     int word;
 };
 
+enum reduces {
+    REDUCES_NOTHING,
+    REDUCES_ROWS,
+    REDUCES_GROUPS,
+    REDUCES_ONE_GROUP /* for all points */
+};
+
 struct program {
-    int rank;                  /* the first words are the extents */
+    int rank; /* the first words are the extents */
     int64_t extent[MOST_AXES + 1];
-    struct list length;        /* one value, which cuts the first axis short */
-    int lanes;                 /* the columns that every access along the row can take as a vector */
-    int64_t bytes;             /* that a run must move, for `explain` */
+    struct list length; /* one value, which cuts the first axis short */
+    int lanes;          /* the columns that every access along the row can take as a vector */
+    int64_t bytes;      /* that a run must move, for `explain` */
     struct rules_argument rules;
 
-    int64_t entries;           /* of all groups, at the most. It is the word after the extents */
-    bool has_groups;
-    bool shares_group;         /* there is one, which all points reduce */
-    struct list offsets;       /* group g has the positions from offsets[g] to offsets[g + 1]; without, all */
-    struct list order;         /* the entry at each position; without, the position itself */
+    enum reduces reduces;
+    int64_t entries; /* of all groups, at the most. It is the word after the extents */
+    struct list
+        offsets; /* group g has the positions from offsets[g] to offsets[g + 1]; without, all */
+    struct list order; /* the entry at each position; without, the position itself */
 
     int word_count;
     int term_count;
@@ -84,6 +94,10 @@ struct program {
 
 static inline bool term_varies(const struct term *term) {
     return term->uses & USES_COLUMN;
+}
+
+static inline bool program_has_groups(const struct program *program) {
+    return program->reduces >= REDUCES_GROUPS;
 }
 
 static inline int64_t program_points(const struct program *program) {

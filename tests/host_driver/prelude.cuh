@@ -8,6 +8,7 @@ extern "C" struct host_kernel host_kernel;
 
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __forceinline__ inline
 
 // Blocks run one at a time. These are a module's only zeroed variables, so they make up its .bss.
@@ -30,6 +31,11 @@ extern "C" struct host_kernel host_kernel;
 using size_t = decltype(sizeof 0);
 
 extern "C" double exp(double), log(double);
+
+extern "C" double fabs(double), floor(double), rint(double), sqrt(double), fmod(double, double),
+    copysign(double, double), fma(double, double, double);
+extern "C" float fabsf(float), floorf(float), rintf(float), sqrtf(float), fmodf(float, float),
+    copysignf(float, float);
 
 inline float exp(float value) {
     return __builtin_expf(value);

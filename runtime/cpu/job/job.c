@@ -42,7 +42,7 @@ static void share_work(void *context, size_t worker) {
     float_mode_leave(mode);
 }
 
-static void lots_run(const struct job *job, int workers, int max_lots, item_fn *item, void *context,
+static void lots_run(struct team team, int workers, int max_lots, item_fn *item, void *context,
                      int64_t count) {
     int64_t busy = least(workers, count);
     if (busy <= 1) {
@@ -58,16 +58,16 @@ static void lots_run(const struct job *job, int workers, int max_lots, item_fn *
         atomic_init(&lots[i].begin, items.begin);
         atomic_init(&lots[i].end, items.end);
     }
-    job->team.parallel_for(job->team.user, share_work, &share, (size_t)busy);
+    team.parallel_for(team.user, share_work, &share, (size_t)busy);
 }
 
-void job_share(const struct job *job, int workers, item_fn *item, void *context, int64_t count) {
-    lots_run(job, workers, workers, item, context, count);
+void team_share(struct team team, int workers, item_fn *item, void *context, int64_t count) {
+    lots_run(team, workers, workers, item, context, count);
 }
 
 void job_share_in_turn(const struct job *job, int workers, item_fn *item, void *context,
                        int64_t count) {
-    lots_run(job, workers, 1, item, context, count);
+    lots_run(job->team, workers, 1, item, context, count);
 }
 
 struct start_pass {

@@ -33,7 +33,12 @@ typedef void item_fn(void *context, int64_t item, int worker);
 
 /* Runs items 0 to count - 1. Each worker starts on a stretch of its own, so that what it fetches
  * ahead and the pages that it maps are its own too. Then it helps the others. */
-void job_share(const struct job *job, int workers, item_fn *item, void *context, int64_t count);
+void team_share(struct team team, int workers, item_fn *item, void *context, int64_t count);
+
+static inline void job_share(const struct job *job, int workers, item_fn *item, void *context,
+                             int64_t count) {
+    team_share(job->team, workers, item, context, count);
+}
 
 /* The same for items that get smaller: each goes to whichever worker is free next. */
 void job_share_in_turn(const struct job *job, int workers, item_fn *item, void *context,

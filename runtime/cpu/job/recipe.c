@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 enum {
-    WORKER_BYTES = 256 << 10,   /* about as long to move as a sleeping thread takes to wake */
     ENTRY_BYTES = 16,           /* resolving an index value costs about as much as moving these */
     MIN_SWEEP = 8,              /* fewer lanes do not pay for starting a loop */
     SHORT_LINE = 48,            /* nor, if there is a choice, do fewer entries */

@@ -10,6 +10,8 @@
 #include "runtime/cpu/job/range.h"
 #include "runtime/problem/problem.h"
 
+enum { WORKER_BYTES = 256 << 10 }; /* about as long to move as a sleeping thread takes to wake */
+
 /* What one core can expect to keep in its own cache, and all cores in the one they share. */
 enum { CORE_CACHE_BYTES = 512 << 10, SHARED_CACHE_BYTES = 16 << 20 };
 

@@ -65,8 +65,16 @@ SMALL_FLOATS(X)
 #define SMALL_CONVERTER_ENTRY(dtype, type)                                                         \
     [STREW_##dtype] = {{type##_widen, type##_narrow}, {type##_widen_f64, type##_narrow_f64}},
 
+#define INTEGER_CONVERTER_ENTRIES(bits)                                                            \
+    [STREW_I##bits] = {{i##bits##_widen, i##bits##_narrow}},                                       \
+    [STREW_U##bits] = {{u##bits##_widen, u##bits##_narrow}},
+
 #define CONVERTER_ENTRIES                                                                          \
-    [STREW_F32] = {{move_4, move_4}, {f32_widen, f32_narrow}},                                     \
+    INTEGER_CONVERTER_ENTRIES(8)                                                                   \
+    INTEGER_CONVERTER_ENTRIES(16)                                                                  \
+    INTEGER_CONVERTER_ENTRIES(32)                                                                  \
+    [STREW_BOOL] = {{u8_widen, u8_narrow}}, [STREW_I64] = {{move_8, move_8}},                      \
+    [STREW_U64] = {{move_8, move_8}}, [STREW_F32] = {{move_4, move_4}, {f32_widen, f32_narrow}},   \
     [STREW_F64] = {{NULL, NULL}, {move_8, move_8}}, SMALL_FLOATS(SMALL_CONVERTER_ENTRY)
 
 /* Weighted sums in f32. */

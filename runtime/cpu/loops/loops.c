@@ -23,6 +23,7 @@ static void supported_find(void) {
     static struct loops loops_avx512;
     loops_avx512 = loops_avx2;
     loops_avx512.name = "AVX-512";
+    loops_avx512.set = SET_AVX512;
     loops_avx512.runners = runners_avx512;
     supported[supported_count++] = &loops_avx512;
 #endif

@@ -113,7 +113,8 @@ struct mover {
                    int64_t count);
 };
 
-/* Between a float type and f32 or f64. Narrowing rounds once, to nearest even; fp8 saturates. */
+/* Between a float type and f32 or f64. Narrowing rounds once, to nearest even; fp8 saturates. Or
+ * between an integer type and 64 bits, where it wraps. */
 struct converter {
     rows_fn *widen;
     rows_fn *narrow;
@@ -174,13 +175,16 @@ struct runners {
     runs_fn *weighted; /* sums */
 };
 
+enum instruction_set { SET_PORTABLE, SET_AVX2, SET_AVX512 };
+
 struct loops {
     const char *name;
+    enum instruction_set set;
     pair_fn *pair_i32;
     pair_fn *pair_i64;
     struct mover movers[5]; /* by the logarithm of the size */
     const struct reducer *reducers[LOOPS_DTYPES][LOOPS_REDUCTIONS];
-    struct converter converters[LOOPS_DTYPES][2]; /* with f32, and with f64 */
+    struct converter converters[LOOPS_DTYPES][2]; /* with f32 or i64, and with f64 */
     weigh_fn *weighers[LOOPS_DTYPES];
     /* For a packed sweep of f32 rows with flags for tallies. `next` is their packed f32 weights. */
     sweep_fn *weigh_sweep;

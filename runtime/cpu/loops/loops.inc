@@ -128,6 +128,7 @@ const struct loops LOOPS = {
     .weigh_sweep = weigh_sweep,
     .weighers = {WEIGHERS(WEIGHER_ENTRY)},
 #ifdef LOOPS_AVX2
+    .set = SET_AVX2,
     .runners = RUNNERS,
 #endif
     .contests = {CONTESTS(CONTEST_ENTRY)},

@@ -62,7 +62,7 @@ static void sink(struct walk *walk, int last, enum operand column, int64_t strid
 
 /* n / extent == (high half of n * multiplier, plus n) >> shift, if n's top bit is clear
  * (Granlund and Montgomery). */
-static void prepare_division(struct axis_argument *axis, bool is_wide) {
+void prepare_division(struct axis_argument *axis, bool is_wide) {
     uint64_t divisor = axis->extent;
     if (divisor <= 1)
         return;

@@ -49,4 +49,7 @@ uint64_t keys_per_place(const struct problem *problem);
 void walk_slots(struct walk *walk, const struct problem *problem, struct units units,
                 uint64_t slots, int64_t stride);
 
+/* Sets the multiplier and the shift that divide by the extent. */
+void prepare_division(struct axis_argument *axis, bool is_wide);
+
 #endif

@@ -5,6 +5,7 @@ strew_folder(
         "//include:headers",
         "//runtime/base",
         "//runtime/cuda/driver",
+        "//runtime/cuda/program",
         "//runtime/cuda/queue",
         "//runtime/cuda/schedule",
         "//runtime/cuda/strategies",

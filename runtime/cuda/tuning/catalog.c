@@ -4,6 +4,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/cuda/driver/kernels.h"
+#include "runtime/cuda/program/generate.h"
 #include "runtime/cuda/tuning/tuning.h"
 
 enum { GROWTH = 256 };
@@ -64,6 +65,16 @@ strew_status catalog_add_serving(struct catalog *catalog, const struct problem *
     return STREW_OK;
 }
 
+strew_status catalog_add_program(struct catalog *catalog, const struct program *program) {
+    struct kernel_spec spec;
+    size_t known = catalog->count;
+    TRY(program_spec(program, &spec));
+    strew_status status = add_spec(catalog, &spec);
+    if (catalog->count == known)
+        free((char *)spec.formula);
+    return status;
+}
+
 strew_status catalog_count_missing(const struct catalog *catalog, size_t *missing) {
     struct cuda_device *device = cuda_device_of(catalog->device);
     *missing = 0;
@@ -96,6 +107,8 @@ strew_status catalog_compile(const struct catalog *catalog, strew_progress_fn *p
 }
 
 void catalog_release(struct catalog *catalog) {
+    for (size_t i = 0; i < catalog->count; i++)
+        free((char *)catalog->specs[i].formula);
     free(catalog->specs);
     free(catalog->hashes);
 }

@@ -154,6 +154,8 @@ strew_status source_gather(const struct kernel_spec *spec, const char *folder,
     TRY(main_generate(spec, &source->main));
     if (spec->reducer)
         template_add(source, REDUCER_FILE, spec->reducer, NULL);
+    if (spec->formula)
+        template_add(source, "formula.cuh", spec->formula, NULL);
     int first = source->count;
     TRY(includes_load(source, folder, source->main));
     if (source->count == first)

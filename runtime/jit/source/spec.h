@@ -16,6 +16,7 @@ struct kernel_spec {
     char defines[512];        /* "ELEMENT=f32 REDUCE=sum RANK=2"; no value holds a space */
     const char *reducer;      /* the source of a custom reduction */
     const char *reducer_type; /* its T, as C++ spells it */
+    const char *formula;      /* generated code, which the template includes as "formula.cuh" */
     const char *problem;      /* for a failure to name */
 };
 

@@ -1,0 +1,26 @@
+/* A checked formula, with a step for each of its passes. */
+#ifndef STREW_API_FORMULA_PLAN_H
+#define STREW_API_FORMULA_PLAN_H
+
+#include "api/formula/call.h"
+#include "api/runtime/runtime.h"
+#include "runtime/formula/plan/passes.h"
+
+struct strew_formula_plan {
+    strew_runtime *runtime;
+    struct checked_formula *call; /* its formula and its other names may be gone */
+    struct formula_passes passes;
+    size_t workspace_size; /* the passes' arrays, and then what their steps share */
+    size_t alignment;
+    bool finds_addresses;
+};
+
+/* The passes for a device under those settings. Release them even after a failure. */
+strew_status formula_passes_make(struct checked_formula *call, const struct device *device,
+                                 const struct settings *settings, struct formula_passes *passes);
+
+/* Under the runtime's settings, and for any manifest. `room` is as for plan_create_within. */
+strew_status formula_plan_create(strew_runtime *runtime, const strew_formula_call *call,
+                                 size_t room, strew_formula_plan **plan);
+
+#endif

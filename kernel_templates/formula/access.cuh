@@ -1,0 +1,202 @@
+// How generated code reaches its arguments and memory, and checks an index.
+#pragma once
+
+#include "access/report.cuh"
+#include "formula/values.cuh"
+
+namespace formula {
+
+// Sizes, strides, addresses and bound numbers.
+struct Words {
+    i64 all[WORDS];
+
+    Integer operator[](int number) const { return {all[number]}; }
+    Lanes<f64, 1> real(int number) const { return {bit_cast<f64>(all[number])}; }
+
+    template <class Step> auto among(int first, const Step &step) const {
+        return each_lane([&](i64 i) { return all[first + i]; }, step);
+    }
+};
+
+template <class T>
+constexpr bool is_small_float =
+    is_same<T, f16> || is_same<T, bf16> || is_same<T, f8e4m3> || is_same<T, f8e5m2>;
+template <class T>
+constexpr bool is_float = is_small_float<T> || is_same<T, f32> || is_same<T, f64>;
+
+template <class T> auto widened(T element) {
+    if constexpr (is_float<T>)
+        return exact(element);
+    else
+        return i64(element);
+}
+
+template <class T, class Number> T narrowed(Number number) {
+    if constexpr (is_float<T>)
+        return rounded<T>(number);
+    else
+        return T(number);
+}
+
+// Where a truth is given, only the elements for which it holds are touched. The others read as 0.
+template <class T> struct Array {
+    // A pack's elements move in as few of these as they fit in.
+    static constexpr int BYTES = sizeof(T) * LANES;
+    using Word =
+        Select<(BYTES >= 16), u128,
+               Select<BYTES == 8, u64, Select<BYTES == 4, u32, Select<BYTES == 2, u16, T>>>>;
+    struct Packed {
+        Word words[BYTES / sizeof(Word)];
+    };
+
+    T *elements;
+
+    Array(Integer address) : elements((T *)address.lanes[0]) {}
+
+    template <class Offset, class Truth = i64>
+    auto read(const Offset &offset, const Truth &truth = 1) const {
+        return each_lane([&](i64 at, i64 holds) { return widened(holds ? elements[at] : T()); },
+                         offset, truth);
+    }
+
+    template <class Offset, class Truth = i64>
+    auto read_row(const Offset &offset, i64 column, const Truth &truth = 1) const {
+        Packed packed = {};
+        if (lane(truth, 0))
+            packed = *(const Packed *)(elements + lane(offset, 0) + column);
+        return each_lane([](T element) { return widened(element); }, bit_cast<Pack<T>>(packed));
+    }
+
+    template <class Offset, class Value, class Truth = i64>
+    void write(const Offset &offset, const Value &value, const Truth &truth = 1) const {
+#pragma unroll
+        for (int i = 0; i < lanes_among<Offset, Value, Truth>; i++)
+            if (lane(truth, i))
+                elements[lane(offset, i)] = narrowed<T>(lane(value, i));
+    }
+
+    template <class Offset, class Value, class Truth = i64>
+    void write_row(const Offset &offset, i64 column, const Value &value,
+                   const Truth &truth = 1) const {
+        Pack<T> pack =
+            each_lane([](auto number, T) { return narrowed<T>(number); }, value, Pack<T>());
+        if (lane(truth, 0))
+            *(Packed *)(elements + lane(offset, 0) + column) = bit_cast<Packed>(pack);
+    }
+};
+
+// Adds atomically. Under a sorted index a thread meets the same cell again, so it keeps a running
+// sum.
+template <class T> struct Adder {
+    T *cells[LANES] = {};
+    T sums[LANES];
+
+    void flush(int i) {
+        if (cells[i])
+            global_add(cells[i], {sums[i]});
+    }
+
+    template <class Offset, class Value, class Truth = i64>
+    void add(Array<T> array, const Offset &offset, const Value &value, const Truth &truth = 1) {
+#pragma unroll
+        for (int i = 0; i < LANES; i++) {
+            T *cell = lane(truth, i) ? array.elements + lane(offset, i) : nullptr;
+            if (cell != cells[i])
+                flush(i);
+            sums[i] = cell && cell == cells[i] ? sums[i] + T(lane(value, i)) : T(lane(value, i));
+            cells[i] = cell;
+        }
+    }
+
+    ~Adder() {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            flush(i);
+    }
+};
+
+// A bad index waits here until its thread ends. A branch to report it would keep later loads from
+// starting.
+struct Indices {
+    const program_argument &call;
+    i64 rank = ~0ULL >> 1;
+    i64 value = 0, extent = 0;
+
+    template <class T, class Value, class Extent>
+    auto place(const Value &values, const Extent &extents) const {
+        rules_argument rules = call.rules;
+        rules.outside = OUTSIDE;
+        if (PLAIN_RULES)
+            rules.base = rules.pads_u64 = rules.pads_others = 0;
+        return each_lane(
+            [&](i64 given, i64 size) { return place_of(rules, given, size, is_same<T, u64>); },
+            values, extents);
+    }
+
+    // Takes places, and then their values, extents and positions. Returns the places.
+    template <class... Values> auto check(Integer site, const Values &...values) {
+        return each_lane(
+            [&](i64 place, i64 given, i64 size, i64 position) {
+                i64 own = (site.lanes[0] << POSITION_BITS) + position;
+                bool is_first = (place == BAD_PLACE) & (own < rank);
+                rank = is_first ? own : rank;
+                value = is_first ? given : value;
+                extent = is_first ? size : extent;
+                return place;
+            },
+            values...);
+    }
+
+    ~Indices() {
+        if (rank == i64(~0ULL >> 1))
+            return;
+        index_argument index = {};
+        index.operand = int(rank >> POSITION_BITS);
+        index.call = call.call;
+        index.claim = call.claim;
+        index.report = call.report;
+        report_bad_value(index, rank & ((1LL << POSITION_BITS) - 1), value, extent, 0);
+    }
+};
+
+// A list of a program, whose address is that word.
+template <class T, int Word> struct List {
+    static constexpr bool exists = !is_same<T, void>;
+
+    static i64 get(const Words &words, i64 i, i64 otherwise) {
+        if constexpr (exists)
+            return load_constant((const T *)words.all[Word] + i);
+        else
+            return otherwise;
+    }
+};
+
+// A pack's coordinates in the domain. The last is that of its first column.
+struct Point {
+    i64 at[RANK];
+
+    // Packs are numbered in row-major order. A row that a team reduces counts as one.
+    Point(const program_argument &call, const Words &words, u64 number, bool has_packs = true) {
+#pragma unroll
+        for (int axis = RANK - 1; axis > 0; axis--) {
+            u64 extent = axis < RANK - 1 ? words.all[axis]
+                         : has_packs     ? u64(words.all[axis]) / LANES
+                                         : 1;
+            u64 outer = (multiply_high(number, call.multipliers[axis - 1]) + number) >>
+                        call.shifts[axis - 1];
+            at[axis] = number - outer * extent;
+            number = outer;
+        }
+        at[0] = number;
+        at[RANK - 1] *= LANES;
+    }
+
+    Integer operator[](int axis) const { return {at[axis]}; }
+    i64 column() const { return at[RANK - 1]; }
+};
+
+inline Pack<i64> columns_from(i64 first) {
+    return each_lane([&](i64) { return first++; }, Pack<i64>());
+}
+
+} // namespace formula

@@ -1,0 +1,284 @@
+#include "runtime/cpu/program/code.h"
+
+#include <stdlib.h>
+
+#include "runtime/base/error.h"
+
+/* A term has a value at its own level, and may have one at each higher level too. Until memory is
+ * handed out, instructions name values by their numbers here. */
+struct value {
+    enum level level;
+    int made, last_used; /* by which instructions */
+    int64_t at;          /* 0 until it has memory */
+    bool is_fixed;       /* its memory never serves another */
+};
+
+struct term_state {
+    enum level level;
+    bool is_read; /* it depends on memory */
+    bool is_needed;
+    int values[LEVELS];
+    int opener;
+};
+
+struct compiler {
+    struct code *code;
+    struct routine *routine;
+    struct term_state *terms;
+    struct value *values;
+    int value_count;
+};
+
+static bool is_constant(const struct term *term) {
+    return term->kind == TERM_CONSTANT || (term->kind == TERM_WORD && !term->args[0]);
+}
+
+static bool is_access(const struct term *term) {
+    return term->kind == TERM_LOAD || term->kind == TERM_STORE || term->kind == TERM_ADD;
+}
+
+static void choose_chunk(struct code *code) {
+    enum { CHUNK = 4096 };
+    const struct program *program = code->program;
+    int64_t middles = 1;
+    code->first_middle_axis = program->rank > 1 && program->reduces != REDUCES_ONE_GROUP;
+    for (int axis = code->first_middle_axis; axis < program->rank - 1; axis++)
+        middles *= program->extent[axis];
+    code->columns = least(program->extent[program->rank - 1], CHUNK);
+    code->middles = least(middles, CHUNK / code->columns);
+    int64_t lines = most(code->first_middle_axis ? program->extent[0] : 1, program->entries);
+    code->lines = least(least(lines, MOST_LINES), CHUNK / code->columns / code->middles);
+    code->first_run_slot = code->lines;
+    code->first_tree_slot = code->lines + divide_up(code->lines, RUN);
+    code->slots = code->first_tree_slot + TREE_DEPTH;
+}
+
+static void find_levels(struct compiler *compiler) {
+    const struct program *program = compiler->code->program;
+    for (int number = 1; number < program->term_count; number++) {
+        const struct term *term = &program->terms[number];
+        struct term_state *own = &compiler->terms[number];
+        own->level =
+            term->kind == TERM_COORDINATE && term->detail >= compiler->code->first_middle_axis
+                ? PER_MIDDLE
+                : PER_LINE;
+        own->is_read =
+            term->kind == TERM_LOAD || (term->kind == TERM_ENTRY && program->order.dtype);
+        for (int i = 0; i < TERM_ARGS; i++) {
+            own->level = (enum level)most(own->level, compiler->terms[term->args[i]].level);
+            own->is_read |= compiler->terms[term->args[i]].is_read;
+        }
+        if (term->kind == TERM_TOTAL && program->reduces == REDUCES_ROWS)
+            own->level = PER_MIDDLE;
+        if (term_varies(term))
+            own->level = PER_COLUMN;
+    }
+}
+
+static int64_t take_memory(struct code *code, enum level level) {
+    /* One more cache line, or neighbours would be a multiple of 4 KB apart and evict each other. */
+    return workspace_add(&code->worker_bytes,
+                         code_capacity(code, level) + CACHE_LINE / sizeof(int64_t),
+                         sizeof(int64_t));
+}
+
+static int new_value(struct compiler *compiler, enum level level) {
+    compiler->values[compiler->value_count] =
+        (struct value){level, compiler->routine->count, compiler->routine->count, 0, false};
+    return compiler->value_count++;
+}
+
+static void emit(struct compiler *compiler, struct instruction instruction) {
+    for (int i = 0; i < TERM_ARGS; i++)
+        compiler->values[instruction.args[i]].last_used = compiler->routine->count;
+    compiler->routine->list[compiler->routine->count++] = instruction;
+}
+
+/* The value of a term that has been evaluated. Constants are laid out once, and then stay. */
+static int value_at(struct compiler *compiler, int number, enum level level) {
+    struct code *code = compiler->code;
+    const struct term *term = &code->program->terms[number];
+    struct term_state *state = &compiler->terms[number];
+    if (number == 0 || state->values[level])
+        return state->values[level];
+    int value = state->values[level] = new_value(compiler, level);
+    if (is_constant(term)) {
+        compiler->values[value] =
+            (struct value){level, .at = take_memory(code, level), .is_fixed = true};
+        code->constants.list[code->constants.count++] =
+            (struct instruction){DO_TERM, term, level, .to = compiler->values[value].at};
+    } else {
+        emit(compiler, (struct instruction){DO_REPEAT, term, level, state->level, .to = value,
+                                            .args = {state->values[state->level]}});
+    }
+    return value;
+}
+
+static void set_value(struct compiler *compiler, int number, int value) {
+    struct term_state *state = &compiler->terms[number];
+    for (int level = 0; level < LEVELS; level++)
+        state->values[level] = level == (int)state->level ? value : 0;
+}
+
+static void open_loop(struct compiler *compiler, int number) {
+    const struct term *term = &compiler->code->program->terms[number];
+    struct term_state *state = &compiler->terms[number];
+    set_value(compiler, term->args[2], new_value(compiler, PER_LINE));
+    set_value(compiler, number, new_value(compiler, state->level));
+    state->opener = compiler->routine->count;
+    emit(compiler,
+         (struct instruction){DO_OPEN_LOOP, term, state->level, .to = state->values[state->level],
+                              .args[2] = value_at(compiler, term->args[2], PER_LINE)});
+}
+
+/* What a loop takes from ahead of it is needed until its end. */
+static void close_loop(struct compiler *compiler, int number) {
+    const struct term *term = &compiler->code->program->terms[number];
+    const struct term_state *state = &compiler->terms[number];
+    struct instruction end = {DO_TERM, term, state->level, .to = state->values[state->level]};
+    for (int i = 0; i < 3; i++)
+        end.args[i] = value_at(compiler, term->args[i], i == 0 ? state->level : PER_LINE);
+    end.opener = compiler->routine->count - state->opener;
+    for (struct value *value = compiler->values; value < compiler->values + compiler->value_count;
+         value++)
+        if (value->made <= state->opener && value->last_used >= state->opener)
+            value->last_used = compiler->routine->count;
+    emit(compiler, end);
+}
+
+static void evaluate(struct compiler *compiler, int number) {
+    const struct term *term = &compiler->code->program->terms[number];
+    enum level level = compiler->terms[number].level;
+    struct instruction instruction = {DO_TERM, term, level, term->is_along_row ? PER_MIDDLE : level,
+                                      .is_at_random = compiler->terms[term->args[0]].is_read};
+    for (int i = 0; i < TERM_ARGS; i++)
+        instruction.args[i] =
+            value_at(compiler, term->args[i], is_access(term) && i < 2 ? instruction.from : level);
+    instruction.to = new_value(compiler, level);
+    set_value(compiler, number, (int)instruction.to);
+    emit(compiler, instruction);
+}
+
+/* The load leaves a value for each total, and the stores find the total in the bank. */
+static void add_total(struct compiler *compiler, int number) {
+    struct code *code = compiler->code;
+    const struct term *term = &code->program->terms[number];
+    enum level level = compiler->terms[number].level;
+    int value = value_at(compiler, term->args[0],
+                         code->program->reduces == REDUCES_ROWS ? PER_COLUMN : level);
+    code->totals[code->total_count++] =
+        (struct total){&code->vectors->of[value_type_of(term->type)].folders[term->reduce],
+                       (int64_t)strew_dtype_size(term->type), level, code->slot_bytes, value};
+    set_value(compiler, number, new_value(compiler, level));
+    compiler->values[compiler->value_count - 1] =
+        (struct value){level, .at = code->bank + code->slots * code->slot_bytes, .is_fixed = true};
+    code->slot_bytes += code_capacity(code, level) / code->lines * (int64_t)sizeof(int64_t);
+}
+
+/* Gives a value the memory of one that is of no more use, if there is one. */
+static int64_t locate(struct compiler *compiler, int64_t number, int first_value) {
+    struct value *value = &compiler->values[number];
+    for (struct value *other = compiler->values + first_value; other < value && !value->at;
+         other++) {
+        if (other->at && !other->is_fixed && other->level == value->level &&
+            other->last_used < value->made) {
+            value->at = other->at;
+            other->is_fixed = true; /* it has handed on its memory */
+        }
+    }
+    if (number && !value->at)
+        value->at = take_memory(compiler->code, value->level);
+    return value->at;
+}
+
+static void hand_out_memory(struct compiler *compiler, int first_value) {
+    const struct routine *routine = compiler->routine;
+    for (struct instruction *instruction = routine->list;
+         instruction < routine->list + routine->count; instruction++) {
+        for (int i = 0; i < TERM_ARGS; i++)
+            instruction->args[i] = locate(compiler, instruction->args[i], first_value);
+        instruction->to = locate(compiler, instruction->to, first_value);
+    }
+}
+
+/* Of the steps from `begin` to `end`, and what those need of the steps that serve both load and
+ * stores. */
+static void compile_routine(struct compiler *compiler, int begin, int end,
+                            struct routine *routine) {
+    struct code *code = compiler->code;
+    const struct program *program = code->program;
+    int first_value = compiler->value_count;
+    compiler->routine = routine;
+    for (int number = 0; number < program->term_count; number++)
+        compiler->terms[number].is_needed = false;
+    for (int step = begin; step < end; step++)
+        compiler->terms[abs(program->steps[step])].is_needed = true;
+    for (int number = program->term_count - 1; number > 0; number--) {
+        bool is_ready = routine == &code->store && program->terms[number].kind == TERM_TOTAL;
+        for (int i = 0; i < TERM_ARGS && compiler->terms[number].is_needed && !is_ready; i++)
+            compiler->terms[program->terms[number].args[i]].is_needed = true;
+    }
+    for (int step = 0; step < end; step++) {
+        int number = abs(program->steps[step]);
+        const struct term *term = &program->terms[number];
+        if (!compiler->terms[number].is_needed || is_constant(term) ||
+            (step >= program->load_begin && step < begin))
+            continue;
+        if (program->steps[step] < 0)
+            open_loop(compiler, number);
+        else
+            (term->kind == TERM_LOOP    ? close_loop
+             : term->kind == TERM_TOTAL ? add_total
+                                        : evaluate)(compiler, number);
+    }
+    for (int i = 0; i < code->total_count && routine == &code->load; i++)
+        compiler->values[code->totals[i].value].last_used = routine->count;
+    hand_out_memory(compiler, first_value);
+}
+
+static void compile(struct compiler *compiler) {
+    struct code *code = compiler->code;
+    const struct program *program = code->program;
+    int64_t slot_elements = 0;
+    choose_chunk(code);
+    find_levels(compiler);
+    for (int number = 1; number < program->term_count; number++)
+        if (program->terms[number].kind == TERM_TOTAL)
+            slot_elements += code_capacity(code, compiler->terms[number].level) / code->lines;
+    code->bank = workspace_add(&code->worker_bytes, code->slots * slot_elements, sizeof(int64_t));
+    code->lists =
+        workspace_add(&code->worker_bytes, 2 * code_capacity(code, PER_COLUMN), sizeof(int64_t));
+    compile_routine(compiler, program->load_begin, program->store_begin, &code->load);
+    for (int i = 0; i < code->total_count; i++)
+        code->totals[i].value = compiler->values[code->totals[i].value].at;
+    compile_routine(compiler, program->store_begin, program->step_count, &code->store);
+}
+
+strew_status code_compile(const struct program *program, const struct loops *loops,
+                          int64_t reserved, struct code *code) {
+    size_t terms = (size_t)program->term_count,
+           most_instructions = (size_t)program->step_count * (1 + TERM_ARGS) + 1;
+    *code = (struct code){program, loops, vectors_for(loops),
+                          .totals = malloc(terms * sizeof *code->totals)};
+    workspace_add(&code->worker_bytes, reserved, 1);
+    code->constants.list = malloc(terms * LEVELS * sizeof *code->constants.list);
+    code->load.list = malloc(most_instructions * sizeof *code->load.list);
+    code->store.list = malloc(most_instructions * sizeof *code->store.list);
+    struct compiler compiler = {code, .terms = calloc(terms, sizeof *compiler.terms),
+                                .values = calloc(2 * most_instructions, sizeof *compiler.values),
+                                .value_count = 1};
+    bool has_memory = code->totals && code->constants.list && code->load.list && code->store.list &&
+                      compiler.terms && compiler.values;
+    if (has_memory)
+        compile(&compiler);
+    free(compiler.terms);
+    free(compiler.values);
+    return has_memory ? STREW_OK : FAIL_NO_MEMORY();
+}
+
+void code_release(struct code *code) {
+    free(code->totals);
+    free(code->constants.list);
+    free(code->load.list);
+    free(code->store.list);
+}

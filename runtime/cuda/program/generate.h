@@ -1,0 +1,16 @@
+/* A program as CUDA, for the templates of kernel_templates/formula. */
+#ifndef STREW_RUNTIME_CUDA_PROGRAM_GENERATE_H
+#define STREW_RUNTIME_CUDA_PROGRAM_GENERATE_H
+
+#include "runtime/jit/source/spec.h"
+#include "runtime/problem/program.h"
+
+/* Release the spec's `formula` with free(). */
+strew_status program_spec(const struct program *program, struct kernel_spec *spec);
+
+/* At least the size of its struct Totals. */
+size_t program_totals_bytes(const struct program *program);
+
+bool program_adds(const struct program *program);
+
+#endif

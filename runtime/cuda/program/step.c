@@ -1,0 +1,144 @@
+#include "runtime/cuda/program/step.h"
+
+#include <stdlib.h>
+
+#include "runtime/base/error.h"
+#include "runtime/cuda/driver/kernels.h"
+#include "runtime/cuda/program/generate.h"
+#include "runtime/cuda/queue/queue.h"
+#include "runtime/cuda/schedule/launch.h"
+
+_Static_assert(sizeof(struct program_argument) + MOST_WORDS * sizeof(int64_t) <= 4096,
+               "a kernel's parameters have 4 KB");
+
+struct cuda_program {
+    struct step base;
+    const struct program *program;
+    struct kernel_spec spec;
+    CUfunction function;
+    struct program_argument argument; /* of the first launch, but for addresses */
+    size_t totals_bytes;
+    uint64_t slots; /* for runs; 0 if no group can need them */
+};
+
+static void divide_domain(const struct program *program, struct program_argument *argument) {
+    enum { PACKS_FOR_EACH = 4, ADDED_IN_TURN = 8, MANY_ITEMS = 1 << 21 };
+    uint64_t packs = (uint64_t)(program->extent[program->rank - 1] / program->lanes),
+             line_items = 1;
+    for (int axis = 1; axis < program->rank; axis++) {
+        struct axis_argument divisor = {.extent = axis < program->rank - 1
+                                                      ? (uint64_t)program->extent[axis]
+                                                  : program->reduces == REDUCES_ROWS ? 1
+                                                                                     : packs};
+        prepare_division(&divisor, true);
+        argument->multipliers[axis - 1] = divisor.multiplier;
+        argument->shifts[axis - 1] = (unsigned char)divisor.shift;
+        line_items *= divisor.extent;
+    }
+    uint64_t lines = program->rank > 1 ? (uint64_t)program->extent[0] : packs;
+    argument->items = lines * line_items;
+    argument->slot_items = program->reduces == REDUCES_GROUPS ? line_items : argument->items;
+    argument->share = 1;
+    if (program->reduces == REDUCES_ROWS) {
+        argument->share =
+            (int)least(UINT64_C(1) << bits_for(divide_up(packs, PACKS_FOR_EACH)), WARP);
+    } else if (!program->reduces && program->rank > 1 && program_adds(program) &&
+               argument->items >= MANY_ITEMS) {
+        argument->share = ADDED_IN_TURN;
+        argument->items = divide_up(lines, ADDED_IN_TURN) * line_items;
+    }
+}
+
+static size_t carve_runs(const struct cuda_program *step, void *workspace,
+                         struct program_argument *argument) {
+    struct carver carver = {workspace, 0};
+    argument->longest = carve(&carver, step->slots > 0, sizeof *argument->longest);
+    argument->runs = carve(&carver, step->slots, sizeof *argument->runs);
+    argument->partials = carve(&carver, step->slots * argument->slot_items, step->totals_bytes);
+    return carver.size;
+}
+
+strew_status cuda_program_create(struct device *device, const struct program *program,
+                                 struct terms terms, struct step **step) {
+    struct cuda_program *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    made->program = program;
+    made->argument = (struct program_argument){.rules = program->rules, .level = WHOLE_GROUPS};
+    made->totals_bytes = program_totals_bytes(program);
+    made->slots = program->entries > RUN ? 2 * divide_up((uint64_t)program->entries, RUN) : 0;
+    divide_domain(program, &made->argument);
+    made->base = (struct step){device, "fused", carve_runs(made, NULL, &made->argument),
+                               program->lanes > 1 ? WIDEST_PACK : 1};
+    strew_status status = program_spec(program, &made->spec);
+    if (status == STREW_OK)
+        status =
+            kernels_get(cuda_device_of(device), terms.settings, &made->spec, 1, &made->function);
+    if (status == STREW_OK)
+        *step = &made->base;
+    else
+        cuda_program_destroy(&made->base);
+    return status;
+}
+
+void cuda_program_destroy(struct step *step) {
+    free((char *)((struct cuda_program *)step)->spec.formula);
+    free(step);
+}
+
+strew_status cuda_program_explain(const struct step *base, const struct settings *settings,
+                                  bool with_source, struct text *text) {
+    (void)settings;
+    const struct kernel_spec *spec = &((const struct cuda_program *)base)->spec;
+    text_append(text, "kernel: %s %s\n%s", spec->name, spec->defines,
+                with_source ? spec->formula : "");
+    return STREW_OK;
+}
+
+/* Only the device knows whether a group is long. If none is, these launches end at once. */
+static strew_status enqueue_long_groups(const struct cuda_program *step, const struct run *run,
+                                        struct program_argument *argument, const int64_t *words) {
+    argument->items = step->slots * argument->slot_items;
+    struct grid grid = {least(divide_up(argument->items, FORMULA_THREADS),
+                              run_resident_blocks(run, FORMULA_THREADS)),
+                        FORMULA_THREADS, 0, false};
+    for (argument->level = 0; INT64_C(1) << RUN_BITS * argument->level < step->program->entries;
+         argument->level++)
+        TRY(LAUNCH(run, 0, grid, argument, (void *)words));
+    return STREW_OK;
+}
+
+static strew_status enqueue(const struct cuda_program *step, struct cuda_queue *queue,
+                            const int64_t *words, void *workspace) {
+    struct program_argument argument = step->argument;
+    struct run run; /* too large to clear for every call */
+    void *no_scratch = NULL;
+    TRY(cuda_queue_reserve(queue, 0, &no_scratch));
+    run.gpu = &cuda_device_of(step->base.device)->gpu;
+    run.queue = queue;
+    run.functions = &step->function;
+    argument.call = queue->base.call;
+    argument.claim = queue->faults->claim;
+    argument.report = queue->faults->report;
+    if (step->slots) {
+        carve_runs(step, workspace, &argument);
+        TRY(run_zero(&run, argument.longest, sizeof *argument.longest));
+    }
+    uint64_t threads =
+        argument.items * (step->program->reduces == REDUCES_ROWS ? (uint64_t)argument.share : 1);
+    TRY(LAUNCH(
+        &run, 0,
+        ((struct grid){.blocks = divide_up(threads, FORMULA_THREADS), .threads = FORMULA_THREADS}),
+        &argument, (void *)words));
+    return step->slots ? enqueue_long_groups(step, &run, &argument, words) : STREW_OK;
+}
+
+strew_status cuda_program_run(const struct step *step, struct queue *queue, const int64_t *words,
+                              void *workspace) {
+    struct context_scope scope;
+    struct cuda_stream *stream = &((struct cuda_queue *)queue)->stream;
+    TRY(cuda_stream_enter(stream, &scope));
+    return cuda_stream_leave(
+        stream, &scope,
+        enqueue((const struct cuda_program *)step, (struct cuda_queue *)queue, words, workspace));
+}

@@ -1,0 +1,11 @@
+load("//bazel:folders.bzl", "strew_folder")
+
+strew_folder(
+    deps = [
+        "//kernel_templates:abi",
+        "//runtime/base",
+        "//runtime/formula/parse",
+        "//runtime/problem",
+        "//runtime/spelling",
+    ],
+)

@@ -1,0 +1,94 @@
+/* What the parts of the checker share. */
+#ifndef STREW_RUNTIME_FORMULA_CHECKER_H
+#define STREW_RUNTIME_FORMULA_CHECKER_H
+
+#include "runtime/formula/check/check.h"
+
+/* Entries, and the groups that they fall into. */
+struct grouping_nodes {
+    int partition;
+    int offsets;
+    int order;
+    int keys; /* each entry's group, or below 0 */
+    struct extents entries;
+    struct extents groups; /* one axis */
+};
+
+/* A reduction, with its arguments checked. Its value and any `kept` have one shape. */
+struct reducing {
+    enum function function;
+    int value;
+    int kept;
+    int axis;  /* -1: by `by` */
+    int index; /* that by= names, if it is a value */
+    int ddof;
+    struct grouping_nodes by;
+};
+
+/* What a node was made as, for the few places where the whole is cheaper than its parts. */
+struct provenance_note {
+    int node;
+    enum { NOTE_REDUCTION, NOTE_SOFTMAX, NOTE_UNIQUE } kind;
+    struct reducing
+        reducing; /* for a softmax the value is its exponentials; for `unique` it has only groups */
+};
+
+struct checker {
+    const struct formula_task *task;
+    const struct syntax *syntax;
+    struct graph *graph;
+    int *values;            /* of the temporaries */
+    int writes[MOST_NAMES]; /* to each bound tensor so far */
+    int reads[MOST_NAMES];  /* of each temporary's present value */
+    bool is_guarded;        /* within the value of a reduction with where= */
+    bool seeks_size;
+    struct provenance_note *notes;
+    int note_count;
+};
+
+enum { MOST_NOTES = 1024 };
+
+int check_value(struct checker *checker, int phrase);
+
+/* Of an expression that must be an integer which is known at planning. */
+int64_t check_known(struct checker *checker, int phrase, const char *what);
+
+/* The binding that a phrase names, if it is a name. Otherwise one that is UNBOUND. */
+const struct bound *bound_by(const struct checker *checker, int phrase);
+
+/* A bound tensor as it is now, or all the tables of a list. */
+int bound_array(struct checker *checker, int name);
+
+/* A subscript in its two steps: a view of the table, and places on the leading axes of that. */
+struct subscript {
+    int table;
+    int count;
+    int indices[MOST_AXES];
+    int places[MOST_AXES];
+};
+
+void check_keys(struct checker *checker, int table, int first_key, struct subscript *subscript);
+int check_subscript(struct checker *checker, int phrase);
+
+int check_reduction(struct checker *checker, int phrase);
+int reduce_nodes(struct checker *checker, const struct reducing *reducing);
+int fold_nodes(struct graph *graph, const struct reducing *reducing, strew_reduce reduce,
+               int value);
+
+void check_write(struct checker *checker, int statement);
+
+/* partition.c. Keys are places below `size`. */
+struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size);
+struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups);
+struct grouping_nodes group_by_offsets(struct graph *graph, int offsets, int64_t entries);
+/* With a group only for each key that occurs, in rising order. Returns those keys. */
+int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_nodes *by);
+int group_sizes(struct graph *graph, const struct grouping_nodes *by);
+/* The value of each group's first or last entry. */
+int group_end_value(struct graph *graph, const struct grouping_nodes *by, int value, bool is_last);
+int check_unique(struct checker *checker, int index);
+
+void note_add(struct checker *checker, const struct provenance_note *note);
+const struct provenance_note *note_find(const struct checker *checker, int node, int kind);
+
+#endif

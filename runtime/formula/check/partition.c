@@ -1,0 +1,188 @@
+/* The ways to put entries into groups. */
+#include "runtime/base/bad_index.h"
+#include "runtime/formula/check/checker.h"
+#include "runtime/problem/problem.h"
+
+static struct grouping_nodes grouping_of(struct graph *graph, struct grouping_nodes by) {
+    by.partition = graph_add(graph, &(struct node){NODE_PARTITION,
+                                                   STREW_I64,
+                                                   {by.offsets, by.order, by.keys},
+                                                   .number = extents_size(&by.entries, 0)});
+    return by;
+}
+
+static int keys_node(struct graph *graph, enum keys_origin origin, int offsets,
+                     const struct extents *entries) {
+    return graph_add(graph, &(struct node){NODE_KEYS,
+                                           STREW_I64,
+                                           {offsets},
+                                           origin,
+                                           .shape = *entries,
+                                           .site = graph->nodes[offsets].site});
+}
+
+/* Without offsets, its time and memory do not grow with `size`. */
+static int sort_node(struct graph *graph, int keys, int64_t size, bool has_offsets) {
+    int64_t offsets = !has_offsets ? 0 : size < INT64_MAX ? size + 1 : size;
+    return graph_add(graph, &(struct node){NODE_SORT,
+                                           STREW_I64,
+                                           {keys},
+                                           .number = size,
+                                           .shape = {1, 0, {offsets}},
+                                           .is_stored = true});
+}
+
+static int sorted_node(struct graph *graph, int sort, enum home part) {
+    int64_t entries = extents_size(shape_of(graph, graph->nodes[sort].args[0]), 0);
+    return graph_add(
+        graph,
+        &(struct node){
+            NODE_SORTED, STREW_I64, {sort}, part, .shape = {1, 0, {entries}}, .is_stored = true});
+}
+
+struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size) {
+    int sort = sort_node(graph, keys, size, true);
+    return grouping_of(graph, (struct grouping_nodes){0,
+                                                      sort,
+                                                      sorted_node(graph, sort, IN_ORDER),
+                                                      keys,
+                                                      *shape_of(graph, keys),
+                                                      {1, 0, {size}}});
+}
+
+static int prepared_list(struct graph *graph, int name, strew_dtype dtype, enum home part,
+                         int64_t length) {
+    return graph_add(graph, &(struct node){NODE_ARRAY, STREW_I64, .shape = {1, 0, {length}},
+                                           .storage = {{part, name, 0}, dtype, 16, {1}}});
+}
+
+struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups) {
+    int offsets = prepared_list(graph, name, groups->storage.dtype, IN_OFFSETS, groups->count + 1);
+    int order = prepared_list(graph, name, groups->storage.dtype, IN_ORDER,
+                              extents_size(&groups->shape, 0));
+    return grouping_of(
+        graph, (struct grouping_nodes){0,
+                                       offsets,
+                                       order,
+                                       keys_node(graph, KEYS_OF_GROUPS, offsets, &groups->shape),
+                                       groups->shape,
+                                       {1, 0, {groups->count}}});
+}
+
+/* The element before each of a list, and 0 for the first. */
+static int previous(struct graph *graph, int list) {
+    int position = graph_range(graph, shape_of(graph, list)->of[0], 0);
+    return graph_gather_flat(graph, list, 1,
+                             OPERATE(graph, subtract, position, graph_integer(graph, 1)));
+}
+
+struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t entries) {
+    const struct extents *shape = shape_of(graph, given);
+    if (graph->nodes[given].type != STREW_I64 || shape->rank != 1 || shape->of[0] == 0 ||
+        shape->length)
+        GRAPH_MISTAKE(graph,
+                      "offsets must be a list of integers, one longer than the groups, and these "
+                      "have shape %s",
+                      extents_format(shape).chars);
+    /* A bad offset becomes 0, so that whatever follows stays inside the tensors. */
+    int zero = graph_integer(graph, 0), most = graph_size(graph, entries);
+    int is_bad =
+        OPERATE(graph, either,
+                OPERATE(graph, below, given, OPERATE(graph, maximum, previous(graph, given), zero)),
+                OPERATE(graph, above, given, most));
+    int report = graph_report(graph, SELECT(graph, is_bad, graph_integer(graph, BAD_PLACE), given),
+                              given, most, SITE_OFFSETS);
+    int offsets = OPERATE(graph, maximum, report, zero);
+    graph->nodes[offsets].is_stored = true;
+    graph->nodes[offsets].site = graph->nodes[report].site;
+    struct extents all = {1, 0, {entries}};
+    return grouping_of(graph,
+                       (struct grouping_nodes){0,
+                                               offsets,
+                                               0,
+                                               keys_node(graph, KEYS_OF_OFFSETS, offsets, &all),
+                                               all,
+                                               {1, 0, {shape->of[0] - 1}}});
+}
+
+/* Sorts the keys, with `size` for those that are skipped and for one more at the end. A second,
+ * trivial sort then lists the positions at which the key changes. Those are the groups' offsets. */
+int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_nodes *by) {
+    const struct extents entries = *shape_of(graph, keys);
+    int64_t count = extents_size(&entries, 0);
+    if (count >= MOST_ELEMENTS)
+        count = GRAPH_MISTAKE(graph, "an index of shape %s has too many elements",
+                              extents_format(&entries).chars);
+    int zero = graph_integer(graph, 0), none = graph_integer(graph, NO_PLACE),
+        position = graph_range(graph, count + 1, 0);
+    int is_entry = OPERATE(graph, below, position, graph_size(graph, count));
+    int key = graph_gather_flat(graph, keys, entries.rank, SELECT(graph, is_entry, position, none));
+    key = SELECT(graph, OPERATE(graph, both, is_entry, OPERATE(graph, at_least, key, zero)), key,
+                 graph_size(graph, size));
+    int sort = sort_node(graph, key, size + 1, false), sorted = sorted_node(graph, sort, IN_PLACES);
+
+    int begins = OPERATE(graph, either, OPERATE(graph, equal, position, zero),
+                         OPERATE(graph, unequal, sorted, previous(graph, sorted)));
+    int listing = sort_node(graph, SELECT(graph, begins, zero, none), 1, true),
+        offsets = sorted_node(graph, listing, IN_ORDER);
+    int listed = graph_view(graph, listing, &(struct extents){0}, (int[MOST_AXES]){-1},
+                            (int64_t[MOST_AXES]){1});
+    struct node length = graph->nodes[OPERATE(graph, subtract, listed, graph_integer(graph, 1))];
+    length.is_weak = length.is_stored = true;
+    struct extents groups = {1, graph_add(graph, &length), {count}};
+    *by = grouping_of(graph,
+                      (struct grouping_nodes){0, offsets, sorted_node(graph, sort, IN_ORDER),
+                                              keys_node(graph, KEYS_OF_UNIQUE, offsets, &entries),
+                                              entries, groups});
+    return graph_gather_flat(graph, sorted, 1,
+                             graph_slice(graph, offsets, 0, count, groups.length));
+}
+
+static int group_bounds(struct graph *graph, const struct grouping_nodes *by, bool is_end) {
+    return graph_slice(graph, by->offsets, is_end, by->groups.of[0], by->groups.length);
+}
+
+int group_sizes(struct graph *graph, const struct grouping_nodes *by) {
+    return OPERATE(graph, subtract, group_bounds(graph, by, true), group_bounds(graph, by, false));
+}
+
+int group_end_value(struct graph *graph, const struct grouping_nodes *by, int value, bool is_last) {
+    int position =
+        OPERATE(graph, subtract, group_bounds(graph, by, is_last), graph_integer(graph, is_last));
+    int is_reached = OPERATE(graph, above, group_sizes(graph, by), graph_integer(graph, 0)),
+        none = graph_integer(graph, NO_PLACE);
+    int entry = SELECT(graph, is_reached, position, none);
+    if (by->order)
+        entry = SELECT(graph, is_reached, graph_gather_flat(graph, by->order, 1, entry), none);
+    return graph_gather_flat(graph, value, by->entries.rank, entry);
+}
+
+/* The least number that the index's values are all below. Fewer bits make a shorter sort. */
+static int64_t key_bound(strew_dtype dtype) {
+    return dtype && strew_dtype_size(dtype) < 8 ? INT64_C(1) << 8 * strew_dtype_size(dtype)
+                                                : INT64_MAX - 1;
+}
+
+int check_unique(struct checker *checker, int index) {
+    struct graph *graph = checker->graph;
+    const strew_index_rules *rules = &checker->task->options.index;
+    if (graph->nodes[index].type != STREW_I64 || shape_of(graph, index)->rank == 0)
+        return GRAPH_MISTAKE(graph, "unique needs integers with at least one axis");
+    int64_t bound = key_bound(graph->nodes[index].dtype);
+    int extent = graph_size(graph, bound), none = graph_integer(graph, NO_PLACE);
+    int is_bad = OPERATE(graph, either, OPERATE(graph, below, index, graph_integer(graph, 0)),
+                         OPERATE(graph, at_least, index, extent));
+    int keys =
+        SELECT(graph, is_bad,
+               rules->bounds == STREW_BOUNDS_SKIP ? none : graph_integer(graph, BAD_PLACE), index);
+    if (rules->padding.kind)
+        keys = SELECT(
+            graph, OPERATE(graph, equal, index, graph_size(graph, (int64_t)rules->padding.integer)),
+            none, keys);
+    keys = graph_pad(graph, graph_report(graph, keys, index, extent, SITE_INDEX),
+                     shape_of(graph, index)->of[0], none);
+    struct provenance_note note = {.kind = NOTE_UNIQUE, .reducing.index = index};
+    note.node = group_by_rank(graph, keys, bound, &note.reducing.by);
+    note_add(checker, &note);
+    return note.node;
+}

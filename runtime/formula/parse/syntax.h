@@ -1,0 +1,97 @@
+/* A formula's text as a tree. It knows names, but nothing of what they are bound to. */
+#ifndef STREW_RUNTIME_FORMULA_SYNTAX_H
+#define STREW_RUNTIME_FORMULA_SYNTAX_H
+
+#include "runtime/problem/program.h"
+
+enum { MOST_NAMES = STREW_FORMULA_MAX_NAMES, NAME_SIZE = 64, MOST_PHRASES = 4096 };
+
+/* With `code`, and then the parts. */
+enum phrase_kind {
+    PHRASE_NONE,
+    PHRASE_ELLIPSIS,
+    PHRASE_TRUTH,
+    PHRASE_INTEGER,
+    PHRASE_REAL,
+    PHRASE_NAME,      /* its position */
+    PHRASE_OPERATION, /* an enum operation (operands) */
+    PHRASE_INVERT,    /* (operand) */
+    PHRASE_CAST,      /* a strew_dtype (operand) */
+    PHRASE_CALL,      /* an enum function (arguments) */
+    PHRASE_SLICE,     /* (start, stop), each of which may be PHRASE_NONE */
+    PHRASE_SUBSCRIPT, /* (table, keys) */
+    PHRASE_STATEMENT, /* the operation of `+=` or the like, or ASSIGNS (target, value) */
+};
+
+enum { ASSIGNS = -1 };
+
+/* Those that are not elementwise operations or casts. From `sum` on they reduce or normalise. */
+#define FUNCTIONS(X)                                                                               \
+    X(where)                                                                                       \
+    X(len)                                                                                         \
+    X(arange)                                                                                      \
+    X(unique) X(sum) X(prod) X(mean) X(min) X(max) X(var) X(std) X(logsumexp) X(softmax)           \
+        X(log_softmax) X(count) X(argmin) X(argmax)
+
+#define KEYWORDS(X) X(axis) X(by) X(offsets) X(size) X(where) X(keepdims) X(ddof)
+
+#define X(name) FUNCTION_##name,
+enum function { FUNCTIONS(X) FUNCTION_COUNT };
+#undef X
+#define X(name) KEYWORD_##name,
+enum keyword { POSITIONAL, KEYWORDS(X) KEYWORD_COUNT };
+#undef X
+
+extern const char *const FUNCTION_NAMES[FUNCTION_COUNT], *const KEYWORD_NAMES[KEYWORD_COUNT];
+
+struct operation_facts {
+    const char *name;
+    int arity;
+    unsigned typing;
+};
+
+extern const struct operation_facts OPERATION_FACTS[OPERATION_COUNT];
+
+struct text_place {
+    int line, column;
+};
+
+/* Phrases name each other by their positions, where 0 stands for none. */
+struct phrase {
+    enum phrase_kind kind;
+    int code;
+    int first;            /* of its parts */
+    int next;             /* part of the same phrase, or statement */
+    enum keyword keyword; /* that it is given under */
+    int depth;
+    struct text_place place;
+    union {
+        int64_t integer;
+        double real;
+    };
+};
+
+struct syntax {
+    struct phrase *phrases;
+    int phrase_count;
+    int first_statement;
+    int name_count;
+    char names[MOST_NAMES][NAME_SIZE];
+    unsigned uses[MOST_NAMES];            /* STREW_NAME_INPUT and the like */
+    struct text_place places[MOST_NAMES]; /* of the last assignment, else of the first use */
+};
+
+/* Free `phrases` even after a failure. */
+strew_status syntax_parse(const char *text, struct syntax *syntax);
+
+/* The argument of a call that is given under that keyword, or 0. */
+int phrase_argument(const struct syntax *syntax, int call, enum keyword keyword);
+
+/* Whether they are the same but for spacing. */
+bool phrases_match(const struct syntax *syntax, int a, int b);
+
+/* Sets the message of a mistake at that place, unless `*status` holds an earlier one. Returns 0. */
+__attribute__((format(printf, 3, 4))) int
+formula_fail(strew_status *status, struct text_place place, const char *format, ...);
+
+#endif

@@ -1,0 +1,74 @@
+/* What the parts of the planner share. */
+#ifndef STREW_RUNTIME_FORMULA_PLANNER_H
+#define STREW_RUNTIME_FORMULA_PLANNER_H
+
+#include "runtime/formula/plan/passes.h"
+
+/* What computing a node involves, short of those below it that are in arrays. */
+struct facts {
+    struct storage storage; /* it has a home once the node is in an array */
+    bool is_needed;
+    bool is_scattered;  /* a NODE_SCATTER that is run as one */
+    bool needs_group;   /* it has a meaning only within a fold's loop */
+    int weight;         /* in proportion to its terms */
+    int partition;      /* of its folds over groups, which only a pass over those groups can do */
+    int64_t loop_steps; /* for each element */
+    uint64_t reads;     /* a bit for each name */
+    int last_use;       /* the number of the last effect that was made with it at hand */
+};
+
+/* An effect whose target may also be an array in scratch. */
+struct write {
+    struct effect effect;
+    struct storage scratch;
+};
+
+enum {
+    MOST_WRITES = 16,
+    FEW_LOOP_STEPS = 8, /* that are cheaper to repeat than to store */
+};
+
+/* Writes that share a domain. */
+struct fusion {
+    struct write writes[MOST_WRITES];
+    int count;
+    struct extents domain;
+    int partition;
+};
+
+struct formula_planner {
+    const struct formula_task *task;
+    struct graph *graph;
+    struct facts *facts;
+    struct formula_passes *passes;
+};
+
+static inline bool is_in_array(const struct formula_planner *planner, int node) {
+    return planner->facts[node].storage.spot.home != NO_HOME;
+}
+
+/* These fail through the graph's status. The new pass is zero, or NULL. */
+struct formula_pass *add_pass(struct formula_planner *planner, const char *purpose);
+bool check_size(struct formula_planner *planner, const struct extents *shape);
+struct storage new_scratch(struct formula_planner *planner, const struct extents *shape,
+                           strew_dtype dtype);
+
+/* terms.c */
+void add_program(struct formula_planner *planner, const struct fusion *fusion);
+
+/* problems.c. Whatever they read is in an array, but for a place that `is_plain_place`. */
+bool is_plain_place(const struct formula_planner *planner, int place);
+void add_sort(struct formula_planner *planner, int sort);
+void add_keys(struct formula_planner *planner, int keys);
+
+struct bare_scatter {
+    struct storage out, updates;
+    const struct extents *table;
+    int place;
+    strew_reduce reduce;
+    bool in_place;
+};
+
+void add_scatter(struct formula_planner *planner, const struct bare_scatter *scatter);
+
+#endif
