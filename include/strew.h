@@ -10,7 +10,6 @@
 #include "strew/call_text.h"
 #include "strew/compile.h"
 #include "strew/config.h"
-#include "strew/formula.h"
 #include "strew/groups.h"
 #include "strew/operations.h"
 #include "strew/plan.h"
