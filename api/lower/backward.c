@@ -7,7 +7,7 @@ struct backward {
     bool has_self;
     struct array g, data, updates, weights;
     struct array grad_updates; /* cropped to the corner that is used */
-    struct array spare;        /* that, if it may hold other things until it is written */
+    struct array spare;        /* grad_updates as early scratch; absent if the call adds to it */
 };
 
 static struct array count_arrivals(struct planner *planner, bool plus_one) {

@@ -15,7 +15,7 @@ struct location {
 struct pass {
     struct problem problem;
     struct location operands[OPERAND_COUNT];
-    /* A plan's part. */
+    /* Set when a plan is made: the back end's prepared work, and where its scratch starts. */
     struct step *step;
     size_t workspace_offset;
 };
@@ -27,7 +27,7 @@ struct passes {
     /* A bit for each of the caller's tensors. */
     unsigned uses;
     unsigned writes;
-    unsigned packed;       /* those that a plan's alignment is about */
+    unsigned packed;       /* those moved in vectors, which need the plan's alignment */
     size_t temporary_size; /* of the arrays between passes, which come first in the workspace */
     /* If a pass builds groups for the later ones: where in the workspace. */
     bool has_own_groups;

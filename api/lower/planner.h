@@ -46,7 +46,7 @@ struct array new_constant(struct planner *planner, strew_dtype dtype, strew_scal
 
 void fill_array(struct planner *planner, struct array out, strew_scalar value);
 
-/* As struct map has it. */
+/* What a map evaluates: x and y are read at each entry, a and b at its cell. See struct map. */
 struct mapping {
     enum formula formula;
     struct array x, y, a, b;

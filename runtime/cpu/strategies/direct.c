@@ -10,7 +10,7 @@
 enum {
     STRIPE_BYTES = 4096,
     MAX_STRIPES = 8, /* each reads the whole index, which soon costs more than its narrow rows */
-    FEW_STRIPES = 4, /* with no more, that costs less than a share of a sort */
+    FEW_STRIPES = 4, /* up to this many threads, all reading the index is cheaper than sorting */
     MIN_SORTED_ROWS = 16,
 };
 

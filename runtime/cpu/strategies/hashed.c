@@ -217,7 +217,8 @@ static void hashed_run(struct job *job) {
 
 static int64_t hashed_workspace(const struct problem *problem, const struct recipe *recipe) {
     int64_t size = 0;
-    /* Any byte then names an accumulator, even if another thread writes to `out` meanwhile. */
+    /* leaders_find reads accumulators' numbers back from bytes of `out`. With room for all MARKS,
+     * a caller's thread that writes to `out` meanwhile cannot cause an access out of bounds. */
     workspace_add(&size, 1, most(accumulators_bytes(recipe), MARKS * recipe->arithmetic.size));
     if (recipe->arithmetic.contest)
         workspace_add(&size, recipe->entries * recipe->width, sizeof(int64_t));

@@ -36,7 +36,8 @@ static bool starts_in_phase(const struct problem *problem) {
     return cells.rank <= 1;
 }
 
-/* A standing shows by itself whether an update arrived. */
+/* Whether the stage counts each cell's updates. With an arg, a cell's state is 0 until an update
+ * arrives (see reduce/state.cuh), so it only counts if the caller wants the counts. */
 static bool stage_counts(const struct problem *problem) {
     return !problem->type.arg || problem->type.count;
 }
@@ -105,7 +106,7 @@ static void prepare_stage(const struct problem *problem, struct schedule *schedu
     problem_cells(problem, &cells);
     spec_define_rank(schedule_add(schedule, "atomic/settle", problem, TAKES_VALUES), "RANK",
                      &cells);
-    if (!problem->type.arg) /* zeros are an empty standing */
+    if (!problem->type.arg) /* with an arg, an empty state is all zeros and needs no kernel */
         schedule_add(schedule, "atomic/clear", problem, TAKES_VALUES);
     lay_out_stage(problem, &carver);
     schedule->workspace_size = carver.size;
@@ -124,8 +125,8 @@ static void prepare(const struct task *task, struct schedule *schedule) {
         schedule_add(schedule, has_phases ? "atomic/phased" : "atomic/scatter", problem,
                      TAKES_INDEX | TAKES_VALUES | FLAT_RANKS);
     spec_define_number(spec, "STAGED", task->in_scratch && stage_counts(problem));
-    /* Parking costs a short pass 5%. Beside a stage's other launches, that is not worth a second
-     * kernel. */
+    /* PARKS keeps long f32 sums accurate (see reduce/contention.cuh), and costs a short pass 5%. A
+     * stage has it at any length: beside its other launches, 5% is not worth a second kernel. */
     spec_define_number(spec, "PARKS",
                        task->in_scratch ? problem_adds_singles(problem)
                                         : shares_may_park(problem, schedule->units));

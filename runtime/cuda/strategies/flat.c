@@ -23,7 +23,7 @@ static uint64_t slab_packs(const struct task *task, int lanes) {
     return 0;
 }
 
-/* A gather goes through out in order, and so reads no longer runs than that has. */
+/* Threads follow out's order, so a read is contiguous only as far as both out and the table are. */
 static double gather_time(const struct task *task) {
     const struct traffic *traffic = &task->traffic;
     double run = fmin(traffic->table_run, traffic->gathered_run);

@@ -150,7 +150,8 @@ static void prepare(const struct task *task, struct schedule *schedule) {
     schedule->workspace_size = carver.size;
 }
 
-/* How far apart walk_slots must take the rows to lie, to go in that order. */
+/* walk_slots nests its axes by their strides in out. This is the stride to give it for the rows:
+ * the true one, the largest to go row by row, or 0 to go column by column. */
 static int64_t slot_stride(enum cell_order order, const struct walk *destinations) {
     if (order == AS_IN_OUT)
         return destinations->axes[destinations->rank - 1].stride[OPERAND_OUT];

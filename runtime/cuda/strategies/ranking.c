@@ -86,9 +86,9 @@ strew_status cuda_strategy_check(const char *name) {
 static struct bid bid_of(const struct way *way, struct task task, const struct settings *settings,
                          int64_t scratch_limit) {
     REFUSE_IF(way->serves == WITHOUT_ARG && task.problem->type.arg,
-              "with an arg it is called ranked");
+              "it gives no arg; ranked is its form that does");
     REFUSE_IF(way->serves == WITH_ARG && !task.problem->type.arg,
-              "without an arg it is called staged");
+              "it only serves calls with an arg; staged is its form for the others");
     task.in_scratch = way->in_scratch;
     struct bid bid = way->strategy->bid(&task);
     if (bid.refusal || scratch_limit == 0)
@@ -115,7 +115,7 @@ strew_status strategies_rank(const struct problem *problem, const struct gpu *gp
                              struct ranking *ranking) {
     TRY(cuda_strategy_check(settings->strategy));
     TRY(reducer_check(problem));
-    /* Only broadcast inputs get so far. Beyond it, grids and workspace sizes would overflow. */
+    /* Larger calls would overflow grids and workspace sizes. Only broadcast inputs reach that. */
     if (entry_count(problem) > INT64_C(1) << 35 ||
         entry_count(problem) * problem->slice.size > INT64_C(1) << 38)
         return FAIL(STREW_ERROR_UNSUPPORTED,
