@@ -129,8 +129,10 @@ static strew_status slot_replace(struct plan_slot *slot, const struct plan_key *
 strew_status plan_table_get(struct plan_table *table, strew_runtime *runtime,
                             const struct whole_call *call, size_t room, const strew_plan **plan) {
     struct plan_key key;
-    if (!key_build(&key, runtime, call, room)) /* the check has the words for what is wrong */
-        return slot_replace(&(struct plan_slot){0}, &key, runtime, call, room);
+    if (!key_build(&key, runtime, call, room)) {
+        struct checked_call refused; /* the check has the words for what is wrong */
+        return call_fail(call->call.op, call_check(&call->call, &refused));
+    }
     size_t bytes = key.length * sizeof *key.words;
     struct plan_slot *set = table->sets[XXH3_64bits(key.words, bytes) % PLAN_TABLE_SETS];
     int way = 0;
