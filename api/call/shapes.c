@@ -247,7 +247,9 @@ strew_status strew_gathered_shape(const strew_call *call, int32_t *rank,
     struct whole_call whole;
     struct checked_call checked;
     TRY(call_fail(call->op, call_make_whole(call, &whole)));
-    TRY(call_fail(call->op, check_shapes(&whole, &checked)));
+    strew_status status = check_shapes(&whole, &checked);
+    if (status != STREW_OK)
+        return call_fail(call->op, status);
     *rank = checked.gathered.rank;
     memcpy(shape, checked.gathered.extent, checked.gathered.rank * sizeof *shape);
     return STREW_OK;

@@ -1,7 +1,10 @@
 load("//bazel:folders.bzl", "strew_folder")
 
 strew_folder(
-    linkopts = ["-lm", "-pthread"],
+    linkopts = [
+        "-lm",
+        "-pthread",
+    ],
     deps = [
         "//include:headers",
     ],

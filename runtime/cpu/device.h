@@ -33,7 +33,7 @@ strew_status cpu_step_create(struct device *device, const struct problem *proble
 void cpu_step_destroy(struct step *step);
 strew_status cpu_step_explain(const struct step *step, const struct settings *settings,
                               bool with_source, struct text *text);
-strew_status cpu_step_run(const struct step *step, struct queue *queue,
+strew_status cpu_step_run(const struct step *base, struct queue *queue,
                           const struct problem *problem, const struct buffers *buffers);
 
 #endif

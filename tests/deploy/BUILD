@@ -12,8 +12,8 @@ strew_test(
     data = ["//tests/jit:libecho13.so"],
     deps = [
         "//api",
-        "//cache",
         "//api/deploy",
+        "//cache",
         "//tests/cache:sandbox",
         "//tests/support:basics",
     ],
@@ -27,8 +27,8 @@ strew_test(
     ],
     data = ["//tests/host_driver:libhost_driver.so"] + glob(["golden/*"]),
     deps = [
-        "//cache",
         "//api/deploy",
+        "//cache",
         "//tests/cache:sandbox",
         "//tests/support:cuda",
         "//tests/support:errand",

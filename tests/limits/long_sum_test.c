@@ -4,7 +4,9 @@
 #include "tests/limits/fixture.h"
 #include "tests/support/rng.h"
 
-static const int64_t ENTRIES = DEVICE == RIG_GPU ? 40000000 : DEVICE == RIG_CPU ? 2000000 : 300000;
+static const int64_t ENTRIES_ON[] = {
+    [RIG_CPU] = 2000000, [RIG_HOST] = 300000, [RIG_GPU] = 40000000};
+#define ENTRIES ENTRIES_ON[DEVICE]
 
 /* The entries go to the first `hot` places: at random, in turn, in runs, or with Zipf's skew. */
 enum spread { AT_RANDOM, IN_TURN, IN_RUNS, SKEWED };
@@ -75,8 +77,8 @@ static void expect_accurate(struct layout layout) {
 }
 
 static void force(const char *strategy) {
-    REQUIRE_OK(
-        strew_runtime_set(rig.runtime, DEVICE == RIG_CPU ? "cpu_strategy" : "strategy", strategy));
+    REQUIRE_OK(strew_runtime_set(rig.runtime, rig.kind == RIG_CPU ? "cpu_strategy" : "strategy",
+                                 strategy));
 }
 
 LIMITS_TEST(long_sum, few_places_are_accurate) {
@@ -84,7 +86,7 @@ LIMITS_TEST(long_sum, few_places_are_accurate) {
     expect_accurate((struct layout){64, 3, 1, IN_TURN, STREW_MEAN, PLAIN});
     expect_accurate((struct layout){64, 3, 3, AT_RANDOM, STREW_SUM, WEIGHTED});
     expect_accurate((struct layout){64, 3, 5, IN_TURN, STREW_MEAN, WEIGHTED});
-    if (DEVICE == RIG_HOST)
+    if (rig.kind == RIG_HOST)
         return;
     expect_accurate((struct layout){4000, 40, 1, AT_RANDOM, STREW_SUM, PLAIN});
     expect_accurate((struct layout){4000, 4000, 1, SKEWED, STREW_SUM, PLAIN});
@@ -94,9 +96,9 @@ LIMITS_TEST(long_sum, few_places_are_accurate) {
 }
 
 LIMITS_TEST(long_sum, hot_places_of_a_large_table_are_accurate) {
-    force(DEVICE == RIG_CPU ? "direct" : "atomic");
+    force(rig.kind == RIG_CPU ? "direct" : "atomic");
     expect_accurate((struct layout){ENTRIES / 2, 2, 1, AT_RANDOM, STREW_SUM, PLAIN});
-    if (DEVICE == RIG_HOST)
+    if (rig.kind == RIG_HOST)
         return;
     for (int is_forced = 1; is_forced >= 0; is_forced--, force("")) {
         expect_accurate((struct layout){ENTRIES / 2, 40, 1, AT_RANDOM, STREW_SUM, PLAIN});
@@ -105,6 +107,6 @@ LIMITS_TEST(long_sum, hot_places_of_a_large_table_are_accurate) {
         expect_accurate((struct layout){ENTRIES / 8, ENTRIES / 8, 4, SKEWED, STREW_SUM, PLAIN});
         expect_accurate((struct layout){ENTRIES / 8, 5, 3, IN_RUNS, STREW_SUM, PLAIN});
     }
-    force(DEVICE == RIG_CPU ? "striped" : "staged");
+    force(rig.kind == RIG_CPU ? "striped" : "staged");
     expect_accurate((struct layout){ENTRIES / 2, ENTRIES / 2, 1, SKEWED, STREW_SUM, PLAIN});
 }

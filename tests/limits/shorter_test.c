@@ -86,7 +86,7 @@ LIMITS_TEST(shorter, the_workspace_of_the_largest_shape_serves_all_smaller_ones)
         "scatter out=f32[50000,8] index=i64[%ld]",
         "softmax updates=f32[%ld,4] index=i64[%ld] destinations=500",
     };
-    for (size_t i = 0; i < (DEVICE == RIG_HOST ? 2 : sizeof problems / sizeof *problems); i++) {
+    for (size_t i = 0; i < (rig.kind == RIG_HOST ? 2 : sizeof problems / sizeof *problems); i++) {
         for (int64_t largest = 300; largest < 1000000; largest *= 7) {
             size_t room = workspace_of(problems[i], largest, SIZE_MAX);
             for (int64_t entries = largest; entries > 0; entries = entries * 6 / 7)

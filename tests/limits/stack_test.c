@@ -27,7 +27,7 @@ static void *plan_and_run(void *line) {
     for (size_t i = 0; i < sizeof tensors / sizeof tensors[0]; i++)
         point_at_zeros(tensors[i]);
     REQUIRE_OK(strew_run(rig.stream, call));
-    if (!gradients && call->op == STREW_SCATTER && DEVICE != RIG_HOST)
+    if (!gradients && call->op == STREW_SCATTER && rig.kind != RIG_HOST)
         REQUIRE_OK(strew_tune(rig.stream, call, 0, NULL));
     REQUIRE_OK(strew_stream_sync(rig.stream));
     fixture_free();

@@ -14,8 +14,8 @@ strew_test(
     ],
     deps = [
         "//api",
-        "//kernel_templates:embedded",
         "//api/deploy",
+        "//kernel_templates:embedded",
         "//tests/support:basics",
         "//tests/support:rig",
         "@strew_system//:xxhash",

@@ -26,7 +26,7 @@ strew_status cuda_queue_create(struct device *device, void *const *wrapped, stru
 void cuda_queue_destroy(struct queue *base);
 strew_status cuda_queue_sync(struct queue *queue);
 strew_status cuda_queue_poll(struct queue *base);
-strew_status cuda_queue_scratch(struct queue *queue, size_t bytes, void **scratch);
+strew_status cuda_queue_scratch(struct queue *base, size_t bytes, void **scratch);
 strew_status cuda_queue_copy(struct queue *queue, void *to, const void *from, size_t bytes);
 
 /* As a sync, but a bad index is left for the next one to report. */
