@@ -39,8 +39,8 @@ static strew_status copy_shape(const char *name, const struct shape *shape,
 
 static strew_status bind_view(const struct view *view, struct bound *bound) {
     if (dtype_kind_of(view->dtype) == KIND_COMPLEX)
-        return FAIL(STREW_ERROR_UNSUPPORTED, "%s is complex, and formulas take real types only",
-                    view->name);
+        return REFUSE("%s is %s, and formulas take real types only", view->name,
+                      strew_dtype_name(view->dtype));
     TRY(copy_shape(view->name, &view->shape, &bound->shape));
     bound->storage = (struct storage){.dtype = view->dtype, .alignment = (int)view->alignment};
     memcpy(bound->storage.stride, view->stride, (size_t)view->shape.rank * sizeof *view->stride);

@@ -11,9 +11,6 @@ strew_status strew_formula_create(const char *text, strew_formula **formula) {
     *formula = NULL;
     REQUIRE(text);
     size_t length = strnlen(text, STREW_FORMULA_MAX_LENGTH + 1);
-    if (length > STREW_FORMULA_MAX_LENGTH)
-        return REFUSE("formula: the text is longer than the limit of %d bytes",
-                      STREW_FORMULA_MAX_LENGTH);
     strew_formula *made = calloc(1, sizeof *made + length + 1);
     if (!made)
         return FAIL_NO_MEMORY();

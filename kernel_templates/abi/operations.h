@@ -26,7 +26,7 @@ enum typing {
     X(divide,        2, NEEDS_FLOATS,             a / b,                  0)                            \
     X(floor_divide,  2, COUNTS_TRUTH,             F(floor_divide)(a, b),  floor_divide_i64(a, b))       \
     X(modulo,        2, COUNTS_TRUTH,             F(modulo)(a, b),        modulo_i64(a, b))             \
-    X(power,         2, COUNTS_TRUTH,             power_f64(a, b),        power_i64(a, b))              \
+    X(power,         2, COUNTS_TRUTH,             F(power)(a, b),         power_i64(a, b))              \
     X(negate,        1, COUNTS_TRUTH,             -a,                     0 - (u64)a)                   \
     X(both,          2, NEEDS_INTEGERS,           0,                      a & b)                        \
     X(either,        2, NEEDS_INTEGERS,           0,                      a | b)                        \
@@ -54,7 +54,7 @@ enum typing {
     X(log,           1, CALLED | NEEDS_FLOATS,    F(log)(a),              0)                            \
     X(log1p,         1, CALLED | NEEDS_FLOATS,    F(log1p)(a),            0)                            \
     X(tanh,          1, CALLED | NEEDS_FLOATS,    F(tanh)(a),             0)                            \
-    X(sigmoid,       1, CALLED | NEEDS_FLOATS,    1 / (1 + F(exp)(-a)),   0)                            \
+    X(sigmoid,       1, CALLED | NEEDS_FLOATS,    F(sigmoid)(a),          0)                            \
     X(erf,           1, CALLED | NEEDS_FLOATS,    F(erf)(a),              0)                            \
     X(sin,           1, CALLED | NEEDS_FLOATS,    sine_f64(a, 0),         0)                            \
     X(cos,           1, CALLED | NEEDS_FLOATS,    sine_f64(a, 1),         0)

@@ -4,8 +4,8 @@
 
 #include "base/floats.cuh"
 
-#include "abi/functions.h"
 #include "abi/operations.h"
+#include "abi/wide_functions.h"
 
 template <class T, int N> struct Lanes { T lanes[N]; };
 

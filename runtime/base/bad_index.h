@@ -14,6 +14,9 @@ enum bad_operand { BAD_INDEX, BAD_OFFSETS, BAD_SOURCE };
 enum site_kind { SITE_INDEX, SITE_U64_INDEX, SITE_OFFSETS, SITE_ROOM };
 enum { SITE_KINDS = 4, SITE_COLUMNS = 1 << 10, SITE_LINES = 1 << 13 };
 
+/* Stands in for the extent where a value is bad for `unique`. */
+enum { EXTENT_OF_UNIQUE = -1 };
+
 static inline int site_make(int line, int column, enum site_kind kind) {
     line = line < SITE_LINES ? line : SITE_LINES - 1;
     return (line * SITE_COLUMNS + (column < SITE_COLUMNS ? column : SITE_COLUMNS - 1)) *

@@ -12,14 +12,13 @@ static void expect_refusals(const struct mistake *mistakes, size_t count) {
     const strew_tensor *first = FILLED(5, STREW_F32, 4), *out = FILLED(5, STREW_F32, 3);
     const strew_tensor *x = FILLED(1, STREW_F32, 4), *grid = FILLED(1, STREW_F32, 4, 6);
     const strew_tensor *ids = VECTOR(STREW_I32, 0, 1, 1, 2), *five = FILLED(0, STREW_I32, 5);
-    const strew_tensor *waves = FILLED(0, STREW_C64, 3);
     const strew_tensor tables[] = {*x, *FILLED(1, STREW_F32, 7)};
     strew_groups *groups = NULL;
     REQUIRE_OK(strew_groups_create(rig.stream, ids, 3, NULL, &groups));
     const strew_binding *bindings =
         STREW_BIND(NAMED(first), NAMED(out), NAMED(x), NAMED(grid), NAMED(ids), NAMED(five),
-                   NAMED(waves), {"tables", .tensor = tables, .table_count = 2},
-                   {"groups", .groups = groups}, {"rate", .number = strew_float(0.5)});
+                   {"tables", .tensor = tables, .table_count = 2}, {"groups", .groups = groups},
+                   {"rate", .number = strew_float(0.5)});
     for (size_t i = 0; i < count; i++) {
         char whole[200];
         (void)snprintf(whole, sizeof whole, "first = x\n%s", mistakes[i].text);
@@ -57,16 +56,16 @@ MISTAKES(of_syntax,
     {"out = $\xc3\xa9", {0}},
     {"out = 0 < x $< 1", {"chain"}},
     {"out = $99999999999999999999", {0}},
-    {"out $/= 2", {0}},
+    {"out /$= 2", {0}},
     {"$3 = x", {0}},
     {"out = 1\n\n  # a comment\nout = 2; out = $* 3", {0}})
 
 MISTAKES(of_names,
-    {"out = $summ(x, by=ids)", {"summ", "sum?"}},
+    {"out = $summ(x, by=ids)", {"summ", "\"sum\""}},
     {"out = sum(x, by=$idz)", {"idz", "ids"}},
     {"out = sum(x, $bye=ids)", {"bye"}},
     {"$result = x[ids]", {"result"}},
-    {"out = $later; later = 1", {"later"}},
+    {"out = $later; later = 1; first = later", {"later"}},
     {"$missing[ids] = x", {"missing"}},
     {"$rate = 2", {"rate"}},
     {"out = $groups + 1", {"groups"}},
@@ -78,13 +77,13 @@ MISTAKES(of_arguments,
     {"out = $sum(x)", {"axis", "by"}},
     {"out = $sum(x, axis=0, by=ids)", {0}},
     {"out = sum(x, by=ids, $by=ids)", {"by"}},
-    {"out = sum(x, by=ids, $ddof=1)", {"ddof"}},
+    {"out = $sum(x, by=ids, ddof=1)", {"ddof"}},
     {"out = exp(out, $axis=0)", {0}},
     {"out = sum(x, axis=$1)", {"axis"}},
     {"out = sum(x, axis=$ids)", {0}},
     {"total = $sum(x, by=ids); out = softmax(total, axis=0)", {"size"}},
     {"out = sum(x, by=ids, size=$-3)", {"size"}},
-    {"out = $sum(x, by=groups, size=7)[0:3]", {0}})
+    {"out = sum(x, by=groups, size=$7)[0:3]", {0}})
 
 MISTAKES(of_types,
     {"first = x[$x]", {"integer"}},
@@ -93,8 +92,7 @@ MISTAKES(of_types,
     {"first = unique($x)", {"integer"}},
     {"first = x $& 1", {0}},
     {"first = $~x", {0}},
-    {"first = ids $<< rate", {0}},
-    {"out = $waves", {"c64"}})
+    {"first = ids $<< rate", {0}})
 
 MISTAKES(of_shapes,
     {"out = x $+ out", {"[4]", "[3]"}},
@@ -102,14 +100,14 @@ MISTAKES(of_shapes,
     {"$out[ids] = five", {"[4]", "[5]"}},
     {"out = $sum(x, by=five)", {"[4]", "[5]"}},
     {"out = $sum(x, by=ids, where=five > 0)", {"[4]", "[5]"}},
-    {"first = x[ids, $ids]", {0}},
-    {"first = grid[ids, $five]", {"[4]", "[5]"}},
+    {"first = $x[ids, ids]", {0}},
+    {"first = $grid[ids, five]", {"[4]", "[5]"}},
     {"first = grid[:, $ids]", {"leading"}},
     {"out = x[$4]", {"4"}},
-    {"first = grid[..., $...]", {0}},
+    {"first = $grid[..., ...]", {0}},
     {"out = $len(rate)", {0}},
     {"first = unique(ids) $+ x", {"unique"}},
-    {"grid = unique(ids)[$None, :]", {"unique"}})
+    {"grid = unique(ids)[None, $:]", {"unique"}})
 // clang-format on
 
 FORMULA_TEST(mistake, in_a_binding_is_refused) {
@@ -118,6 +116,7 @@ FORMULA_TEST(mistake, in_a_binding_is_refused) {
     const strew_tensor mixed[] = {*x, *FILLED(1, STREW_F64, 4)};
     const strew_binding wrong[] = {
         {"table", .tensor = NULL},
+        {"table", .tensor = FILLED(0, STREW_C64, 4)},
         {"table", .tensor = x, .number = strew_int(1)},
         {"table", .number = strew_complex(1, 2)},
         {"table", .tensor = &STREW_TENSOR(NULL, STREW_F32, 4)},

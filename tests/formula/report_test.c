@@ -28,7 +28,7 @@ FORMULA_TEST(report, of_a_read_names_the_lowest_position_and_leaves_a_zero) {
 FORMULA_TEST(report, of_a_computed_index_gives_the_computed_value) {
     const strew_tensor *x = FILLED(1, STREW_F32, 10), *out = FILLED(9, STREW_F32, 2);
     const strew_tensor *ids = VECTOR(STREW_I8, 0, 2);
-    expect_report("out = x[$ids * 1000 + 7]", STREW_BIND(NAMED(out), NAMED(x), NAMED(ids)),
+    expect_report("out = x[ids * 1000 $+ 7]", STREW_BIND(NAMED(out), NAMED(x), NAMED(ids)),
                   "[1] = 2007 ");
     EXPECT_VALUES(out, 1, 0);
 }
@@ -118,7 +118,7 @@ FORMULA_TEST(report, of_unique_with_too_little_room_or_a_negative_value) {
     expect_report("$out = unique(ids)", bindings, "3");
     EXPECT_VALUES(all, 1, 3, 5, 9, 9);
     tensor_fill(ids, LIST(7, 3, -2, 3, 7));
-    expect_report("out = unique($ids)", bindings, "[2] = -2 ");
+    expect_report("out = unique($ids)", bindings, "[2] = -2 is negative");
     EXPECT_VALUES(all, 3, 7, 0, 9, 9);
 }
 

@@ -1,5 +1,5 @@
 /* Defines `const struct vectors VECTORS`, in plain loops that the compiler turns into vectors. */
-#include "kernel_templates/abi/functions.h"
+#include "kernel_templates/abi/wide_functions.h"
 #include "runtime/cpu/vectors/vectors.h"
 
 #define VECTOR_DEFINE(name, To, First, Rest, arity, expression)                                    \

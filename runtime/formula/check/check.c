@@ -88,6 +88,7 @@ static int64_t known_value(struct graph *graph, int value, const char *what) {
 }
 
 int64_t check_known(struct checker *checker, int phrase, const char *what) {
+    point_at(checker, phrase);
     return known_value(checker->graph, check_value(checker, phrase), what);
 }
 
@@ -132,7 +133,7 @@ __attribute__((noinline)) static int apply(struct checker *checker, const struct
     case PHRASE_CALL:
         return phrase->code == FUNCTION_where    ? SELECT(graph, args[0], args[1], args[2])
                : phrase->code == FUNCTION_arange ? check_range(graph, args[0])
-                                                 : check_unique(checker, args[0]);
+                                                 : check_unique(checker, phrase->first, args[0]);
     default:
         return GRAPH_MISTAKE(graph, "None belongs in a subscript");
     }

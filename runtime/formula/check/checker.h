@@ -48,9 +48,14 @@ struct checker {
 
 enum { MOST_NOTES = 1024 };
 
+/* Makes it the place of mistakes and reports from now on. */
+static inline void point_at(struct checker *checker, int phrase) {
+    checker->graph->place = checker->syntax->phrases[phrase].place;
+}
+
 int check_value(struct checker *checker, int phrase);
 
-/* Of an expression that must be an integer which is known at planning. */
+/* Of an expression that must be an integer which is known at planning. It points at that. */
 int64_t check_known(struct checker *checker, int phrase, const char *what);
 
 /* The binding that a phrase names, if it is a name. Otherwise one that is UNBOUND. */
@@ -86,7 +91,7 @@ int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_n
 int group_sizes(struct graph *graph, const struct grouping_nodes *by);
 /* The value of each group's first or last entry. */
 int group_end_value(struct graph *graph, const struct grouping_nodes *by, int value, bool is_last);
-int check_unique(struct checker *checker, int index);
+int check_unique(struct checker *checker, int phrase, int index);
 
 void note_add(struct checker *checker, const struct provenance_note *note);
 const struct provenance_note *note_find(const struct checker *checker, int node, int kind);

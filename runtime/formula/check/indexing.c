@@ -67,8 +67,10 @@ void graph_unite(struct graph *graph, struct extents *shape, const struct extent
         }
     }
     if (!fits)
-        GRAPH_MISTAKE(graph, "the shapes %s and %s do not broadcast", extents_format(shape).chars,
-                      extents_format(other).chars);
+        GRAPH_MISTAKE(
+            graph, "the shapes %s and %s do not broadcast%s", extents_format(shape).chars,
+            extents_format(other).chars,
+            shape->length || other->length ? "; only the device knows a length from unique" : "");
     *shape = longer;
 }
 

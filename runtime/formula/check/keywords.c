@@ -72,10 +72,8 @@ static void group_by_index(struct checker *checker, int call, int by, struct red
     }
     reducing->index = check_value(checker, by);
     int64_t size = size_of(checker, call, by);
-    struct text_place place = graph->place;
-    graph->place = checker->syntax->phrases[by].place;
+    point_at(checker, by);
     int keys = graph_place(graph, reducing->index, graph_size(graph, size), checker->is_guarded);
-    graph->place = place;
     reducing->by = group_by_keys(
         graph, graph_pad(graph, keys, shape_of(graph, keys)->of[0], graph_integer(graph, NO_PLACE)),
         size);
@@ -150,9 +148,12 @@ __attribute__((noinline)) static int reduce_by_group(struct checker *checker, in
             return GRAPH_MISTAKE(
                 graph, "offsets= needs a value whose leading axis is known, and this has shape %s",
                 extents_format(&shape).chars);
-        int offsets = check_value(checker, phrase_argument(checker->syntax, call, KEYWORD_offsets));
+        int phrase = phrase_argument(checker->syntax, call, KEYWORD_offsets),
+            offsets = check_value(checker, phrase);
+        point_at(checker, phrase);
         reducing->by = group_by_offsets(graph, offsets, shape.rank ? shape.of[0] : INT64_MAX);
     }
+    point_at(checker, call);
     fit_entries(graph, reducing);
     if (graph->status != STREW_OK)
         return 0;

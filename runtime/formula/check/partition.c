@@ -163,8 +163,9 @@ static int64_t key_bound(strew_dtype dtype) {
                                                 : INT64_MAX - 1;
 }
 
-int check_unique(struct checker *checker, int index) {
+int check_unique(struct checker *checker, int phrase, int index) {
     struct graph *graph = checker->graph;
+    point_at(checker, phrase);
     const strew_index_rules *rules = &checker->task->options.index;
     if (graph->nodes[index].type != STREW_I64 || shape_of(graph, index)->rank == 0)
         return GRAPH_MISTAKE(graph, "unique needs integers with at least one axis");
@@ -179,8 +180,9 @@ int check_unique(struct checker *checker, int index) {
         keys = SELECT(
             graph, OPERATE(graph, equal, index, graph_size(graph, (int64_t)rules->padding.integer)),
             none, keys);
-    keys = graph_pad(graph, graph_report(graph, keys, index, extent, SITE_INDEX),
-                     shape_of(graph, index)->of[0], none);
+    keys = graph_pad(
+        graph, graph_report(graph, keys, index, graph_integer(graph, EXTENT_OF_UNIQUE), SITE_INDEX),
+        shape_of(graph, index)->of[0], none);
     struct provenance_note note = {.kind = NOTE_UNIQUE, .reducing.index = index};
     note.node = group_by_rank(graph, keys, bound, &note.reducing.by);
     note_add(checker, &note);

@@ -92,7 +92,7 @@ static void index_by(struct checker *checker, struct viewing *view, int key,
     int64_t extent = view->source->of[view->axis];
     int index = bound->kind == BOUND_GROUPS ? 0 : check_value(checker, key);
     const struct node *node = &graph->nodes[index];
-    graph->place = checker->syntax->phrases[key].place;
+    point_at(checker, key);
     bool is_cut = view->axis == 0 && view->source->length;
     if (node->is_known && !node->numbers && node->type == STREW_I64 && !is_cut) {
         view_by(checker, view, key, index, 0);
@@ -146,7 +146,7 @@ __attribute__((noinline)) static int read_tables(struct checker *checker, int na
         return GRAPH_MISTAKE(graph,
                              "a list of tables needs a subscript that starts with [table, row]");
     int which = check_value(checker, which_key), row = check_value(checker, row_key), facts[2];
-    graph->place = phrases[which_key].place;
+    point_at(checker, which_key);
     which = graph_place(graph, which, graph_size(graph, checker->task->bound[name].count),
                         checker->is_guarded);
     for (int is_length = 0; is_length < 2; is_length++)
@@ -156,7 +156,7 @@ __attribute__((noinline)) static int read_tables(struct checker *checker, int na
                                                            is_length,
                                                            .number = name,
                                                            .shape = *shape_of(graph, which)});
-    graph->place = phrases[row_key].place;
+    point_at(checker, row_key);
     int is_named = OPERATE(graph, at_least, which, graph_integer(graph, 0));
     row = SELECT(graph, is_named, graph_place(graph, row, facts[true], checker->is_guarded),
                  graph_integer(graph, NO_PLACE));

@@ -44,8 +44,15 @@ static struct value draw_rows_read(struct trial *trial, struct distinct distinct
                                    struct want want) {
     struct shape row = want.shape;
     want.shape = shape_join(shape_of_length(distinct.of.extent), row);
-    struct value table = rng_one_in(&trial->rng, 3) ? draw_leaf(trial, want)
-                                                    : draw_by_index(trial, want, distinct.of);
+    /* A value that `unique` reports arrives nowhere in a reduction that is read at its rows. */
+    bool is_reported = false;
+    for (int64_t at = 0; at < shape_count(distinct.of.value.shape); at++)
+        is_reported |= distinct.of.value.cells[at].whole < 0 &&
+                       trial->options.index.bounds == STREW_BOUNDS_ERROR &&
+                       !trial->options.index.no_negative;
+    struct value table = rng_one_in(&trial->rng, 3) || is_reported
+                             ? draw_leaf(trial, want)
+                             : draw_by_index(trial, want, distinct.of);
     return read_selection(table, select_rows(trial, distinct.values, row));
 }
 
