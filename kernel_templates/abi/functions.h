@@ -26,12 +26,12 @@
     }                                                                                              \
     FUNCTION T modulo_##T(T a, T b) {                                                              \
         T rest = fmod##f(a, b);                                                                    \
-        return rest == 0 ? copysign##f(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;            \
+        return rest == 0 ? copysign##f((T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;         \
     }                                                                                              \
     FUNCTION T floor_divide_##T(T a, T b) {                                                        \
         T rest = fmod##f(a, b),                                                                    \
           whole = rint##f((a - rest) / b) - (T)(rest != 0 && (rest < 0) != (b < 0));               \
-        return b == 0 ? a / b : whole == 0 ? copysign##f(0, a / b) : whole;                        \
+        return b == 0 ? a / b : whole == 0 ? copysign##f((T)0, a / b) : whole;                     \
     }
 
 EXACT_FUNCTIONS(f32, u32, f)

@@ -22,7 +22,7 @@ struct run_record {
     long long number;
 };
 
-enum { WHOLE_GROUPS = -1, FORMULA_THREADS = 128, MOST_DIVIDED_AXES = 8 };
+enum { FORMULA_THREADS = 128, MOST_DIVIDED_AXES = 8 };
 
 struct program_argument {
     struct rules_argument rules;
@@ -34,10 +34,12 @@ struct program_argument {
     unsigned long long
         multipliers[MOST_DIVIDED_AXES]; /* for all axes but the first, as in axis_argument */
     unsigned char shifts[MOST_DIVIDED_AXES];
-    int share; /* the lines that a thread takes in turn, or the threads in a row's team */
-    /* A first launch takes WHOLE_GROUPS, and finds the longest of the rest. The next reduces their
-     * runs, at level 0, and each further level joins RUN results of the last. */
-    int level;
+    unsigned share;            /* the lines that a thread takes in turn, or the threads in a team */
+    unsigned share_multiplier; /* 2^16 over that, rounded up */
+    unsigned teams;            /* in a warp */
+    unsigned parts;            /* the teams that one group has */
+    /* A first launch takes the short groups, and finds the longest of the rest. */
+    int level; /* of the tree, in the launches that follow */
     unsigned long long *longest;
     struct run_record *runs;
     void *partials; /* for each slot and pack */

@@ -6,6 +6,19 @@
 
 namespace formula {
 
+// Cutting an offset down to these lets the compiler do the same to all arithmetic that leads to it.
+using Offset = Select<OFFSET_BITS == 64, i64, i32>;
+using Count = Select<OFFSET_BITS == 64, u64, u32>;
+
+// A place or the number of an entry, in no more bits than it needs.
+struct Short {
+    Offset number;
+
+    Short() = default;
+    Short(Integer value) : number(Offset(value.lanes[0])) {}
+    operator Integer() const { return {number}; }
+};
+
 // Sizes, strides, addresses and bound numbers.
 struct Words {
     i64 all[WORDS];
@@ -44,7 +57,7 @@ template <class T> struct Array {
     static constexpr int BYTES = sizeof(T) * LANES;
     using Word =
         Select<(BYTES >= 16), u128,
-               Select<BYTES == 8, u64, Select<BYTES == 4, u32, Select<BYTES == 2, u16, T>>>>;
+               Select<BYTES == 8, u64, Select<BYTES == 4, u32, Select<BYTES == 2, u16, u8>>>>;
     struct Packed {
         Word words[BYTES / sizeof(Word)];
     };
@@ -53,35 +66,37 @@ template <class T> struct Array {
 
     Array(Integer address) : elements((T *)address.lanes[0]) {}
 
-    template <class Offset, class Truth = i64>
-    auto read(const Offset &offset, const Truth &truth = 1) const {
-        return each_lane([&](i64 at, i64 holds) { return widened(holds ? elements[at] : T()); },
-                         offset, truth);
+    template <class At, class Truth = i64>
+    auto read(const At &offset, const Truth &truth = 1) const {
+        return each_lane(
+            [&](i64 at, i64 holds) { return widened(holds ? elements[Offset(at)] : T()); }, offset,
+            truth);
     }
 
-    template <class Offset, class Truth = i64>
-    auto read_row(const Offset &offset, i64 column, const Truth &truth = 1) const {
+    template <class At, class Truth = i64>
+    auto read_row(const At &offset, i64 column, const Truth &truth = 1) const {
         Packed packed = {};
         if (lane(truth, 0))
-            packed = *(const Packed *)(elements + lane(offset, 0) + column);
+            packed = *(const Packed *)(elements + Offset(lane(offset, 0) + column));
         return each_lane([](T element) { return widened(element); }, bit_cast<Pack<T>>(packed));
     }
 
-    template <class Offset, class Value, class Truth = i64>
-    void write(const Offset &offset, const Value &value, const Truth &truth = 1) const {
+    template <class At, class Value, class Truth = i64>
+    void write(const At &offset, const Value &value, const Truth &truth = 1) const {
 #pragma unroll
-        for (int i = 0; i < lanes_among<Offset, Value, Truth>; i++)
+        for (int i = 0; i < lanes_among<At, Value, Truth>; i++)
             if (lane(truth, i))
-                elements[lane(offset, i)] = narrowed<T>(lane(value, i));
+                elements[Offset(lane(offset, i))] = narrowed<T>(lane(value, i));
     }
 
-    template <class Offset, class Value, class Truth = i64>
-    void write_row(const Offset &offset, i64 column, const Value &value,
-                   const Truth &truth = 1) const {
+    template <class At, class Value, class Truth = i64>
+    void write_row(const At &offset, i64 column, const Value &value, const Truth &truth = 1) const {
         Pack<T> pack =
             each_lane([](auto number, T) { return narrowed<T>(number); }, value, Pack<T>());
-        if (lane(truth, 0))
-            *(Packed *)(elements + lane(offset, 0) + column) = bit_cast<Packed>(pack);
+        Packed packed = bit_cast<Packed>(pack);
+#pragma unroll
+        for (int i = 0; i < BYTES / int(sizeof(Word)) && lane(truth, 0); i++)
+            store_once((Word *)(elements + Offset(lane(offset, 0) + column)) + i, packed.words[i]);
     }
 };
 
@@ -96,11 +111,11 @@ template <class T> struct Adder {
             global_add(cells[i], {sums[i]});
     }
 
-    template <class Offset, class Value, class Truth = i64>
-    void add(Array<T> array, const Offset &offset, const Value &value, const Truth &truth = 1) {
+    template <class At, class Value, class Truth = i64>
+    void add(Array<T> array, const At &offset, const Value &value, const Truth &truth = 1) {
 #pragma unroll
         for (int i = 0; i < LANES; i++) {
-            T *cell = lane(truth, i) ? array.elements + lane(offset, i) : nullptr;
+            T *cell = lane(truth, i) ? array.elements + Offset(lane(offset, i)) : nullptr;
             if (cell != cells[i])
                 flush(i);
             sums[i] = cell && cell == cells[i] ? sums[i] + T(lane(value, i)) : T(lane(value, i));
@@ -163,7 +178,7 @@ struct Indices {
 template <class T, int Word> struct List {
     static constexpr bool exists = !is_same<T, void>;
 
-    static i64 get(const Words &words, i64 i, i64 otherwise) {
+    static Offset get(const Words &words, Offset i, Offset otherwise) {
         if constexpr (exists)
             return load_constant((const T *)words.all[Word] + i);
         else
@@ -173,17 +188,17 @@ template <class T, int Word> struct List {
 
 // A pack's coordinates in the domain. The last is that of its first column.
 struct Point {
-    i64 at[RANK];
+    Offset at[RANK];
 
     // Packs are numbered in row-major order. A row that a team reduces counts as one.
-    Point(const program_argument &call, const Words &words, u64 number, bool has_packs = true) {
+    Point(const program_argument &call, const Words &words, Count number, bool has_packs = true) {
 #pragma unroll
         for (int axis = RANK - 1; axis > 0; axis--) {
-            u64 extent = axis < RANK - 1 ? words.all[axis]
-                         : has_packs     ? u64(words.all[axis]) / LANES
-                                         : 1;
-            u64 outer = (multiply_high(number, call.multipliers[axis - 1]) + number) >>
-                        call.shifts[axis - 1];
+            Count extent = axis < RANK - 1 ? words.all[axis]
+                           : has_packs     ? Count(words.all[axis]) / LANES
+                                           : 1;
+            Count outer = (multiply_high(number, Count(call.multipliers[axis - 1])) + number) >>
+                          call.shifts[axis - 1];
             at[axis] = number - outer * extent;
             number = outer;
         }
@@ -194,6 +209,11 @@ struct Point {
     Integer operator[](int axis) const { return {at[axis]}; }
     i64 column() const { return at[RANK - 1]; }
 };
+
+// The extent of the domain's first axis.
+template <class Length> Offset count_lines(const Words &words) {
+    return lesser(Offset(words.all[0]), Length::get(words, 0, words.all[0]));
+}
 
 inline Pack<i64> columns_from(i64 first) {
     return each_lane([&](i64) { return first++; }, Pack<i64>());

@@ -7,14 +7,14 @@
 using namespace formula;
 
 struct Row {
-    i64 columns;
+    int columns;
     u32 team, member;
     bool stores;
 
     template <class Load> Totals reduce(Load load) const {
         Totals totals;
 #pragma unroll 4
-        for (i64 column = member * LANES; column < columns; column += team * LANES)
+        for (int column = member * LANES; column < columns; column += team * LANES)
             totals.with(load(column),
                         [](auto &total, const auto &more) { total.join(more.value); });
         totals.with(Totals(), [&](auto &total, auto whole) {
@@ -29,16 +29,16 @@ struct Row {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(FORMULA_THREADS)
+extern "C" __global__ void __launch_bounds__(FORMULA_THREADS, blocks_for(RESIDENT, FORMULA_THREADS))
     KERNEL(const __grid_constant__ program_argument call, const __grid_constant__ Words words) {
     u32 team = call.share;
     u64 item = (u64(blockIdx.x) * FORMULA_THREADS + threadIdx.x) >> lowest_one(team);
     Point point(call, words, lesser(item, call.items - 1), false);
-    i64 lines = lesser(words.all[0], Length::get(words, 0, words.all[0]));
+    Offset lines = count_lines<Length>(words);
     if (lines == 0)
         return;
     // A whole warp must exchange totals, so a team without a row repeats the last.
-    Row row = {words.all[RANK - 1], team, threadIdx.x & (team - 1),
+    Row row = {int(words.all[RANK - 1]), team, threadIdx.x & (team - 1),
                item < call.items && point.at[0] < lines};
     row.stores &= row.member == 0;
     point.at[0] = lesser(point.at[0], lines - 1);

@@ -83,6 +83,18 @@ template <class Narrow, class Value> auto round_to(const Value &value) {
     template <class T, int N> auto operator sign(T a, const Lanes<T, N> &b) { return name(a, b); }
 INFIX_OPERATIONS(INFIX)
 
+// From 0 to below a count, for a loop.
+struct Steps {
+    i64 step;
+
+    template <class Count> explicit Steps(const Count &count) : step(lane(count, 0)) {}
+    Steps begin() const { return Steps(0LL); }
+    Steps end() const { return *this; }
+    bool operator!=(Steps last) const { return step < last.step; }
+    void operator++() { step++; }
+    Integer operator*() const { return {step}; }
+};
+
 // A sum, a product or an extreme so far. Its identity is exact: joining it changes no value.
 #define TOTAL(Name, operation, of_integers, of_floats)                                             \
     template <class Value> struct Name {                                                           \

@@ -23,6 +23,7 @@ void writer_start(struct writer *writer, const struct program *program) {
     enum { DEEPEST = 2 };
     unsigned char users[MOST_TERMS] = {0}, depth[MOST_TERMS] = {0};
     *writer = (struct writer){.program = program};
+    stages_divide(program, writer->stages);
     for (int step = 0; step < program->step_count; step++)
         for (int i = 0; i < TERM_ARGS && program->steps[step] > 0; i++) {
             unsigned char *count = &users[program->terms[program->steps[step]].args[i]];
@@ -35,7 +36,8 @@ void writer_start(struct writer *writer, const struct program *program) {
                 depth[number] = depth[term->args[i]];
         writer->is_named[number] =
             !is_leaf(term) &&
-            (term->kind >= TERM_REPORT || users[number] > 1 || depth[number] == DEEPEST) &&
+            (term->kind >= TERM_REPORT || users[number] > 1 || writer->stages[number] & IS_FOUND ||
+             depth[number] == DEEPEST) &&
             term->kind < TERM_LOOP;
         depth[number] = writer->is_named[number] || is_leaf(term) || term->kind >= TERM_LOOP
                             ? 0
@@ -168,7 +170,7 @@ void write_definition(struct writer *writer, int number) {
         WRITE("entry");
         return;
     case TERM_STEP:
-        WRITE("Integer{step%d}", detail);
+        WRITE("step%d", detail);
         return;
     case TERM_OPERATION:
         write_operation(writer, term);

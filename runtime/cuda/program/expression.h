@@ -3,16 +3,17 @@
 #define STREW_RUNTIME_CUDA_PROGRAM_EXPRESSION_H
 
 #include "runtime/base/text.h"
-#include "runtime/problem/program.h"
+#include "runtime/cuda/program/stages.h"
 
 struct writer {
     const struct program *program;
     struct text text;
+    unsigned char stages[MOST_TERMS];
     bool is_named[MOST_TERMS]; /* it has a line of its own; the others are spelled out where they
                                   are used */
 };
 
-/* Decides `is_named`. */
+/* Decides `stages` and `is_named`. */
 void writer_start(struct writer *writer, const struct program *program);
 
 void write_name(struct writer *writer, int number);

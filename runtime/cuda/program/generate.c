@@ -48,20 +48,22 @@ static void declare_total(struct writer *writer, const struct term *term, int in
           strew_dtype_name(term->type), lanes_of(writer->program, term), number_of(writer, term));
 }
 
-static void write_steps(struct writer *writer, int begin, int end, int indent) {
+/* All of them, or those of one stage of the load. */
+static void write_steps(struct writer *writer, int begin, int end, unsigned stage) {
+    int indent = stage ? 12 : 8;
     const struct program *program = writer->program;
     for (const int *step = program->steps + begin; step < program->steps + end; step++) {
         const struct term *term = &program->terms[abs(*step)];
+        if (stage && !(writer->stages[abs(*step)] & stage))
+            continue;
         if (*step < 0) {
             int depth = (int)term->detail;
             declare_total(writer, term, indent);
-            WRITE("#pragma unroll%s\n%*sfor (i64 step%d = 0; step%d < lane(",
-                  program->terms[term->args[1]].kind == TERM_CONSTANT && depth < 2 ? ""
-                  : depth                                                          ? " 1"
-                                                                                   : " 8",
-                  indent, "", depth, depth);
+            bool is_short = program->terms[term->args[1]].kind == TERM_CONSTANT;
+            WRITE("#pragma unroll %d\n%*sfor (const Integer step%d : Steps(",
+                  depth > is_short ? 1 : 8, indent, "", depth);
             write_value(writer, term->args[1]);
-            WRITE(", 0); step%d++) {\n", depth);
+            WRITE(")) {\n");
             indent += 4;
         } else if (term->kind == TERM_LOOP) {
             WRITE("%*stotal%d.join(", indent, "", *step);
@@ -110,12 +112,60 @@ static void write_arrays(struct writer *writer) {
     }
 }
 
+#define EACH_FOUND(number, writer)                                                                 \
+    for (int number = 1; number < (writer)->program->term_count; number++)                         \
+        if ((writer)->stages[number] & IS_FOUND)
+
+/* A term between two pieces of text. */
+static void write_amid(struct writer *writer, const char *before, int number, const char *after) {
+    WRITE("%s", before);
+    write_value(writer, number);
+    WRITE("%s", after);
+}
+
+static const char *scalar_type(const struct term *term) {
+    return term->type == STREW_I64   ? "Integer "
+           : term->type == STREW_F32 ? "Lanes<f32, 1> "
+                                     : "Lanes<f64, 1> ";
+}
+
+static void write_found_type(struct writer *writer) {
+    WRITE("struct Found {\n");
+    EACH_FOUND(number, writer) {
+        const struct term *term = &writer->program->terms[number];
+        WRITE("    ");
+        write_amid(writer,
+                   term->kind == TERM_ENTRY || term->kind == TERM_PLACE || term->kind == TERM_REPORT
+                       ? "Short "
+                       : scalar_type(term),
+                   number, ";\n");
+    }
+    WRITE("};\n\n");
+}
+
+static void write_find(struct writer *writer) {
+    int count = 0;
+    WRITE("        const auto find = [&](Integer entry) {\n");
+    write_steps(writer, writer->program->load_begin, writer->program->store_begin, IN_FIND);
+    WRITE("            return Found{");
+    EACH_FOUND(number, writer)
+    write_amid(writer, count++ ? ", " : "", number, "");
+    WRITE("};\n        };\n        const Totals totals = part.reduce(find, [&](Found found) {\n");
+    EACH_FOUND(number, writer) {
+        WRITE("            const ");
+        write_amid(writer, scalar_type(&writer->program->terms[number]), number, " = ");
+        write_amid(writer, "found.", number, ";\n");
+    }
+}
+
 static void write_load(struct writer *writer) {
     const struct program *program = writer->program;
     const char *separator = "";
-    WRITE("        const Totals totals = part.reduce([&](%s) {\n",
-          program->reduces == REDUCES_ROWS ? "i64 column" : "Integer entry");
-    write_steps(writer, program->load_begin, program->store_begin, 12);
+    if (program_has_groups(program))
+        write_find(writer);
+    else
+        WRITE("        const Totals totals = part.reduce([&](i64 column) {\n");
+    write_steps(writer, program->load_begin, program->store_begin, IN_LOAD);
     WRITE("            return Totals{");
     EACH_TERM(term, program, TERM_TOTAL) {
         WRITE("%s", separator);
@@ -135,6 +185,8 @@ static void write_formula(struct writer *writer) {
         write_list(writer, "Order", program->order);
     }
     WRITE("\n");
+    if (program_has_groups(program))
+        write_found_type(writer);
     if (program->reduces)
         write_totals(writer);
     WRITE("struct Formula {\n    static constexpr bool adds = %s;\n    const Words &words;\n    "
@@ -148,14 +200,24 @@ static void write_formula(struct writer *writer) {
     write_arrays(writer);
     if (program->reduces != REDUCES_ROWS)
         WRITE("        const i64 column = point.column();\n");
-    write_steps(writer, 0, program->load_begin, 8);
+    write_steps(writer, 0, program->load_begin, 0);
     if (program->reduces)
         write_load(writer);
-    write_steps(writer, program->store_begin, program->step_count, 8);
+    write_steps(writer, program->store_begin, program->step_count, 0);
     WRITE("    }\n};\n\n} // namespace formula\n");
 }
 
-strew_status program_spec(const struct program *program, struct kernel_spec *spec) {
+/* Told how many threads should share a multiprocessor, the compiler spends their registers on
+ * starting loads early. */
+static unsigned resident_threads(const struct program *program) {
+    enum { FEW_TOTAL_BYTES = 48, FEW_STEPS = 160, MANY_STEPS = 600 };
+    return program->step_count > MANY_STEPS ? 256
+           : program_totals_bytes(program) > FEW_TOTAL_BYTES || program->step_count > FEW_STEPS
+               ? 640
+               : 1024;
+}
+
+strew_status program_spec(const struct program *program, int kernel, struct kernel_spec *spec) {
     const struct rules_argument *rules = &program->rules;
     struct writer writer;
     char *source = NULL, digits[40];
@@ -163,14 +225,17 @@ strew_status program_spec(const struct program *program, struct kernel_spec *spe
     write_formula(&writer);
     TRY(text_finish(&writer.text, &source));
     *spec = (struct kernel_spec){.formula = source,
-                                 .name = program_has_groups(program) ? "formula/groups"
-                                         : program->reduces          ? "formula/rows"
-                                                                     : "formula/each"};
+                                 .name = kernel                        ? "formula/runs"
+                                         : program_has_groups(program) ? "formula/groups"
+                                         : program->reduces            ? "formula/rows"
+                                                                       : "formula/each"};
     XXH128_hash_t hash = XXH3_128bits(source, strlen(source));
     snprintf(digits, sizeof digits, "0x%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
     spec_define(spec, "FORMULA", digits);
+    spec_define_number(spec, "OFFSET_BITS", program->is_wide ? 64 : 32);
     spec_define_number(spec, "RANK", (unsigned)program->rank);
     spec_define_number(spec, "LANES", (unsigned)program->lanes);
+    spec_define_number(spec, "RESIDENT", resident_threads(program));
     spec_define_number(spec, "WORDS", (unsigned)program->word_count);
     spec_define_number(spec, "OUTSIDE", (unsigned)rules->outside);
     spec_define_number(spec, "PLAIN_RULES",

@@ -5,8 +5,13 @@
 #include "runtime/jit/source/spec.h"
 #include "runtime/problem/program.h"
 
-/* Release the spec's `formula` with free(). */
-strew_status program_spec(const struct program *program, struct kernel_spec *spec);
+/* A second kernel takes long groups, if there can be any. */
+static inline int program_kernel_count(const struct program *program) {
+    return program->entries > RUN ? 2 : 1;
+}
+
+/* Of one of those. Release its `formula` with free(). */
+strew_status program_spec(const struct program *program, int kernel, struct kernel_spec *spec);
 
 /* At least the size of its struct Totals. */
 size_t program_totals_bytes(const struct program *program);

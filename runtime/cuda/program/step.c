@@ -14,8 +14,8 @@ _Static_assert(sizeof(struct program_argument) + MOST_WORDS * sizeof(int64_t) <=
 struct cuda_program {
     struct step base;
     const struct program *program;
-    struct kernel_spec spec;
-    CUfunction function;
+    struct kernel_spec specs[2];
+    CUfunction functions[2];
     struct program_argument argument; /* of the first launch, but for addresses */
     size_t totals_bytes;
     uint64_t slots; /* for runs; 0 if no group can need them */
@@ -30,7 +30,7 @@ static void divide_domain(const struct program *program, struct program_argument
                                                       ? (uint64_t)program->extent[axis]
                                                   : program->reduces == REDUCES_ROWS ? 1
                                                                                      : packs};
-        prepare_division(&divisor, true);
+        prepare_division(&divisor, program->is_wide);
         argument->multipliers[axis - 1] = divisor.multiplier;
         argument->shifts[axis - 1] = (unsigned char)divisor.shift;
         line_items *= divisor.extent;
@@ -39,9 +39,15 @@ static void divide_domain(const struct program *program, struct program_argument
     argument->items = lines * line_items;
     argument->slot_items = program->reduces == REDUCES_GROUPS ? line_items : argument->items;
     argument->share = 1;
-    if (program->reduces == REDUCES_ROWS) {
+    if (program_has_groups(program)) {
+        argument->parts = (unsigned)divide_up(argument->slot_items, WARP);
+        argument->share = (unsigned)divide_up(argument->slot_items, argument->parts);
+        argument->share_multiplier = (unsigned)divide_up(1 << 16, argument->share);
+        argument->teams = WARP / argument->share;
+        argument->items = (program->reduces == REDUCES_GROUPS ? lines : 1) * argument->parts;
+    } else if (program->reduces == REDUCES_ROWS) {
         argument->share =
-            (int)least(UINT64_C(1) << bits_for(divide_up(packs, PACKS_FOR_EACH)), WARP);
+            (unsigned)least(UINT64_C(1) << bits_for(divide_up(packs, PACKS_FOR_EACH)), WARP);
     } else if (!program->reduces && program->rank > 1 && program_adds(program) &&
                argument->items >= MANY_ITEMS) {
         argument->share = ADDED_IN_TURN;
@@ -64,16 +70,18 @@ strew_status cuda_program_create(struct device *device, const struct program *pr
     if (!made)
         return FAIL_NO_MEMORY();
     made->program = program;
-    made->argument = (struct program_argument){.rules = program->rules, .level = WHOLE_GROUPS};
+    made->argument = (struct program_argument){.rules = program->rules};
     made->totals_bytes = program_totals_bytes(program);
     made->slots = program->entries > RUN ? 2 * divide_up((uint64_t)program->entries, RUN) : 0;
     divide_domain(program, &made->argument);
     made->base = (struct step){device, "fused", carve_runs(made, NULL, &made->argument),
                                program->lanes > 1 ? WIDEST_PACK : 1};
-    strew_status status = program_spec(program, &made->spec);
+    strew_status status = STREW_OK;
+    for (int i = 0; i < program_kernel_count(program) && status == STREW_OK; i++)
+        status = program_spec(program, i, &made->specs[i]);
     if (status == STREW_OK)
-        status =
-            kernels_get(cuda_device_of(device), terms.settings, &made->spec, 1, &made->function);
+        status = kernels_get(cuda_device_of(device), terms.settings, made->specs,
+                             program_kernel_count(program), made->functions);
     if (status == STREW_OK)
         *step = &made->base;
     else
@@ -82,29 +90,38 @@ strew_status cuda_program_create(struct device *device, const struct program *pr
 }
 
 void cuda_program_destroy(struct step *step) {
-    free((char *)((struct cuda_program *)step)->spec.formula);
+    for (int i = 0; i < 2; i++)
+        free((char *)((struct cuda_program *)step)->specs[i].formula);
     free(step);
 }
 
 strew_status cuda_program_explain(const struct step *base, const struct settings *settings,
                                   bool with_source, struct text *text) {
     (void)settings;
-    const struct kernel_spec *spec = &((const struct cuda_program *)base)->spec;
-    text_append(text, "kernel: %s %s\n%s", spec->name, spec->defines,
-                with_source ? spec->formula : "");
+    const struct cuda_program *step = (const struct cuda_program *)base;
+    for (int i = 0; i < program_kernel_count(step->program); i++)
+        text_append(text, "kernel: %s %s\n", step->specs[i].name, step->specs[i].defines);
+    text_append(text, "%s", with_source ? step->specs->formula : "");
     return STREW_OK;
+}
+
+static struct grid grid_for(const struct program *program,
+                            const struct program_argument *argument) {
+    uint64_t threads = program_has_groups(program)
+                           ? divide_up(argument->items, argument->teams) * WARP
+                           : argument->items * (program->reduces ? argument->share : 1);
+    return (struct grid){.blocks = divide_up(threads, FORMULA_THREADS), .threads = FORMULA_THREADS};
 }
 
 /* Only the device knows whether a group is long. If none is, these launches end at once. */
 static strew_status enqueue_long_groups(const struct cuda_program *step, const struct run *run,
                                         struct program_argument *argument, const int64_t *words) {
-    argument->items = step->slots * argument->slot_items;
-    struct grid grid = {least(divide_up(argument->items, FORMULA_THREADS),
-                              run_resident_blocks(run, FORMULA_THREADS)),
-                        FORMULA_THREADS, 0, false};
+    argument->items = step->slots * argument->parts;
+    struct grid grid = grid_for(step->program, argument);
+    grid.blocks = least(grid.blocks, run_resident_blocks(run, FORMULA_THREADS));
     for (argument->level = 0; INT64_C(1) << RUN_BITS * argument->level < step->program->entries;
          argument->level++)
-        TRY(LAUNCH(run, 0, grid, argument, (void *)words));
+        TRY(LAUNCH(run, 1, grid, argument, (void *)words));
     return STREW_OK;
 }
 
@@ -116,7 +133,7 @@ static strew_status enqueue(const struct cuda_program *step, struct cuda_queue *
     TRY(cuda_queue_reserve(queue, 0, &no_scratch));
     run.gpu = &cuda_device_of(step->base.device)->gpu;
     run.queue = queue;
-    run.functions = &step->function;
+    run.functions = step->functions;
     argument.call = queue->base.call;
     argument.claim = queue->faults->claim;
     argument.report = queue->faults->report;
@@ -124,12 +141,7 @@ static strew_status enqueue(const struct cuda_program *step, struct cuda_queue *
         carve_runs(step, workspace, &argument);
         TRY(run_zero(&run, argument.longest, sizeof *argument.longest));
     }
-    uint64_t threads =
-        argument.items * (step->program->reduces == REDUCES_ROWS ? (uint64_t)argument.share : 1);
-    TRY(LAUNCH(
-        &run, 0,
-        ((struct grid){.blocks = divide_up(threads, FORMULA_THREADS), .threads = FORMULA_THREADS}),
-        &argument, (void *)words));
+    TRY(LAUNCH(&run, 0, grid_for(step->program, &argument), &argument, (void *)words));
     return step->slots ? enqueue_long_groups(step, &run, &argument, words) : STREW_OK;
 }
 

@@ -66,13 +66,16 @@ strew_status catalog_add_serving(struct catalog *catalog, const struct problem *
 }
 
 strew_status catalog_add_program(struct catalog *catalog, const struct program *program) {
-    struct kernel_spec spec;
-    size_t known = catalog->count;
-    TRY(program_spec(program, &spec));
-    strew_status status = add_spec(catalog, &spec);
-    if (catalog->count == known)
-        free((char *)spec.formula);
-    return status;
+    for (int i = 0; i < program_kernel_count(program); i++) {
+        struct kernel_spec spec;
+        size_t known = catalog->count;
+        TRY(program_spec(program, i, &spec));
+        strew_status status = add_spec(catalog, &spec);
+        if (catalog->count == known)
+            free((char *)spec.formula);
+        TRY(status);
+    }
+    return STREW_OK;
 }
 
 strew_status catalog_count_missing(const struct catalog *catalog, size_t *missing) {

@@ -65,6 +65,11 @@ static void write_by_group(struct graph *graph, const struct node *target, int o
         rows = group_by_rank(graph, keys, size, &reducing.by);
     }
     int cells = graph_gather_flat(graph, table, target->detail, rows);
+    if (operation ==
+        OPERATION_subtract) { /* so that zeros get the signs that they would one by one */
+        reducing.value = OPERATE(graph, negate, reducing.value, 0);
+        operation = OPERATION_add;
+    }
     value =
         operation == ASSIGNS
             ? group_end_value(graph, &reducing.by, reducing.value, true)

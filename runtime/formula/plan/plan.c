@@ -10,7 +10,7 @@
 
 enum {
     MOST_WEIGHT = 400
-}; /* of a pass, which bounds its terms, its words and the planner's recursion */
+}; /* of a write, which bounds its terms, its words and the planner's recursion */
 
 struct formula_pass *add_pass(struct formula_planner *planner, const char *purpose) {
     struct formula_passes *passes = planner->passes;
@@ -162,7 +162,7 @@ static bool must_be_stored(const struct formula_planner *planner, const struct n
     if (facts->needs_group || is_in_array(planner, input) ||
         planner->graph->nodes[input].kind == NODE_PARTITION)
         return false;
-    if (facts->partition && (!keeps_groups(planner, node, input) ||
+    if (facts->partition && (so_far->needs_group || !keeps_groups(planner, node, input) ||
                              (so_far->partition && so_far->partition != facts->partition)))
         return true;
     bool is_repeated =
@@ -177,6 +177,8 @@ static void gather_facts(struct formula_planner *planner, int number) {
     int inputs[NODE_ARGS + 1], count = inputs_of(planner, number, inputs);
     *own =
         (struct facts){.is_scattered = own->is_scattered, .weight = 1, .last_use = own->last_use};
+    for (int i = 0; i < count; i++)
+        own->needs_group |= planner->facts[inputs[i]].needs_group;
     for (int i = 0; i < count; i++) {
         if (must_be_stored(planner, node, own, inputs[i]))
             put_in_scratch(planner, inputs[i]);
@@ -184,7 +186,6 @@ static void gather_facts(struct formula_planner *planner, int number) {
         own->weight += node->kind == NODE_PARTITION ? 0 : input->weight;
         own->loop_steps += input->loop_steps < MOST_ELEMENTS ? input->loop_steps : 0;
         own->reads |= input->reads;
-        own->needs_group |= input->needs_group;
         own->partition = input->partition ? input->partition : own->partition;
     }
     own->needs_group = node->kind == NODE_KEYS ? node->detail == KEYS_OF_UNIQUE
@@ -274,14 +275,12 @@ struct sequence {
     struct formula_planner planner;
     struct fusion open; /* its pass is not yet in the list, and later ones may go ahead of it */
     uint64_t reads, stores, adds; /* of that */
-    int weight;
-    uint64_t *names_read; /* by each node */
+    uint64_t *names_read;         /* by each node */
 };
 
 static void close_fusion(struct sequence *sequence) {
     run_fusion(&sequence->planner, &sequence->open);
     sequence->reads = sequence->stores = sequence->adds = 0;
-    sequence->weight = 0;
 }
 
 static const struct node *array_of(const struct graph *graph, int target) {
@@ -327,7 +326,7 @@ static void fuse(struct sequence *sequence, const struct effect *effect, const i
     struct formula_planner *planner = &sequence->planner;
     struct fusion *open = &sequence->open;
     const struct extents *domain = shape_of(planner->graph, effect->value);
-    int weight = 0, partition = 0;
+    int partition = 0;
     uint64_t reads = 0;
     for (int i = 0; i < root_count; i++) {
         const struct facts *facts = &planner->facts[roots[i]];
@@ -337,18 +336,15 @@ static void fuse(struct sequence *sequence, const struct effect *effect, const i
         if (roots[i] &&
             (is_unsafe || (!is_whole && (facts->partition || facts->loop_steps > FEW_LOOP_STEPS))))
             put_in_scratch(planner, roots[i]);
-        weight += facts->weight;
         reads |= facts->reads;
         partition = is_whole ? facts->partition : partition;
     }
     if (open->count == MOST_WRITES || !extents_equal(&open->domain, domain) ||
-        sequence->weight + weight > MOST_WEIGHT ||
         (partition && open->partition && partition != open->partition))
         close_fusion(sequence);
     open->partition = partition || open->count == 0 ? partition : open->partition;
     open->domain = *domain;
     open->writes[open->count++] = (struct write){.effect = *effect};
-    sequence->weight += weight;
     sequence->reads |= reads;
     *(effect->kind == EFFECT_ADD ? &sequence->adds : &sequence->stores) |= name;
 }

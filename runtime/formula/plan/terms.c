@@ -90,8 +90,8 @@ static void limit_lanes(struct lowering *lowering, const struct storage *storage
 }
 
 /* A load, but for its kind. `term` has the truth, and any offset beyond the coordinates'. */
-static struct term access(struct lowering *lowering, int node, const struct storage *storage,
-                          const int *at, struct term term) {
+static struct term access_term(struct lowering *lowering, int node, const struct storage *storage,
+                               const int *at, struct term term) {
     const struct extents *shape = &lowering->nodes[node < 0 ? -node : node].shape;
     uint64_t steps = 0;
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -123,24 +123,33 @@ static struct term access(struct lowering *lowering, int node, const struct stor
     return term;
 }
 
-static int add_access(struct lowering *lowering, int node, struct term term) {
+/* Counts each element once, however often it is broadcast or gathered. */
+static int add_access(struct lowering *lowering, int node, const struct storage *storage,
+                      const int *at, struct term term) {
     const struct node *array = &lowering->nodes[node < 0 ? -node : node];
-    int known = lowering->builder.program.term_count,
-        number = builder_term(&lowering->builder, term);
-    double elements = (double)extents_size(&array->shape, 0) *
-                      (array->kind == NODE_ARRAY && array->number ? (double)array->number : 1);
+    struct program *program = &lowering->builder.program;
+    term = access_term(lowering, node, storage, at, term);
+    int known = program->term_count, number = builder_term(&lowering->builder, term);
+    bool is_repeated = lowering->builder.terms[number].uses & ~(unsigned)USES_COLUMN ||
+                       program->reduces == REDUCES_ROWS;
+    double points = is_repeated ? lowering->points : (double)program_points(program);
+    double elements = array->kind == NODE_ARRAY && array->number ? (double)array->number : 1;
+    double span = 0;
+    for (int axis = 0; axis < array->shape.rank; axis++) {
+        elements *= storage->stride[axis] ? (double)array->shape.of[axis] : 1;
+        span += (double)llabs(storage->stride[axis]) * (double)array->shape.of[axis];
+    }
+    program->is_wide |= span >= INT32_MAX || (array->kind == NODE_ARRAY && array->number);
     if (number >= known)
-        lowering->builder.program.bytes +=
-            (int64_t)(elements < lowering->points ? elements : lowering->points) *
-            (int64_t)strew_dtype_size(term.dtype);
+        program->bytes += (int64_t)(elements < points ? elements : points) *
+                          (int64_t)strew_dtype_size(term.dtype);
     return number;
 }
 
 static int load(struct lowering *lowering, int node, const int *at, int offset, int truth) {
     const struct storage *storage = &lowering->planner->facts[node].storage;
-    int value = add_access(
-        lowering, node,
-        access(lowering, node, storage, at, (struct term){TERM_LOAD, .args = {offset, truth}}));
+    int value =
+        add_access(lowering, node, storage, at, (struct term){TERM_LOAD, .args = {offset, truth}});
     return storage->dtype == STREW_BOOL ? builder_operate(&lowering->builder, OPERATION_unequal,
                                                           value, constant(lowering, 0))
                                         : value;
@@ -334,7 +343,9 @@ static int computed(struct lowering *lowering, const struct node *node, const in
             element(lowering, node->args[i], at,
                     is_guarded ? joined(lowering, OPERATION_both, guard, term.args[0]) : guard);
     }
-    return builder_term(&lowering->builder, term);
+    bool changes_nothing = node->kind == NODE_OPERATION && node->detail == OPERATION_subtract &&
+                           term.args[1] == constant(lowering, 0);
+    return changes_nothing ? term.args[0] : builder_term(&lowering->builder, term);
 }
 
 static int element(struct lowering *lowering, int number, const int *at, int guard) {
@@ -393,8 +404,7 @@ static int written(struct lowering *lowering, const struct write *write, const i
     if (effect->kind == EFFECT_CHECK)
         return term.args[2];
     if (!array) /* negated, so that its words are not those of a tensor that it is a copy of */
-        return add_access(lowering, effect->value,
-                          access(lowering, -effect->value, &write->scratch, at, term));
+        return add_access(lowering, -effect->value, &write->scratch, at, term);
     if (target->kind == NODE_GATHER) {
         term.args[1] = follow_places(lowering, target, at, 0, in_table);
         array = target->args[0];
@@ -405,9 +415,8 @@ static int written(struct lowering *lowering, const struct write *write, const i
                           effect->condition ? element(lowering, effect->condition, at, 0) : 0);
     /* A tensor that was copied before this write has words of its own too. */
     bool was_copied = lowering->planner->facts[array].storage.spot.home == IN_SCRATCH;
-    return add_access(lowering, array,
-                      access(lowering, was_copied ? -array : array, &lowering->nodes[array].storage,
-                             target->kind == NODE_GATHER ? in_table : at, term));
+    return add_access(lowering, was_copied ? -array : array, &lowering->nodes[array].storage,
+                      target->kind == NODE_GATHER ? in_table : at, term);
 }
 
 /* Groups and a length need an axis of their own ahead of the row. A row that is reduced comes on
@@ -447,6 +456,18 @@ static struct rules_argument rules_for(const strew_index_rules *given) {
         rules.has_padding, rules.from_end, outside_of(rules.bounds)};
 }
 
+/* For writes that are too much for one program. They do not depend on each other. */
+__attribute__((noinline)) static void add_halves(struct formula_planner *planner,
+                                                 const struct fusion *fusion) {
+    struct fusion half = *fusion;
+    half.count /= 2;
+    add_program(planner, &half);
+    memcpy(half.writes, fusion->writes + half.count,
+           (size_t)(fusion->count - half.count) * sizeof *half.writes);
+    half.count = fusion->count - half.count;
+    add_program(planner, &half);
+}
+
 void add_program(struct formula_planner *planner, const struct fusion *fusion) {
     struct lowering *lowering = calloc(1, sizeof *lowering);
     if (!lowering) {
@@ -463,8 +484,19 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
     for (int i = 0; i < fusion->count; i++)
         roots[i] = written(lowering, &fusion->writes[i], at);
     builder_order(&lowering->builder, roots, fusion->count);
+    double runs = (double)program->entries /
+                  (program->reduces == REDUCES_GROUPS ? (double)program->extent[0] : 1) / RUN;
+    program->is_wide |= (double)program_points(program) * (1 + 2 * runs) >= INT32_MAX / 2;
+    for (const struct word *word = lowering->builder.words;
+         word < lowering->builder.words + program->word_count; word++)
+        program->is_wide |= word->value >= INT32_MAX / 2 || word->value <= INT32_MIN;
     if (program->lanes * lowering->narrowest > 16)
         program->lanes = 16 / lowering->narrowest;
+    if (lowering->builder.is_full && fusion->count > 1) {
+        free(lowering);
+        add_halves(planner, fusion);
+        return;
+    }
     bool is_for_later =
         fusion->writes[0].effect.kind == EFFECT_STORE && !fusion->writes[0].effect.target;
     struct formula_pass *pass = add_pass(planner, is_for_later ? "computes a value for later passes"
