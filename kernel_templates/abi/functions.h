@@ -18,6 +18,8 @@
         return x;                                                                                  \
     }                                                                                              \
     FUNCTION T abs_##T(T x) { return fabs##f(x); }                                                 \
+    FUNCTION T fma_##T(T a, T b, T c) { return fma##f(a, b, c); }                                  \
+    FUNCTION T with_sign_##T(T x, T sign) { return copysign##f(x, sign); }                         \
     FUNCTION T floor_##T(T x) { return floor##f(x); }                                              \
     FUNCTION T round_##T(T x) { return rint##f(x); }                                               \
     FUNCTION T sqrt_##T(T x) { return sqrt##f(x); }                                                \
@@ -37,17 +39,19 @@
 EXACT_FUNCTIONS(f32, u32, f)
 EXACT_FUNCTIONS(f64, u64, )
 
-/* A NaN wins, and -0 is below +0. */
+/* A NaN wins, and -0 is below +0. The limit of `capped` is neither, which makes that cheaper. */
 #ifdef __CUDA_ARCH__
 #define EXTREMES(T)                                                                                \
     FUNCTION T min_##T(T a, T b) { return min_or_nan(a, b); }                                      \
-    FUNCTION T max_##T(T a, T b) { return max_or_nan(a, b); }
+    FUNCTION T max_##T(T a, T b) { return max_or_nan(a, b); }                                      \
+    FUNCTION T capped_##T(T x, T limit) { return min_or_nan(x, limit); }
 #else
 #define EXTREMES(T)                                                                                \
     FUNCTION T min_##T(T a, T b) {                                                                 \
         return T##_of(bits_##T(a < b ? a : b) | bits_##T(b < a ? b : a));                          \
     }                                                                                              \
-    FUNCTION T max_##T(T a, T b) { return -min_##T(-a, -b); }
+    FUNCTION T max_##T(T a, T b) { return -min_##T(-a, -b); }                                      \
+    FUNCTION T capped_##T(T x, T limit) { return limit < x ? limit : x; }
 #endif
 
 EXTREMES(f32)
@@ -58,15 +62,15 @@ EXTREMES(f64)
 
 /* exp(r) - 1 for |r| <= ln(2) / 2, by Taylor's series. */
 FUNCTION f32 near_expm1_f32(f32 r) {
-    f32 tail = 1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040));
-    return r + r * r * (0.5f + r * (1.0f / 6 + r * (1.0f / 24 + r * tail)));
+    f32 tail = fmaf(r, fmaf(r, 1.0f / 5040, 1.0f / 720), 1.0f / 120);
+    return fmaf(r * r, fmaf(r, fmaf(r, fmaf(r, tail, 1.0f / 24), 1.0f / 6), 0.5f), r);
 }
 
 FUNCTION f64 near_expm1_f64(f64 r) {
     f64 tail =
-        1.0 / 3628800 + r * (1.0 / 39916800 + r * (1.0 / 479001600 + r * (1.0 / 6227020800)));
-    tail = 1.0 / 720 + r * (1.0 / 5040 + r * (1.0 / 40320 + r * (1.0 / 362880 + r * tail)));
-    return r + r * r * (0.5 + r * (1.0 / 6 + r * (1.0 / 24 + r * (1.0 / 120 + r * tail))));
+        fma(r, fma(r, fma(r, 1.0 / 6227020800, 1.0 / 479001600), 1.0 / 39916800), 1.0 / 3628800);
+    tail = fma(r, fma(r, fma(r, fma(r, tail, 1.0 / 362880), 1.0 / 40320), 1.0 / 5040), 1.0 / 720);
+    return fma(r * r, fma(r, fma(r, fma(r, fma(r, tail, 1.0 / 120), 1.0 / 24), 1.0 / 6), 0.5), r);
 }
 
 /* atanh(s) / s - 1 at z = s * s, for |s| <= 0.172. */
@@ -87,16 +91,23 @@ FUNCTION f64 near_atanh_f64(f64 z) {
  * log: x = 2^k m with m near 1, and log(m) = 2 atanh((m - 1) / (m + 1)). */
 #define ELEMENTARY_FUNCTIONS(T, Bits, Signed, FRACTION, BIAS, LN2_HIGH, LN2_LOW)                   \
     FUNCTION T power_of_two_##T(Signed k) { return T##_of(((Bits)k + (BIAS)) << (FRACTION)); }     \
+    FUNCTION T reduced_expm1_##T(T x, Signed *exponent) {                                          \
+        const T shifter = (T)((Bits)3 << ((FRACTION)-1));                                          \
+        T shifted = fma_##T(x, (T)1.4426950408889634, shifter), k = shifted - shifter;             \
+        *exponent = (Signed)(bits_##T(shifted) - bits_##T(shifter));                               \
+        return near_expm1_##T(fma_##T(k, -(LN2_LOW), fma_##T(k, -(LN2_HIGH), x)));                 \
+    }                                                                                              \
     FUNCTION T exp_##T(T x) {                                                                      \
-        const T reach = (T)(0.7 * ((BIAS) + (FRACTION) + 2)),                                      \
-                shifter = (T)((Bits)3 << ((FRACTION)-1));                                          \
-        x = x < -reach ? -reach : x > reach ? reach : x;                                           \
-        T shifted = x * (T)1.4426950408889634 + shifter, k = shifted - shifter;                    \
-        Bits low = bits_##T(shifted) - bits_##T(shifter);                                          \
-        Signed half = (Signed)low >> 1;                                                            \
-        T scaled =                                                                                 \
-            (1 + near_expm1_##T(x - k * (LN2_HIGH)-k * (LN2_LOW))) * power_of_two_##T(half);       \
-        return scaled * power_of_two_##T((Signed)(low - (Bits)half));                              \
+        const T reach = (T)(0.7 * ((BIAS) + (FRACTION) + 2));                                      \
+        Signed k = 0;                                                                              \
+        T near = reduced_expm1_##T(capped_##T(-capped_##T(-x, reach), reach), &k);                 \
+        return fma_##T(near, power_of_two_##T(k >> 1), power_of_two_##T(k >> 1)) *                 \
+               power_of_two_##T(k - (k >> 1));                                                     \
+    }                                                                                              \
+    FUNCTION T fall_##T(T x) { /* 1 - exp(-x), for x from 0 to 40 */                               \
+        Signed k = 0;                                                                              \
+        T near = reduced_expm1_##T(-x, &k);                                                        \
+        return fma_##T(-near, power_of_two_##T(k), 1 - power_of_two_##T(k));                       \
     }                                                                                              \
     FUNCTION T log_##T(T x) {                                                                      \
         bool is_tiny = x < power_of_two_##T(1 - (BIAS));                                           \
@@ -119,10 +130,8 @@ FUNCTION f64 near_atanh_f64(f64 z) {
         return (x < 0 ? small : 1) / (1 + small);                                                  \
     }                                                                                              \
     FUNCTION T tanh_##T(T x) {                                                                     \
-        T twice = min_##T(2 * abs_##T(x), 40);                                                     \
-        T grown = twice < (T)0.34 ? near_expm1_##T(twice) : exp_##T(twice) - 1;                    \
-        T magnitude = grown / (grown + 2);                                                         \
-        return x == 0 ? x : x < 0 ? -magnitude : magnitude;                                        \
+        T fall = fall_##T(2 * capped_##T(abs_##T(x), 20));                                         \
+        return with_sign_##T(fall / (2 - fall), x);                                                \
     }
 
 ELEMENTARY_FUNCTIONS(f32, u32, int, 23, 127, 0.693359375f, -2.12194440e-4f)
@@ -144,16 +153,13 @@ FUNCTION f64 erf_f64(f64 x) {
     return x * (2 * bell * sum);
 }
 
-/* Taylor's series near 0, and beyond it 7.1.26 of Abramowitz and Stegun, which errs by 1.5e-7. */
+/* The polynomial is a minimax fit of -log(1 - erf(t)) / t from 0 to 4, weighted by its effect. */
 FUNCTION f32 erf_f32(f32 x) {
-    f32 z = x * x, t = 1 / (1 + 0.3275911f * abs_f32(x));
-    f32 tail = 1.0f / 9360 - z * (1.0f / 75600 - z * (1.0f / 685440 - z * (1.0f / 6894720)));
-    f32 near =
-        1 - z * (1.0f / 3 -
-                 z * (0.1f - z * (1.0f / 42 - z * (1.0f / 216 - z * (1.0f / 1320 - z * tail)))));
-    f32 far = t * (0.254829592f -
-                   t * (0.284496736f - t * (1.421413741f - t * (1.453152027f - t * 1.061405429f))));
-    return z < 1 ? x * (1.12837917f * near) : copysignf(1 - far * exp_f32(-z), x);
+    f32 t = capped_f32(abs_f32(x), 4);
+    f32 tail =
+        fmaf(t, fmaf(t, fmaf(t, 4.07080427e-5f, -3.81001513e-4f), 1.25174915e-3f), 2.05712465e-4f);
+    tail = fmaf(t, fmaf(t, fmaf(t, tail, -0.0193217134f), 0.10281441f), 0.636616497f);
+    return with_sign_f32(fall_f32(fmaf(t, fmaf(t, tail, 0.12837921f), t)), x);
 }
 
 /* A float that goes to an integer is truncated and saturates, with NaN as 0. */

@@ -51,20 +51,31 @@ template <class T, class Number> T narrowed(Number number) {
         return T(number);
 }
 
+// A pack is PIECES vectors of neighbouring columns. Where vectors are short it has several, which
+// lie far apart, so that a warp's loads are still of neighbours. A piece past the row's end repeats
+// the first.
+constexpr int VECTOR = LANES / PIECES;
+
+struct Column {
+    Offset of[PIECES];
+};
+
 // Where a truth is given, only the elements for which it holds are touched. The others read as 0.
 template <class T> struct Array {
-    // A pack's elements move in as few of these as they fit in.
-    static constexpr int BYTES = sizeof(T) * LANES;
+    // A vector's elements move in as few words as they fit in.
+    static constexpr int BYTES = sizeof(T) * VECTOR;
     using Word =
         Select<(BYTES >= 16), u128,
                Select<BYTES == 8, u64, Select<BYTES == 4, u32, Select<BYTES == 2, u16, u8>>>>;
     struct Packed {
-        Word words[BYTES / sizeof(Word)];
+        Word words[PIECES][BYTES / sizeof(Word)];
     };
 
     T *elements;
 
     Array(Integer address) : elements((T *)address.lanes[0]) {}
+
+    Word *words_at(i64 offset) const { return (Word *)(elements + Offset(offset)); }
 
     template <class At, class Truth = i64>
     auto read(const At &offset, const Truth &truth = 1) const {
@@ -74,10 +85,13 @@ template <class T> struct Array {
     }
 
     template <class At, class Truth = i64>
-    auto read_row(const At &offset, i64 column, const Truth &truth = 1) const {
+    auto read_row(const At &offset, Column column, const Truth &truth = 1) const {
         Packed packed = {};
-        if (lane(truth, 0))
-            packed = *(const Packed *)(elements + Offset(lane(offset, 0) + column));
+#pragma unroll
+        for (int piece = 0; piece < PIECES && lane(truth, 0); piece++)
+#pragma unroll
+            for (int i = 0; i < BYTES / int(sizeof(Word)); i++)
+                packed.words[piece][i] = words_at(lane(offset, 0) + column.of[piece])[i];
         return each_lane([](T element) { return widened(element); }, bit_cast<Pack<T>>(packed));
     }
 
@@ -90,13 +104,17 @@ template <class T> struct Array {
     }
 
     template <class At, class Value, class Truth = i64>
-    void write_row(const At &offset, i64 column, const Value &value, const Truth &truth = 1) const {
+    void write_row(const At &offset, Column column, const Value &value,
+                   const Truth &truth = 1) const {
         Pack<T> pack =
             each_lane([](auto number, T) { return narrowed<T>(number); }, value, Pack<T>());
         Packed packed = bit_cast<Packed>(pack);
 #pragma unroll
-        for (int i = 0; i < BYTES / int(sizeof(Word)) && lane(truth, 0); i++)
-            store_once((Word *)(elements + Offset(lane(offset, 0) + column)) + i, packed.words[i]);
+        for (int piece = 0; piece < PIECES && lane(truth, 0); piece++)
+#pragma unroll
+            for (int i = 0; i < BYTES / int(sizeof(Word)); i++)
+                store_once(words_at(lane(offset, 0) + column.of[piece]) + i,
+                           packed.words[piece][i]);
     }
 };
 
@@ -189,25 +207,36 @@ template <class T, int Word> struct List {
 // A pack's coordinates in the domain. The last is that of its first column.
 struct Point {
     Offset at[RANK];
+    Offset columns;
+
+    Count packs() const { return (Count(columns) + LANES - 1) / LANES; }
 
     // Packs are numbered in row-major order. A row that a team reduces counts as one.
-    Point(const program_argument &call, const Words &words, Count number, bool has_packs = true) {
+    Point(const program_argument &call, const Words &words, Count number, bool has_packs = true)
+        : columns(words.all[RANK - 1]) {
 #pragma unroll
         for (int axis = RANK - 1; axis > 0; axis--) {
-            Count extent = axis < RANK - 1 ? words.all[axis]
-                           : has_packs     ? Count(words.all[axis]) / LANES
-                                           : 1;
+            Count extent = axis < RANK - 1 ? words.all[axis] : has_packs ? packs() : 1;
             Count outer = (multiply_high(number, Count(call.multipliers[axis - 1])) + number) >>
                           call.shifts[axis - 1];
             at[axis] = number - outer * extent;
             number = outer;
         }
         at[0] = number;
-        at[RANK - 1] *= LANES;
+        at[RANK - 1] *= VECTOR;
     }
 
     Integer operator[](int axis) const { return {at[axis]}; }
-    i64 column() const { return at[RANK - 1]; }
+
+    Column column() const {
+        Column column;
+#pragma unroll
+        for (int piece = 0; piece < PIECES; piece++) {
+            Offset own = at[RANK - 1] + piece * packs() * VECTOR;
+            column.of[piece] = piece == 0 || own < columns ? own : at[RANK - 1];
+        }
+        return column;
+    }
 };
 
 // The extent of the domain's first axis.
@@ -215,8 +244,12 @@ template <class Length> Offset count_lines(const Words &words) {
     return lesser(Offset(words.all[0]), Length::get(words, 0, words.all[0]));
 }
 
-inline Pack<i64> columns_from(i64 first) {
-    return each_lane([&](i64) { return first++; }, Pack<i64>());
+inline Pack<i64> each_column(Column column) {
+    Pack<i64> columns;
+#pragma unroll
+    for (int i = 0; i < LANES; i++)
+        columns.lanes[i] = column.of[i / VECTOR] + i % VECTOR;
+    return columns;
 }
 
 } // namespace formula

@@ -15,7 +15,7 @@ struct Row {
         Totals totals;
 #pragma unroll 4
         for (int column = member * LANES; column < columns; column += team * LANES)
-            totals.with(load(column),
+            totals.with(load(Column{column}),
                         [](auto &total, const auto &more) { total.join(more.value); });
         totals.with(Totals(), [&](auto &total, auto whole) {
 #pragma unroll

@@ -35,7 +35,7 @@ extern "C" double exp(double), log(double);
 extern "C" double fabs(double), floor(double), rint(double), sqrt(double), fmod(double, double),
     copysign(double, double), fma(double, double, double);
 extern "C" float fabsf(float), floorf(float), rintf(float), sqrtf(float), fmodf(float, float),
-    copysignf(float, float);
+    copysignf(float, float), fmaf(float, float, float);
 
 inline float exp(float value) {
     return __builtin_expf(value);

@@ -50,7 +50,7 @@ extern const struct vectors vectors_portable, vectors_avx2, vectors_avx512;
 
 static inline const struct vectors *vectors_for(const struct loops *loops) {
 #if defined(__x86_64__)
-    if (loops->set != SET_PORTABLE)
+    if (loops->set != SET_PORTABLE && __builtin_cpu_supports("fma"))
         return loops->set == SET_AVX2 ? &vectors_avx2 : &vectors_avx512;
 #endif
     (void)loops;

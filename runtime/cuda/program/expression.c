@@ -133,7 +133,7 @@ static void write_access(struct writer *writer, int number) {
     const struct term *term = &writer->program->terms[number];
     if (term->kind == TERM_ADD)
         WRITE("adder%d.add(Array<%s>(words[%d]), %s", number, element_name(term), (int)term->detail,
-              term->is_along_row ? "columns_from(column) + " : "");
+              term->is_along_row ? "each_column(column) + " : "");
     else
         WRITE("array%d.%s%s(", (int)term->detail, term->kind == TERM_LOAD ? "read" : "write",
               term->is_along_row ? "_row" : "");
@@ -162,7 +162,7 @@ void write_definition(struct writer *writer, int number) {
         break;
     case TERM_COORDINATE:
         if (term_varies(term))
-            WRITE("columns_from(column)");
+            WRITE("each_column(column)");
         else
             WRITE("point[%d]", detail);
         return;

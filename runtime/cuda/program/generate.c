@@ -20,9 +20,18 @@ static int number_of(const struct writer *writer, const struct term *term) {
     return (int)(term - writer->program->terms);
 }
 
+/* A thread's work on indices and on what is the same along a row should serve a few columns. */
+int program_pack(const struct program *program) {
+    enum { FEWEST_COLUMNS = 4, MANY_VECTORS = 8 };
+    int64_t vectors = program->extent[program->rank - 1] / program->lanes;
+    bool takes_pieces = program->lanes < FEWEST_COLUMNS && program->reduces != REDUCES_ROWS &&
+                        !program_adds(program) && vectors >= (program->reduces ? MANY_VECTORS : 3);
+    return takes_pieces ? FEWEST_COLUMNS : program->lanes;
+}
+
 static int lanes_of(const struct program *program, const struct term *total) {
     return term_varies(total) || (total->kind == TERM_TOTAL && program->reduces == REDUCES_ROWS)
-               ? program->lanes
+               ? program_pack(program)
                : 1;
 }
 
@@ -30,7 +39,11 @@ size_t program_totals_bytes(const struct program *program) {
     size_t bytes = 0;
     EACH_TERM(term, program, TERM_TOTAL)
     bytes += (strew_dtype_size(term->type) * (size_t)lanes_of(program, term) + 7) / 8 * 8;
-    return bytes;
+    return bytes < 16 ? bytes : (bytes + 15) / 16 * 16;
+}
+
+static int totals_alignment(const struct program *program) {
+    return program_totals_bytes(program) < 16 ? 8 : 16;
 }
 
 bool program_adds(const struct program *program) {
@@ -89,7 +102,7 @@ static void write_list(struct writer *writer, const char *name, struct list list
 }
 
 static void write_totals(struct writer *writer) {
-    WRITE("struct Totals {\n");
+    WRITE("struct alignas(%d) Totals {\n", totals_alignment(writer->program));
     EACH_TERM(term, writer->program, TERM_TOTAL)
     declare_total(writer, term, 4);
     WRITE("\n    template <class Visit> void with(const Totals &other, Visit visit) {\n");
@@ -164,7 +177,7 @@ static void write_load(struct writer *writer) {
     if (program_has_groups(program))
         write_find(writer);
     else
-        WRITE("        const Totals totals = part.reduce([&](i64 column) {\n");
+        WRITE("        const Totals totals = part.reduce([&](Column column) {\n");
     write_steps(writer, program->load_begin, program->store_begin, IN_LOAD);
     WRITE("            return Totals{");
     EACH_TERM(term, program, TERM_TOTAL) {
@@ -199,7 +212,7 @@ static void write_formula(struct writer *writer) {
                            : "void run(const Point &point)");
     write_arrays(writer);
     if (program->reduces != REDUCES_ROWS)
-        WRITE("        const i64 column = point.column();\n");
+        WRITE("        const Column column = point.column();\n");
     write_steps(writer, 0, program->load_begin, 0);
     if (program->reduces)
         write_load(writer);
@@ -209,7 +222,7 @@ static void write_formula(struct writer *writer) {
 
 /* Told how many threads should share a multiprocessor, the compiler spends their registers on
  * starting loads early. */
-static unsigned resident_threads(const struct program *program) {
+unsigned program_resident_threads(const struct program *program) {
     enum { FEW_TOTAL_BYTES = 48, FEW_STEPS = 160, MANY_STEPS = 600 };
     return program->step_count > MANY_STEPS ? 256
            : program_totals_bytes(program) > FEW_TOTAL_BYTES || program->step_count > FEW_STEPS
@@ -234,8 +247,9 @@ strew_status program_spec(const struct program *program, int kernel, struct kern
     spec_define(spec, "FORMULA", digits);
     spec_define_number(spec, "OFFSET_BITS", program->is_wide ? 64 : 32);
     spec_define_number(spec, "RANK", (unsigned)program->rank);
-    spec_define_number(spec, "LANES", (unsigned)program->lanes);
-    spec_define_number(spec, "RESIDENT", resident_threads(program));
+    spec_define_number(spec, "LANES", (unsigned)program_pack(program));
+    spec_define_number(spec, "PIECES", (unsigned)(program_pack(program) / program->lanes));
+    spec_define_number(spec, "RESIDENT", program_resident_threads(program));
     spec_define_number(spec, "WORDS", (unsigned)program->word_count);
     spec_define_number(spec, "OUTSIDE", (unsigned)rules->outside);
     spec_define_number(spec, "PLAIN_RULES",

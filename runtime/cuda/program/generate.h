@@ -16,6 +16,10 @@ strew_status program_spec(const struct program *program, int kernel, struct kern
 /* At least the size of its struct Totals. */
 size_t program_totals_bytes(const struct program *program);
 
+/* The columns that a thread takes. */
+int program_pack(const struct program *program);
+
+unsigned program_resident_threads(const struct program *program);
 bool program_adds(const struct program *program);
 
 #endif

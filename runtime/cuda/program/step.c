@@ -23,7 +23,8 @@ struct cuda_program {
 
 static void divide_domain(const struct program *program, struct program_argument *argument) {
     enum { PACKS_FOR_EACH = 4, ADDED_IN_TURN = 8, MANY_ITEMS = 1 << 21 };
-    uint64_t packs = (uint64_t)(program->extent[program->rank - 1] / program->lanes),
+    uint64_t packs = divide_up((uint64_t)program->extent[program->rank - 1],
+                               (uint64_t)program_pack(program)),
              line_items = 1;
     for (int axis = 1; axis < program->rank; axis++) {
         struct axis_argument divisor = {.extent = axis < program->rank - 1
@@ -118,7 +119,11 @@ static strew_status enqueue_long_groups(const struct cuda_program *step, const s
                                         struct program_argument *argument, const int64_t *words) {
     argument->items = step->slots * argument->parts;
     struct grid grid = grid_for(step->program, argument);
-    grid.blocks = least(grid.blocks, run_resident_blocks(run, FORMULA_THREADS));
+    uint64_t resident = (uint64_t)run->gpu->multiprocessors *
+                        program_resident_threads(step->program) / FORMULA_THREADS;
+    /* An odd number, or the same few warps would meet every 64th slot, which is where a level has
+     * its nodes. */
+    grid.blocks = least(grid.blocks, resident - 1 + resident % 2);
     for (argument->level = 0; INT64_C(1) << RUN_BITS * argument->level < step->program->entries;
          argument->level++)
         TRY(LAUNCH(run, 1, grid, argument, (void *)words));
