@@ -95,6 +95,7 @@ global:
     strew_formula_plan_workspace_size;
     strew_formula_run;
     strew_formula_text;
+    strew_formula_tune;
     strew_plan_run_fewer;
     strew_runtime_sync;
 } STREW_0.1;

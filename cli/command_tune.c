@@ -3,27 +3,46 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/formula_workload.h"
 #include "cli/workload.h"
 
-static enum outcome tune_problem(const struct device *device, const struct problem *problem,
-                                 const struct distribution *usual, unsigned flags) {
-    const struct distribution *distribution = problem_distribution(problem, usual);
+static enum outcome tune_call(const struct device *device, const struct problem *problem,
+                              const struct distribution *distribution, unsigned flags,
+                              char **report) {
     struct random_index index = {0};
     struct workload workload = {0};
-    char *report = NULL;
-    printf("\n%s distribution=%s\n", problem->text, distribution->name);
-    fflush(stdout);
     enum outcome outcome = random_index_create(problem->call, distribution, &index);
     if (outcome == DONE)
         outcome = workload_create(device, problem, &index, &workload);
     if (outcome == DONE)
-        outcome = outcome_of(strew_tune(device->stream, &workload.call, flags, &report));
-    if (outcome == DONE)
-        fputs(report, stdout);
-    free(report);
+        outcome = outcome_of(strew_tune(device->stream, &workload.call, flags, report));
     workload_destroy(&workload);
     random_index_release(&index);
     return outcome;
+}
+
+static enum outcome tune_formula(const struct device *device, const struct problem *problem,
+                                 const struct distribution *distribution, unsigned flags,
+                                 char **report) {
+    struct bound bound = {0};
+    enum outcome outcome = formula_workload_create(device, problem->formula, distribution, &bound);
+    if (outcome == DONE)
+        outcome = outcome_of(strew_formula_tune(device->stream, bound.formula, bound.bindings,
+                                                &bound.options, flags, report));
+    bound_destroy(&bound);
+    return outcome;
+}
+
+static enum outcome tune_problem(const struct device *device, const struct problem *problem,
+                                 const struct distribution *usual, unsigned flags) {
+    const struct distribution *distribution = problem_distribution(problem, usual);
+    char *report = NULL;
+    printf("\n%s distribution=%s\n", problem->text, distribution->name);
+    fflush(stdout);
+    TRY((problem->formula ? tune_formula : tune_call)(device, problem, distribution, flags, &report));
+    fputs(report, stdout);
+    free(report);
+    return DONE;
 }
 
 static enum outcome tune_all(const struct arguments *arguments, struct problems *problems,

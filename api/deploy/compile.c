@@ -1,16 +1,16 @@
 /* Compiling ahead of time: from problems to the calls that they stand for, and their kernels. */
-#include "api/deploy/compile.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/deploy/formula_variant.h"
+#include "api/deploy/kernels.h"
 #include "api/deploy/variant.h"
-#include "api/lower/passes.h"
+#include "api/formula/line.h"
 #include "api/runtime/runtime.h"
 
 struct subject {
-    strew_call *call; /* holds any reducer that the catalog points to */
+    strew_call *call; /* holds any reducer that the catalog points to; NULL for a formula */
     char *family;     /* the line of variant 0, if its variants were gone through */
 };
 
@@ -22,82 +22,34 @@ struct census {
     size_t count;
 };
 
-static strew_status add_checked(struct catalog *catalog, struct checked_call *call,
-                                catalog_add_fn *add) {
-    struct passes passes;
-    call->options.deterministic |= catalog->settings->deterministic;
-    strew_status status = passes_make(call, &passes);
-    for (int i = 0; i < passes.count && status == STREW_OK; i++)
-        status = add(catalog, &passes.list[i].problem);
-    free(passes.list);
-    return status;
-}
-
-/* Sorting the index, then scattering with groups that have a shape and no memory. */
-static strew_status add_with_groups(struct catalog *catalog, const strew_tensor *index,
-                                    struct checked_call *call, catalog_add_fn *add) {
-    struct checked_call build;
-    TRY(call_check_groups(index, call_places(call), &call->options.index, &build));
-    TRY(add_checked(catalog, &build, add));
-
-    struct groups_shape groups = {call->views[OPERAND_INDEX].shape, call_places(call),
-                                  STREW_DTYPE_NONE};
-    groups.dtype = problem_groups_dtype(shape_size(&groups.index), groups.destinations);
-    call->views[OPERAND_INDEX] = (struct view){.dtype = groups.dtype, .shape = groups.index};
-    call->options.index = (strew_index_rules){0};
-    call->options.groups = (const strew_groups *)&groups;
-    return add_checked(catalog, call, add);
-}
-
-strew_status catalog_add_call(struct catalog *catalog, const strew_call *call, unsigned flags,
-                              catalog_add_fn *add) {
-    struct checked_call checked;
-    TRY(call_check(call, &checked));
-    return flags & STREW_CALL_GROUPS ? add_with_groups(catalog, call->index, &checked, add)
-                                     : add_checked(catalog, &checked, add);
-}
-
-/* A manifest has a line for each size that a program met, and they share their variants. */
-static strew_status note_family(struct census *survey, const struct checked_call *original,
-                                unsigned flags, bool *is_new) {
-    struct variant variant;
-    char *line = NULL;
-    variant_make(original, 0, 0, &variant);
-    strew_status status = strew_call_format(&variant.whole.call, flags, &line);
-    *is_new = true;
-    if (status != STREW_OK)
-        return status == STREW_ERROR_MEMORY ? status : STREW_OK;
-    for (size_t i = 0; i < survey->count && *is_new; i++)
-        *is_new = !survey->subjects[i].family || strcmp(line, survey->subjects[i].family) != 0;
-    if (*is_new)
-        survey->subjects[survey->count - 1].family = line;
-    else
-        free(line);
-    return STREW_OK;
-}
-
 static void tell_watcher(struct census *survey) {
     survey->state.kernels = survey->catalog.count;
     if (survey->options.watch)
         survey->options.watch(survey->options.user, &survey->state);
 }
 
-/* Only the strategies know where their kernels change, so they are asked about variant after
- * variant, until a long run of them has brought nothing new. */
-static strew_status add_variants(struct census *survey, const strew_call *call, unsigned flags) {
+/* A manifest has a line for each size that a program met, and they share their variants. This takes
+ * over `family`, which is NULL if it is not known. */
+static bool note_family(struct census *survey, char *family) {
+    for (size_t i = 0; i < survey->count && family; i++)
+        if (survey->subjects[i].family && strcmp(family, survey->subjects[i].family) == 0) {
+            free(family);
+            return false;
+        }
+    survey->subjects[survey->count - 1].family = family;
+    return true;
+}
+
+typedef strew_status add_variant_fn(struct census *survey, void *original, uint64_t number);
+
+/* Only the planners and the strategies know where their kernels change, so they are asked about
+ * variant after variant, until a long run of them has brought nothing new. */
+static strew_status search(struct census *survey, add_variant_fn *add_variant, void *original) {
     enum { PATIENCE = 16384, QUIET_VARIANTS = 256 };
-    struct checked_call original;
-    bool is_new = false;
-    TRY(call_check(call, &original));
-    TRY(note_family(survey, &original, flags, &is_new));
-    for (uint64_t number = 0, latest = 0; is_new && number < 4 * latest + PATIENCE; number++) {
-        struct variant variant;
+    for (uint64_t number = 0, latest = 0; number < 4 * latest + PATIENCE; number++) {
         size_t known = survey->catalog.count;
-        variant_make(&original, number, survey->options.max_elements, &variant);
-        strew_status status =
-            catalog_add_call(&survey->catalog, &variant.whole.call, flags, catalog_add_serving);
-        if (status == STREW_ERROR_MEMORY)
-            return status;
+        if (add_variant(survey, original, number) == STREW_ERROR_MEMORY)
+            return STREW_ERROR_MEMORY;
         if (survey->catalog.count > known)
             latest = number;
         if (number % QUIET_VARIANTS == 0)
@@ -106,17 +58,75 @@ static strew_status add_variants(struct census *survey, const strew_call *call, 
     return STREW_OK;
 }
 
-static strew_status add_problem(struct census *survey, const char *line) {
-    strew_call *call = NULL;
+struct original_call {
+    struct checked_call checked;
+    unsigned flags;
+};
+
+static strew_status add_call_variant(struct census *survey, void *original, uint64_t number) {
+    const struct original_call *call = original;
+    struct variant variant;
+    variant_make(&call->checked, number, survey->options.max_elements, &variant);
+    return catalog_add_call(&survey->catalog, &variant.whole.call, call->flags,
+                            catalog_add_serving);
+}
+
+static strew_status add_call_variants(struct census *survey, const strew_call *call,
+                                      unsigned flags) {
+    struct original_call original = {.flags = flags};
+    struct variant first;
+    char *family = NULL;
+    TRY(call_check(call, &original.checked));
+    variant_make(&original.checked, 0, 0, &first);
+    if (strew_call_format(&first.whole.call, flags, &family) == STREW_ERROR_MEMORY)
+        return STREW_ERROR_MEMORY;
+    return note_family(survey, family) ? search(survey, add_call_variant, &original) : STREW_OK;
+}
+
+static strew_status add_formula_variant(struct census *survey, void *original, uint64_t number) {
+    struct formula_variant *variant = original;
+    formula_variant_make(number, survey->options.max_elements, variant);
+    return catalog_add_formula(&survey->catalog, &variant->call, catalog_add_serving);
+}
+
+static strew_status add_formula_variants(struct census *survey, const strew_formula_call *call) {
+    struct formula_variant variant;
+    char *family = NULL;
+    strew_status status = formula_variant_start(call, &variant);
+    if (status == STREW_OK) {
+        formula_variant_make(0, 0, &variant);
+        status = formula_line_format(&variant.call, false, &family);
+    }
+    if (status == STREW_OK && note_family(survey, family))
+        status = search(survey, add_formula_variant, &variant);
+    formula_variant_release(&variant);
+    return status;
+}
+
+static bool is_exact(const struct census *survey) {
+    return survey->options.flags & STREW_COMPILE_EXACT;
+}
+
+static strew_status add_call(struct census *survey, const char *line) {
+    strew_call **call = &survey->subjects[survey->count - 1].call;
     unsigned flags = 0;
-    TRY(strew_call_parse(line, &call, &flags));
-    survey->subjects[survey->count++].call = call;
-    survey->catalog.problem = line;
+    TRY(strew_call_parse(line, call, &flags));
     if (!device_is_cuda(survey->catalog.device))
         return STREW_OK;
-    TRY(catalog_add_call(&survey->catalog, call, flags, catalog_add_chosen));
-    return survey->options.flags & STREW_COMPILE_EXACT ? STREW_OK
-                                                       : add_variants(survey, call, flags);
+    TRY(catalog_add_call(&survey->catalog, *call, flags, catalog_add_chosen));
+    return is_exact(survey) ? STREW_OK : add_call_variants(survey, *call, flags);
+}
+
+static strew_status add_formula(struct census *survey, const char *line) {
+    strew_formula_call *call = NULL;
+    TRY(strew_formula_call_parse(line, &call));
+    bool has_kernels = device_is_cuda(survey->catalog.device);
+    strew_status status =
+        has_kernels ? catalog_add_formula(&survey->catalog, call, catalog_add_chosen) : STREW_OK;
+    if (status == STREW_OK && has_kernels && !is_exact(survey))
+        status = add_formula_variants(survey, call);
+    strew_formula_call_destroy(call);
+    return status;
 }
 
 static strew_status add_problems(struct census *survey, const char *const *lines, size_t count) {
@@ -125,7 +135,9 @@ static strew_status add_problems(struct census *survey, const char *const *lines
             return REFUSE("strew_compile: problems[%zu] is NULL", i);
         survey->state.searched = i;
         tell_watcher(survey);
-        strew_status status = add_problem(survey, lines[i]);
+        survey->count++;
+        survey->catalog.problem = lines[i];
+        strew_status status = (line_is_formula(lines[i]) ? add_formula : add_call)(survey, lines[i]);
         if (status != STREW_OK)
             return FAIL(status, "%.1000s: %s", lines[i], strew_last_error());
     }

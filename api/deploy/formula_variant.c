@@ -53,22 +53,28 @@ static int64_t redraw(const struct formula_variant *variant, struct dice dice, i
     enum { THROWS_PER_EXTENT = 16 };
     if (extent == 1)
         return 1;
+    uint64_t first = first_axis_of(variant, extent);
     struct dice own = dice;
-    own.throws += THROWS_PER_EXTENT * first_axis_of(variant, extent);
+    own.throws += THROWS_PER_EXTENT * first;
     if (extent > 2 && first_axis_of(variant, extent - 1) && dice_roll(&own, 2) == 0)
         return redraw(variant, dice, extent - 1) + 1;
+    if (dice.number == 0) /* extents that differ must still do so */
+        return 2 + 2 * (int64_t)first;
     return dice_roll(&own, 4) == 1 && extent <= dice.longest ? extent : dice_extent(&own);
 }
 
 /* Whether no tensor has over `max_elements`. */
 static bool draw_shapes(struct formula_variant *variant, struct dice dice, int64_t max_elements) {
+    /* Now and then widths have dice of their own, since one may equal a length by chance. */
+    struct dice inner = dice;
+    inner.throws += dice.number % 4 == 1 ? UINT64_C(1) << 48 : 0;
     bool fits = true;
     for (size_t i = 0; i < variant->count; i++) {
         struct shape *shape = &variant->drawn[i].shape;
         double elements = 1;
         *shape = variant->views[i].shape;
         for (int axis = 0; axis < shape->rank; axis++) {
-            shape->extent[axis] = redraw(variant, dice, shape->extent[axis]);
+            shape->extent[axis] = redraw(variant, axis ? inner : dice, shape->extent[axis]);
             elements *= (double)shape->extent[axis];
         }
         fits &= elements <= (double)max_elements;
@@ -76,13 +82,15 @@ static bool draw_shapes(struct formula_variant *variant, struct dice dice, int64
     return fits || !max_elements;
 }
 
-/* Groups' destinations are a size, and any integer may be one. */
+/* Groups' destinations are a size, and any integer may be one. A real number changes no kernel. */
 static void draw_numbers(struct formula_variant *variant, struct dice dice) {
     for (size_t at = 0; variant->bindings[at].name; at++) {
         strew_scalar number = variant->original->bindings[at].number;
         int64_t destinations = variant->original->destinations[at];
         if (number.kind == STREW_SCALAR_INT && (int64_t)number.integer > 1)
             variant->bindings[at].number = strew_int(redraw(variant, dice, (int64_t)number.integer));
+        if (number.kind == STREW_SCALAR_FLOAT)
+            variant->bindings[at].number = strew_float(1);
         variant->destinations[at] = destinations < 0 ? -1 : redraw(variant, dice, destinations);
     }
 }

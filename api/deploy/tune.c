@@ -1,138 +1,208 @@
-/* Tuning: timing a call on its own inputs, but with outputs and a stream that nobody else sees.
- */
-#include <math.h>
+/* Tuning: a contest for each pass of a call or a formula that has a choice. */
 #include <stdlib.h>
-#include <time.h>
 
+#include "api/deploy/rehearsal.h"
+#include "api/formula/line.h"
+#include "api/formula/plan.h"
+#include "api/run/scratch.h"
 #include "api/run/stream.h"
 #include "api/text/line.h"
 #include "runtime/cuda/tuning/contest.h"
 
-struct rehearsal {
-    strew_runtime *runtime;
-    struct settings settings;
-    struct checked_call call;
+/* A call, ready to be rehearsed. */
+struct staged_call {
+    struct checked_call checked;
+    strew_plan *plan;
     struct arguments arguments;
-    strew_stream *stream; /* NULL until the first timing */
-    void *stand_ins[OPERAND_COUNT];
 };
 
-/* A stand-in has its output's layout and alignment, and in place its values too. */
-static strew_status replace_output(struct rehearsal *rehearsal, int operand) {
-    void **address = &rehearsal->arguments.bases[operand];
-    const struct view *view = &rehearsal->call.views[operand];
-    if (!*address || view_is_empty(view) || rehearsal->stand_ins[operand])
-        return STREW_OK;
-    const char *lowest = (char *)*address + view->low;
-    size_t skew = (uintptr_t)lowest % 256;
-    size_t bytes = (size_t)(view->high - view->low);
-    TRY(strew_alloc(rehearsal->runtime, skew + bytes, &rehearsal->stand_ins[operand]));
-    char *copy = (char *)rehearsal->stand_ins[operand] + skew;
-    *address = copy - view->low;
-    if (operand != OPERAND_OUT || !rehearsal->call.in_place)
-        return STREW_OK;
-    rehearsal->arguments.bases[OPERAND_DATA] = NULL;
-    return strew_copy(rehearsal->stream, copy, lowest, bytes);
+/* The same for a formula. Its arrays are by position, and the last two hold its outputs. */
+struct staged_formula {
+    strew_formula_plan *plan;
+    const strew_binding *bindings[MOST_NAMES];
+    strew_binding outputs[MOST_NAMES];
+    strew_tensor tensors[MOST_NAMES];
+};
+
+struct tuner {
+    strew_stream *stream;
+    unsigned flags;
+    struct settings settings; /* the runtime's, but that they force no choice */
+    struct staged_call call;  /* one of these two is used */
+    struct staged_formula formula;
+    struct rehearsal rehearsal;
+    int pass; /* whose contest is being held */
+    char *line;
+    struct text report;
+};
+
+/* Sorts, resolves, maps, and plain copies and fills have one strategy each. */
+static bool has_choice(const struct problem *problem) {
+    return problem && !problem_has_one_way(problem) && problem->direction != DIRECTION_GROUP &&
+           problem->entry.size > 0;
 }
 
-/* Creates the stream and the stand-in outputs on first use. */
-static strew_status prepare_rehearsal(struct rehearsal *rehearsal) {
-    if (!rehearsal->stream)
-        TRY(strew_stream_create(rehearsal->runtime, &rehearsal->stream));
-    for (int operand = 0; operand < OPERAND_COUNT; operand++)
-        if (operand_traits(operand) & WRITTEN)
-            TRY(replace_output(rehearsal, operand));
+static strew_status time_pass(void *user, double *microseconds) {
+    struct tuner *tuner = user;
+    return rehearsal_time(&tuner->rehearsal, tuner->pass, &tuner->settings, microseconds);
+}
+
+/* `scratch_limit` is that of the whole call. */
+static strew_status hold_contest(struct tuner *tuner, int64_t scratch_limit) {
+    const struct rehearsed_pass *pass = &tuner->rehearsal.passes[tuner->pass];
+    TRY(scratch_limit_after(scratch_limit, pass->workspace_offset, &tuner->settings.scratch_limit));
+    if (tuner->rehearsal.pass_count > 1)
+        text_append(&tuner->report, "pass %d:\n", tuner->pass + 1);
+    return contest_run(&(struct contest){
+        .queue = tuner->stream->queue,
+        .problem = pass->problem,
+        .line = tuner->line,
+        .settings = &tuner->settings,
+        .replaces_record = tuner->flags & STREW_TUNE_AGAIN,
+        .time = time_pass,
+        .user = tuner,
+        .report = &tuner->report,
+    });
+}
+
+static strew_status hold_contests(struct tuner *tuner) {
+    int64_t scratch_limit = tuner->settings.scratch_limit;
+    bool is_gpu = device_is_cuda(tuner->stream->runtime->device);
+    for (; is_gpu && tuner->pass < tuner->rehearsal.pass_count; tuner->pass++) {
+        const struct problem *problem = tuner->rehearsal.passes[tuner->pass].problem;
+        if (!problem)
+            text_append(&tuner->report, "pass %d is fused, so it has nothing to tune\n",
+                        tuner->pass + 1);
+        if (has_choice(problem))
+            TRY(hold_contest(tuner, scratch_limit));
+    }
+    if (tuner->report.length == 0)
+        text_append(&tuner->report, "There is nothing to tune%s.\n", is_gpu ? "" : " on the CPU");
     return STREW_OK;
 }
 
-static double clock_microseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec * 1e-3;
+static strew_status allocate_passes(struct rehearsal *rehearsal, int count) {
+    rehearsal->passes = calloc((size_t)count + 1, sizeof *rehearsal->passes);
+    rehearsal->pass_count = count;
+    return rehearsal->passes ? STREW_OK : FAIL_NO_MEMORY();
 }
 
-/* By the host's clock, since the cost of launching counts too. */
-static strew_status time_runs(const struct rehearsal *rehearsal, const strew_plan *plan, int count,
-                              double *each) {
-    double start = clock_microseconds();
-    for (int i = 0; i < count; i++) {
-        struct arguments arguments = rehearsal->arguments;
-        TRY(plan_run(plan, rehearsal->stream->queue, &arguments));
-    }
-    strew_status status = strew_stream_sync(rehearsal->stream);
-    *each = (clock_microseconds() - start) / count;
-    return status == STREW_ERROR_INDEX ? STREW_OK : status;
+static strew_status run_call(const void *call, strew_stream *stream) {
+    const struct staged_call *staged = call;
+    struct arguments arguments = staged->arguments;
+    return plan_run(staged->plan, stream->queue, &arguments);
 }
 
-static strew_status time_plan(const struct rehearsal *rehearsal, const strew_plan *plan,
-                              double *best) {
-    enum { ROUNDS = 5, ROUND_MICROSECONDS = 2000, MOST_RUNS = 200 };
-    double time = 0;
-    TRY(time_runs(rehearsal, plan, 1, &time)); /* this one allocates scratch */
-    *best = INFINITY;
-    for (int round = 0; round < ROUNDS; round++) {
-        int count = (int)fmin(ceil(ROUND_MICROSECONDS / time), MOST_RUNS);
-        TRY(time_runs(rehearsal, plan, count, &time));
-        *best = fmin(*best, time);
+static strew_status stage_call(struct staged_call *staged, struct rehearsal *rehearsal) {
+    strew_plan *plan = staged->plan;
+    void **bases = staged->arguments.bases;
+    bases[IN_WORKSPACE] = NULL; /* another strategy may need more */
+    if (plan->call.in_place && plan->passes.writes >> OPERAND_OUT & 1)
+        bases[OPERAND_DATA] = NULL;
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        if (plan->passes.writes >> tensor & 1)
+            rehearsal->outputs[rehearsal->output_count++] =
+                (struct stand_in){&plan->call.views[tensor], .address = &bases[tensor]};
+    rehearsal->run = run_call;
+    rehearsal->call = staged;
+    rehearsal->workspace_size = &plan->workspace_size;
+    TRY(allocate_passes(rehearsal, plan->passes.count));
+    for (int i = 0; i < plan->passes.count; i++) {
+        struct pass *pass = &plan->passes.list[i];
+        rehearsal->passes[i] =
+            (struct rehearsed_pass){&pass->problem, &pass->step, pass->workspace_offset};
     }
     return STREW_OK;
 }
 
-static strew_status time_call(void *user, double *microseconds) {
-    struct rehearsal *rehearsal = user;
-    strew_plan *plan = NULL;
-    TRY(prepare_rehearsal(rehearsal));
-    TRY(plan_create(rehearsal->runtime, &rehearsal->call, &rehearsal->settings,
-                    rehearsal->settings.scratch_limit, &plan));
-    strew_status status = time_plan(rehearsal, plan, microseconds);
-    strew_plan_destroy(plan);
-    return status;
-}
-
-static strew_status hold_contest(strew_stream *stream, const struct problem *problem,
-                                 const char *line, unsigned flags, struct rehearsal *rehearsal,
-                                 struct text *report) {
-    struct contest contest = {
-        .queue = stream->queue,
-        .problem = problem,
-        .line = line,
-        .settings = &rehearsal->settings,
-        .replaces_record = flags & STREW_TUNE_AGAIN,
-        .time = time_call,
-        .user = rehearsal,
-        .report = report,
-    };
-    strew_status status = contest_run(&contest);
-    if (rehearsal->stream)
-        stream->runtime->generation++;
-    strew_stream_destroy(rehearsal->stream);
-    for (int operand = 0; operand < OPERAND_COUNT; operand++)
-        strew_free(stream->runtime, rehearsal->stand_ins[operand]);
-    return status;
-}
-
-static strew_status tune(strew_stream *stream, const strew_call *call, unsigned flags,
-                         struct rehearsal *rehearsal, struct text *report) {
+static strew_status tune_call(struct tuner *tuner, const strew_call *call) {
+    struct staged_call *staged = &tuner->call;
     struct whole_call whole;
     TRY(call_make_whole(call, &whole));
-    TRY(call_check(call, &rehearsal->call));
-    if (call_is_composite(&rehearsal->call))
-        return FAIL(STREW_ERROR_UNSUPPORTED, "softmax and backward calls cannot be tuned");
-    rehearsal->arguments = call_arguments(&whole);
-    rehearsal->arguments.bases[IN_WORKSPACE] = NULL; /* another strategy may need more */
+    TRY(call_check(call, &staged->checked));
+    staged->arguments = call_arguments(&whole);
+    TRY(line_format(&staged->checked, 0, &tuner->line));
+    TRY(plan_create(tuner->stream->runtime, &staged->checked, &tuner->settings,
+                    tuner->settings.scratch_limit, &staged->plan));
+    TRY(stage_call(staged, &tuner->rehearsal));
+    return hold_contests(tuner);
+}
 
-    char *line = NULL;
-    struct passes passes;
-    TRY(line_format(&rehearsal->call, 0, &line));
-    rehearsal->call.options.deterministic |= rehearsal->settings.deterministic;
-    strew_status status = passes_make(&rehearsal->call, &passes);
-    if (status == STREW_OK && passes.count > 0 && device_is_cuda(stream->runtime->device))
-        status = hold_contest(stream, &passes.list[passes.count - 1].problem, line, flags,
-                              rehearsal, report);
+static strew_status run_formula(const void *call, strew_stream *stream) {
+    const struct staged_formula *staged = call;
+    return formula_plan_run_bound(staged->plan, stream, staged->bindings,
+                                  &(strew_formula_options){0});
+}
+
+static void stage_binding(struct staged_formula *staged, int name, const strew_binding *binding,
+                          struct rehearsal *rehearsal) {
+    staged->bindings[name] = binding->name ? binding : NULL;
+    if (!(staged->plan->passes.writes >> name & 1))
+        return;
+    staged->tensors[name] = *binding->tensor;
+    staged->outputs[name] = (strew_binding){binding->name, .tensor = &staged->tensors[name]};
+    staged->bindings[name] = &staged->outputs[name];
+    rehearsal->outputs[rehearsal->output_count++] = (struct stand_in){
+        staged->plan->call->parameters[name].views, .address = &staged->tensors[name].data};
+}
+
+static strew_status stage_formula(struct staged_formula *staged, const strew_binding *bindings,
+                                  struct rehearsal *rehearsal) {
+    strew_formula_plan *plan = staged->plan;
+    for (int name = 0; name < plan->call->count; name++)
+        stage_binding(staged, name,
+                      &bindings[binding_position(bindings, plan->call->parameters[name].name)],
+                      rehearsal);
+    rehearsal->run = run_formula;
+    rehearsal->call = staged;
+    rehearsal->workspace_size = &plan->workspace_size;
+    TRY(allocate_passes(rehearsal, plan->passes.count));
+    for (int i = 0; i < plan->passes.count; i++) {
+        struct formula_pass *pass = &plan->passes.list[i];
+        rehearsal->passes[i] =
+            (struct rehearsed_pass){pass->problem, &pass->step, (size_t)plan->passes.scratch_size};
+    }
+    return STREW_OK;
+}
+
+static strew_status tune_formula(struct tuner *tuner, const strew_formula_call *call) {
+    TRY(formula_plan_create_under(tuner->stream->runtime, call, &tuner->settings,
+                                  tuner->settings.scratch_limit, &tuner->formula.plan));
+    TRY(formula_line_format(call, false, &tuner->line));
+    TRY(stage_formula(&tuner->formula, call->bindings, &tuner->rehearsal));
+    return hold_contests(tuner);
+}
+
+static strew_status tuner_create(strew_stream *stream, unsigned flags, struct tuner **tuner) {
+    if (flags & ~(unsigned)STREW_TUNE_AGAIN)
+        return REFUSE("flags is %u; it must be 0 or STREW_TUNE_AGAIN", flags);
+    struct tuner *made = *tuner = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    made->stream = stream;
+    made->flags = flags;
+    made->rehearsal.runtime = stream->runtime;
+    const struct settings *settings = runtime_hold_settings(stream->runtime);
+    made->settings = *settings;
+    settings_release(settings);
+    made->settings.strategy[0] = '\0';
+    made->settings.block_threads = 0;
+    return STREW_OK;
+}
+
+/* Destroys the tuner, and hands over its report if all went well. */
+static strew_status tuner_finish(struct tuner *tuner, strew_status status, char **report) {
+    if (tuner->rehearsal.stream) /* the plans of direct calls may be out of date */
+        tuner->stream->runtime->generation++;
+    rehearsal_release(&tuner->rehearsal);
+    strew_plan_destroy(tuner->call.plan);
+    strew_formula_plan_destroy(tuner->formula.plan);
+    if (status == STREW_OK && report)
+        status = text_finish(&tuner->report, report);
     else
-        text_append(report, "There is nothing to tune%s.\n", passes.count ? " on the CPU" : "");
-    free(passes.list);
-    free(line);
+        free(tuner->report.chars);
+    free(tuner->line);
+    free(tuner);
     return status;
 }
 
@@ -142,20 +212,21 @@ strew_status strew_tune(strew_stream *stream, const strew_call *call, unsigned f
         *report = NULL;
     REQUIRE(stream);
     REQUIRE(call);
-    if (flags & ~(unsigned)STREW_TUNE_AGAIN)
-        return REFUSE("flags is %u; it must be 0 or STREW_TUNE_AGAIN", flags);
-    struct rehearsal *rehearsal = calloc(1, sizeof *rehearsal);
-    if (!rehearsal)
-        return FAIL_NO_MEMORY();
-    const struct settings *settings = runtime_hold_settings(stream->runtime);
-    rehearsal->runtime = stream->runtime;
-    rehearsal->settings = *settings;
-    settings_release(settings);
-    struct text text = {0};
-    strew_status status = call_fail(call->op, tune(stream, call, flags, rehearsal, &text));
-    free(rehearsal);
-    if (status == STREW_OK && report)
-        return text_finish(&text, report);
-    free(text.chars);
-    return status;
+    struct tuner *tuner = NULL;
+    TRY(tuner_create(stream, flags, &tuner));
+    return tuner_finish(tuner, call_fail(call->op, tune_call(tuner, call)), report);
+}
+
+strew_status strew_formula_tune(strew_stream *stream, const strew_formula *formula,
+                                const strew_binding *bindings, const strew_formula_options *options,
+                                unsigned flags, char **report) {
+    if (report)
+        *report = NULL;
+    REQUIRE(stream);
+    REQUIRE(formula);
+    REQUIRE(bindings);
+    struct tuner *tuner = NULL;
+    TRY(tuner_create(stream, flags, &tuner));
+    strew_formula_call call = {formula, bindings, options, NULL};
+    return tuner_finish(tuner, tune_formula(tuner, &call), report);
 }

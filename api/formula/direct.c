@@ -77,17 +77,19 @@ static strew_status find_plan(const struct direct_call *direct, size_t room,
     return plan_table_add(&direct->stream->plans, &key, made, destroy_plan);
 }
 
-static strew_status run_plan(const struct direct_call *direct, const strew_formula_plan *plan) {
+strew_status formula_plan_run_bound(const strew_formula_plan *plan, strew_stream *stream,
+                                    const strew_binding *const *bindings,
+                                    const strew_formula_options *options) {
     strew_argument arguments[MOST_NAMES];
     size_t table_count = 0;
     for (int name = 0; name < plan->call->count; name++)
         table_count +=
-            plan->call->bound[name].kind == BOUND_TABLES ? direct->bindings[name]->table_count : 0;
+            plan->call->bound[name].kind == BOUND_TABLES ? bindings[name]->table_count : 0;
     void **tables = table_count ? malloc(table_count * sizeof *tables) : NULL, **next = tables;
     if (table_count && !tables)
         return FAIL_NO_MEMORY();
     for (int name = 0; name < plan->call->count; name++) {
-        const strew_binding *binding = direct->bindings[name];
+        const strew_binding *binding = bindings[name];
         if (binding)
             arguments[name] = (strew_argument){binding->tensor ? binding->tensor->data : NULL, next,
                                                binding->groups, binding->number};
@@ -95,7 +97,7 @@ static strew_status run_plan(const struct direct_call *direct, const strew_formu
             *next++ = binding->tensor[i].data;
     }
     strew_status status = strew_formula_plan_run(
-        plan, direct->stream, arguments, direct->options.workspace, direct->options.workspace_size);
+        plan, stream, arguments, options->workspace, options->workspace_size);
     free(tables);
     return status;
 }
@@ -121,5 +123,5 @@ strew_status strew_formula_run(strew_stream *stream, const strew_formula *formul
     TRY(find_plan(&direct, ANY_ROOM, &plan));
     if (direct.options.workspace && direct.options.workspace_size < plan->workspace_size)
         TRY(find_plan(&direct, direct.options.workspace_size, &plan));
-    return run_plan(&direct, plan);
+    return formula_plan_run_bound(plan, stream, direct.bindings, &direct.options);
 }

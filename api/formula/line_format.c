@@ -82,7 +82,7 @@ static strew_status append_call(struct text *line, const strew_formula_call *cal
     return STREW_OK;
 }
 
-static strew_status format_checked(const strew_formula_call *call, bool is_deterministic,
+strew_status formula_line_format(const strew_formula_call *call, bool is_deterministic,
                                    char **text) {
     struct text line = {0};
     strew_status status = append_call(&line, call, is_deterministic);
@@ -97,13 +97,13 @@ strew_status strew_formula_call_format(const strew_formula_call *call, char **te
     *text = NULL;
     REQUIRE(call);
     TRY(formula_call_check(call));
-    return format_checked(call, false, text);
+    return formula_line_format(call, false, text);
 }
 
 strew_status formula_note_outcome(strew_status status, const strew_formula_call *call,
                                   const struct settings *settings) {
     char *line = NULL;
     if (outcome_needs_line(status, settings))
-        format_checked(call, settings->deterministic, &line);
+        formula_line_format(call, settings->deterministic, &line);
     return line ? outcome_note(status, line, settings) : status;
 }

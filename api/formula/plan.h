@@ -19,8 +19,18 @@ struct strew_formula_plan {
 strew_status formula_passes_make(struct checked_formula *call, const struct device *device,
                                  const struct settings *settings, struct formula_passes *passes);
 
+/* `scratch_limit` stands in for the setting. */
+strew_status formula_plan_create_under(strew_runtime *runtime, const strew_formula_call *call,
+                                       const struct settings *settings, int64_t scratch_limit,
+                                       strew_formula_plan **plan);
+
 /* Under the runtime's settings, and for any manifest. `room` is as for plan_create_within. */
 strew_status formula_plan_create(strew_runtime *runtime, const strew_formula_call *call,
                                  size_t room, strew_formula_plan **plan);
+
+/* `bindings` are by position, and NULL for a name that has none. `options` gives the workspace. */
+strew_status formula_plan_run_bound(const strew_formula_plan *plan, strew_stream *stream,
+                                    const strew_binding *const *bindings,
+                                    const strew_formula_options *options);
 
 #endif

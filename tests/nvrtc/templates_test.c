@@ -7,7 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "api/deploy/compile.h"
+#include "api/deploy/kernels.h"
 #include "tests/support/folder.h"
 #include "tests/support/require.h"
 #include "tests/support/rig.h"

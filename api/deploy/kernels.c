@@ -1,0 +1,71 @@
+#include "api/deploy/kernels.h"
+
+#include <stdlib.h>
+
+#include "api/formula/plan.h"
+#include "api/lower/passes.h"
+
+static strew_status add_checked(struct catalog *catalog, struct checked_call *call,
+                                catalog_add_fn *add) {
+    struct passes passes;
+    call->options.deterministic |= catalog->settings->deterministic;
+    strew_status status = passes_make(call, &passes);
+    for (int i = 0; i < passes.count && status == STREW_OK; i++)
+        status = add(catalog, &passes.list[i].problem);
+    free(passes.list);
+    return status;
+}
+
+static strew_status add_sorting(struct catalog *catalog, const strew_tensor *index,
+                                int64_t destinations, const strew_index_rules *rules,
+                                catalog_add_fn *add) {
+    struct checked_call build;
+    TRY(call_check_groups(index, destinations, rules, &build));
+    return add_checked(catalog, &build, add);
+}
+
+/* Sorting the index, then scattering with groups that have a shape and no memory. */
+static strew_status add_with_groups(struct catalog *catalog, const strew_tensor *index,
+                                    struct checked_call *call, catalog_add_fn *add) {
+    TRY(add_sorting(catalog, index, call_places(call), &call->options.index, add));
+    struct groups_shape groups = {call->views[OPERAND_INDEX].shape, call_places(call),
+                                  STREW_DTYPE_NONE};
+    groups.dtype = problem_groups_dtype(shape_size(&groups.index), groups.destinations);
+    call->views[OPERAND_INDEX] = (struct view){.dtype = groups.dtype, .shape = groups.index};
+    call->options.index = (strew_index_rules){0};
+    call->options.groups = (const strew_groups *)&groups;
+    return add_checked(catalog, call, add);
+}
+
+strew_status catalog_add_call(struct catalog *catalog, const strew_call *call, unsigned flags,
+                              catalog_add_fn *add) {
+    struct checked_call checked;
+    TRY(call_check(call, &checked));
+    return flags & STREW_CALL_GROUPS ? add_with_groups(catalog, call->index, &checked, add)
+                                     : add_checked(catalog, &checked, add);
+}
+
+static strew_status add_formula_passes(struct catalog *catalog, struct checked_formula *call,
+                                       catalog_add_fn *add) {
+    struct formula_passes passes;
+    strew_status status = formula_passes_make(call, catalog->device, catalog->settings, &passes);
+    for (int i = 0; i < passes.count && status == STREW_OK; i++)
+        status = passes.list[i].program ? catalog_add_program(catalog, passes.list[i].program)
+                                        : add(catalog, passes.list[i].problem);
+    formula_passes_release(&passes);
+    return status;
+}
+
+strew_status catalog_add_formula(struct catalog *catalog, const strew_formula_call *call,
+                                 catalog_add_fn *add) {
+    struct checked_formula *checked = NULL;
+    TRY(checked_formula_create(call, &checked));
+    strew_index_rules rules = checked->task.options.index;
+    strew_status status = add_formula_passes(catalog, checked, add);
+    checked_formula_destroy(checked);
+    for (size_t at = 0; call->bindings[at].name && status == STREW_OK; at++)
+        if (call_destinations(call, at) >= 0)
+            status = add_sorting(catalog, call->bindings[at].tensor, call_destinations(call, at),
+                                 &rules, add);
+    return status;
+}
