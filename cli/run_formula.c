@@ -128,8 +128,10 @@ static enum outcome describe(struct job *job, strew_binding *binding) {
             known[count++] = job->bindings[at];
     strew_formula_result result;
     if (strew_formula_describe(job->formula, known, binding->name, &result) != STREW_OK)
-        return FAIL("%s\nA word such as %s=f32[4,3] gives an output its type and shape.",
-                    strew_last_error(), binding->name);
+        return strstr(strew_last_error(), "size=")
+                   ? FAIL("%s\nOr a word such as %s=f32[4,3] gives the output its type and shape.",
+                          strew_last_error(), binding->name)
+                   : FAIL("%s", strew_last_error());
     int64_t *shape = job->arrays[job->tensor_count].header.shape;
     memcpy(shape, result.shape, sizeof result.shape);
     job->tensors[job->tensor_count] =

@@ -43,10 +43,12 @@ static bool note_family(struct census *survey, char *family) {
 typedef strew_status add_variant_fn(struct census *survey, void *original, uint64_t number);
 
 /* Only the planners and the strategies know where their kernels change, so they are asked about
- * variant after variant, until a long run of them has brought nothing new. */
-static strew_status search(struct census *survey, add_variant_fn *add_variant, void *original) {
+ * variant after variant, until a long run of them has brought nothing new. The run is
+ * longer by `persistence` times the variants that came before it. */
+static strew_status search(struct census *survey, add_variant_fn *add_variant, void *original,
+                           uint64_t persistence) {
     enum { PATIENCE = 16384, QUIET_VARIANTS = 256 };
-    for (uint64_t number = 0, latest = 0; number < 4 * latest + PATIENCE; number++) {
+    for (uint64_t number = 0, latest = 0; number < (1 + persistence) * latest + PATIENCE; number++) {
         size_t known = survey->catalog.count;
         if (add_variant(survey, original, number) == STREW_ERROR_MEMORY)
             return STREW_ERROR_MEMORY;
@@ -80,7 +82,7 @@ static strew_status add_call_variants(struct census *survey, const strew_call *c
     variant_make(&original.checked, 0, 0, &first);
     if (strew_call_format(&first.whole.call, flags, &family) == STREW_ERROR_MEMORY)
         return STREW_ERROR_MEMORY;
-    return note_family(survey, family) ? search(survey, add_call_variant, &original) : STREW_OK;
+    return note_family(survey, family) ? search(survey, add_call_variant, &original, 3) : STREW_OK;
 }
 
 static strew_status add_formula_variant(struct census *survey, void *original, uint64_t number) {
@@ -97,8 +99,8 @@ static strew_status add_formula_variants(struct census *survey, const strew_form
         formula_variant_make(0, 0, &variant);
         status = formula_line_format(&variant.call, false, &family);
     }
-    if (status == STREW_OK && note_family(survey, family))
-        status = search(survey, add_formula_variant, &variant);
+    if (status == STREW_OK && note_family(survey, family)) /* each takes far longer than a call's */
+        status = search(survey, add_formula_variant, &variant, 0);
     formula_variant_release(&variant);
     return status;
 }

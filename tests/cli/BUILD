@@ -49,6 +49,15 @@ strew_python_test(
     ],
 )
 
+strew_python_test(
+    name = "formula_test",
+    src = "formula_test.py",
+    data = [
+        ":program",
+        "//tests/host_driver:libhost_driver.so",
+    ],
+)
+
 [
     strew_python_test(
         name = name,
@@ -57,7 +66,6 @@ strew_python_test(
     )
     for name in [
         "commands_test",
-        "formula_test",
         "npy_test",
         "run_test",
     ]

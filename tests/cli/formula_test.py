@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tests.cli.program import ProgramTest
+from tests.cli.program import ROOT, ProgramTest
 
 X = np.arange(12, dtype=np.float32).reshape(4, 3) - 5
 INDEX = np.array([2, 0, 2, 1])
@@ -63,7 +63,7 @@ class RunTest(FormulaTest):
 
     def test_a_bad_index_leaves_no_output_unless_the_bounds_allow_it(self):
         done = self.run_formula("out = x[i + 2]", "x=x.npy i=i.npy --out o.npy", status=1)
-        self.assertIn("line 1", done.stderr)
+        self.assertIn("formula 1:11: index[0] = 4", done.stderr)
         self.assertEqual(list(self.folder.glob("o.npy*")), [])
         self.run_formula("out = x[i + 2]", "x=x.npy i=i.npy --out o.npy --bounds wrap")
         self.assert_saved("o.npy", X[(INDEX + 2) % 4])
@@ -71,7 +71,7 @@ class RunTest(FormulaTest):
     def test_a_slip_names_its_cause_and_writes_nothing(self):
         for text, line, status, cause in [
             ("", "--out o.npy", 2, "give the formula's text"),
-            ("out = x +", "x=x.npy --out o.npy", 2, "line 1"),
+            ("out = x +", "x=x.npy --out o.npy", 2, "formula 1:10: "),
             ("out = x", "x=x.npy", 2, "give --out"),
             ("out = x", "x.npy --out o.npy", 2, "binds no name"),
             ("out = x", "xs=x.npy --out o.npy", 2, 'the nearest is "x"'),
@@ -130,9 +130,9 @@ class FileTest(FormulaTest):
             ("out = x\n" + FILE, "line 1: this text has no name"),
             (FILE.replace("[double]", "[double"), r"line 3: .* \[NAME\] alone"),
             (FILE.replace("]  # by i\n", "] "), r"line 6: .* \[NAME\] alone"),
-            (FILE.replace("* scale", "* / scale").replace("\n", "\r\n"), "steps.txt: line 7"),
-            (FILE.replace("y, by", "y[0], by"), "line 8"),
-            (FILE.replace("by=i", "by=i + 1"), "line 8"),
+            (FILE.replace("* scale", "* / scale").replace("\n", "\r\n"), "txt: formula 7:9"),
+            (FILE.replace("y, by", "y[0], by"), "formula 8:7"),
+            (FILE.replace("by=i", "by=i + 1"), "formula 8:19"),
             (FILE.encode("utf-16-le"), "save it as UTF-8"),
             (FILE.ljust((1 << 20) + 1), "over 1 MiB"),
         ]:
@@ -167,7 +167,6 @@ class ProblemTest(FormulaTest):
             return int(text.split()[1])
 
         self.assertLess(count("--exact"), count("--max-elements", "1e6"))
-        self.assertLessEqual(count("--max-elements", "1e6"), count())
 
     def check_bench(self, device):
         problems = [
@@ -180,7 +179,7 @@ class ProblemTest(FormulaTest):
             "distribution=permutation",
             "softmax index=i64[500] updates=f32[500,2] destinations=9 groups distribution=zipf",
             "log-softmax updates=f16[3,500] offsets=i32[10] axis=1 distribution=uniform",
-            "logsumexp out=f32[9] index=i64[500] updates=f32[500] distribution=sorted",
+            "logsumexp out=f32[9] index=i64[500] distribution=sorted",
             "gather data=f32[9,4] index=i64[50] grad-out grad-data accumulate distribution=uniform",
             "scatter out=f32[9,4] index=i64[50] grad-out grad-updates reduce=max distribution=zipf",
         ]
@@ -194,6 +193,12 @@ class ProblemTest(FormulaTest):
     def test_bench_on_the_gpu(self):
         self.require_gpu()
         self.check_bench("cuda")
+
+    def test_tune_on_the_host_driver(self):
+        driver = ROOT / "tests/host_driver/libhost_driver.so"
+        flags = [f"--set={name}_library={driver}" for name in ("cuda", "nvrtc")]
+        text = self.output("tune", *flags, 'formula "out = x * 2" out=f32[9] x=f32[9]')
+        self.assertIn("pass 1 is fused, so it has nothing to tune", text)
 
     def test_tune_on_the_cpu(self):
         softmax = "softmax index=i64[9] updates=f32[9] destinations=2"

@@ -71,7 +71,7 @@ Test(formula_text, a_faulty_line_names_its_cause) {
         {"formula", "double quotes"},
         {"formula out = x", "double quotes"},
         {"formula \"out = x", "closing quote"},
-        {"formula \"out = +\"", "line 1"},
+        {"formula \"out = +\"", "formula 1:8: "},
         {"formula sortd " SUM, "the nearest is \"sorted\""},
         {"formula axis=1 " SUM, "not an option of a formula"},
         {"formula bounds=warp " SUM, "the nearest is \"wrap\""},

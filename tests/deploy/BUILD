@@ -13,6 +13,7 @@ strew_test(
     deps = [
         "//api",
         "//api/deploy",
+        "//api/formula",
         "//cache",
         "//tests/cache:sandbox",
         "//tests/support:basics",

@@ -71,7 +71,7 @@ static void plan_at_random(const char *pattern, int least_alignment, uint64_t se
     int planned = 0;
     for (int i = 0; i < DRAWS; i++) {
         const char *line = spell_at_random(pattern, least_alignment, &rng);
-        strew_status status = strstr(line, "groups") ? plan_with_groups(line) : plan(line);
+        strew_status status = strstr(line, " groups") ? plan_with_groups(line) : plan(line);
         bool is_too_large = status == STREW_ERROR_ARGUMENT || status == STREW_ERROR_UNSUPPORTED;
         cr_assert(status == STREW_OK || is_too_large, "%s", strew_last_error());
         cr_assert_eq(counter("cache_misses"), 0, "%s", line);
@@ -80,11 +80,7 @@ static void plan_at_random(const char *pattern, int least_alignment, uint64_t se
     cr_assert_gt(planned, DRAWS / 2);
 }
 
-static void check_any_size(const char *pattern, int least_alignment, int64_t compiled_extent) {
-    int64_t extents[26];
-    for (int i = 0; i < 26; i++)
-        extents[i] = compiled_extent;
-    extents['P' - 'A'] += 3;
+static void check_from(const char *pattern, int least_alignment, const int64_t extents[26]) {
     ASSERT_OK(compile(spell(pattern, extents, 16), 0));
 
     set("cache_only", "on");
@@ -94,6 +90,51 @@ static void check_any_size(const char *pattern, int least_alignment, int64_t com
     cuda_device_of(runtime->device)->gpu =
         (struct gpu){90, 14, 5 << 20, 99 << 10, 100 << 10, 1536, 1500000, 7000000, 128};
     plan_at_random(pattern, least_alignment, 2);
+}
+
+static void check_any_size(const char *pattern, int least_alignment, int64_t compiled_extent) {
+    int64_t extents[26];
+    for (int i = 0; i < 26; i++)
+        extents[i] = compiled_extent;
+    extents['P' - 'A'] += 3;
+    check_from(pattern, least_alignment, extents);
+}
+
+/* A formula's equal extents change together, so these differ, but for the width. */
+static void check_formula(const char *pattern, int least_alignment) {
+    check_from(pattern, least_alignment,
+               (int64_t[26]){64, 70, 500, 8, ['P' - 'A'] = 80, ['W' - 'A'] = 64});
+}
+
+Test(compile, a_fused_sum_serves_any_size) {
+    check_formula("formula \"out = sum(relu(x[s] + e), by=t)\" out=f32[A,W]@$ x=f32[B,W] s=i64[C] "
+                  "e=f32[C,W]@$ t=i32[C]",
+                  4);
+}
+
+Test(compile, attention_over_groups_serves_any_size) {
+    check_formula("formula \"out = sum(softmax(s * k, by=g)[:, None] * v, by=g)\" out=f16[A,W] "
+                  "s=f32[C] k=0.5 g=groups(i64[C],A) v=f16[C,W]@$",
+                  2);
+}
+
+Test(compile, a_formula_keeps_the_sizes_that_its_text_fixes) {
+    check_formula("formula deterministic \"out = sum(x * arange(3), by=i, size=n)\" out=f32[A,3] "
+                  "x=f32[C,3]@$ i=i64[C] n=A",
+                  4);
+}
+
+Test(compile, a_bare_scatter_as_a_formula_serves_any_size) {
+    check_formula("formula \"t[i] += x\" t=f32[A,W]@$ i=i64[C] x=f32[C,W]", 4);
+}
+
+Test(compile, a_formula_s_groups_can_be_built) {
+    ASSERT_OK(compile("formula \"out = sum(x * x, by=g)\" out=f32[900] x=f32[5000] "
+                      "g=groups(i16[5000],900)",
+                      STREW_COMPILE_EXACT));
+    set("cache_only", "on");
+    restart("sm_90");
+    ASSERT_OK(compile("scatter out=u8[900,0] index=i16[5000] groups", STREW_COMPILE_EXACT));
 }
 
 Test(compile, a_gather_serves_any_size) {

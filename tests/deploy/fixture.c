@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+#include "api/formula/line.h"
+#include "api/formula/plan.h"
+#include "api/run/plan.h"
+
 strew_config *config;
 strew_runtime *runtime;
 char warnings[4096];
@@ -49,6 +53,17 @@ strew_status compile(const char *problem, unsigned flags) {
     return strew_compile(runtime, &problem, 1, flags, NULL, NULL);
 }
 
+static strew_status plan_formula(const char *problem) {
+    strew_formula_call *call = NULL;
+    strew_formula_plan *made = NULL;
+    strew_status status = strew_formula_call_parse(problem, &call);
+    if (status == STREW_OK) /* unlike the public function, this takes groups that are yet to be made */
+        status = formula_plan_create(runtime, call, ANY_ROOM, &made);
+    strew_formula_plan_destroy(made);
+    strew_formula_call_destroy(call);
+    return status;
+}
+
 static strew_status plan_and_explain(const char *problem, char **text) {
     strew_call *call = NULL;
     strew_plan *made = NULL;
@@ -63,7 +78,7 @@ static strew_status plan_and_explain(const char *problem, char **text) {
 }
 
 strew_status plan(const char *problem) {
-    return plan_and_explain(problem, NULL);
+    return line_is_formula(problem) ? plan_formula(problem) : plan_and_explain(problem, NULL);
 }
 
 const char *explain(const char *problem) {

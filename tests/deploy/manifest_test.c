@@ -35,6 +35,25 @@ Test(manifest, lists_each_problem_once_across_restarts) {
     assert_manifest(HEADER SUM " unique\n" SUM "\n" GATHER "\n");
 }
 
+Test(manifest, a_formula_joins_an_older_file_and_serves_without_a_compiler) {
+    const char *step = "formula \"out = x[i] * k  # \\\"scaled\\\"\" out=f32[5] x=f32[9] i=i64[5] k=0.5";
+    char expected[256];
+    (void)snprintf(expected, sizeof expected, HEADER GATHER "\n%s\n", step);
+    file_save_text("manifest", HEADER GATHER "\n");
+    ASSERT_OK(plan(step));
+    ASSERT_OK(plan(step));
+    assert_manifest(expected);
+
+    restart("sm_90");
+    ASSERT_OK(compile(step, STREW_COMPILE_EXACT));
+    set("cache_only", "on");
+    restart("sm_90");
+    ASSERT_OK(plan(step));
+    restart("sm_80");
+    cr_assert_eq(plan(step), STREW_ERROR_NOT_CACHED);
+    ASSERT_HAS(strew_last_error(), step);
+}
+
 Test(manifest, finds_its_lines_after_a_lone_cr) {
     file_save_text("manifest", "# strew manifest 1\r" GATHER "\r");
     ASSERT_OK(plan(GATHER));

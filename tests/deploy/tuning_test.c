@@ -240,6 +240,74 @@ Test(tuning, out_keeps_its_values_in_place) {
     expect_out_untouched();
 }
 
+static const char *tune_formula(const char *step) {
+    strew_formula *formula = NULL;
+    REQUIRE_OK(strew_formula_create(step, &formula));
+    free(text);
+    REQUIRE_OK(strew_formula_tune(rig.stream, formula,
+                                  STREW_BIND({"out", .tensor = errand.call.out},
+                                             {"x", .tensor = errand.call.updates},
+                                             {"i", .tensor = errand.call.index}),
+                                  NULL, 0, &text));
+    strew_formula_destroy(formula);
+    return text;
+}
+
+static void allow_compiling(void) {
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "cache_only", "off"));
+}
+
+Test(tuning, a_formula_s_bare_scatter_shares_its_record_with_the_call) {
+    tune_formula("out = sum(x, by=i)");
+    EXPECT_HAS(text, "  atomic: ");
+    expect_out_untouched();
+    cr_expect(is_tuned());
+    tune_formula("out = sum(x, by=i)");
+    EXPECT_HAS(text, "already tuned: ");
+}
+
+Test(tuning, a_fused_pass_has_nothing_to_tune) {
+    allow_compiling();
+    cr_expect_str_eq(tune_formula("out = out * 2"), "pass 1 is fused, so it has nothing to tune\n");
+    cr_expect_eq(rig_counter(&rig, "launches"), 0);
+}
+
+/* Compiles the kernels of the usual choices, so that no other way can enter. */
+static void check_passes_are_tuned(const strew_tensor *output) {
+    float before[100 * ERRAND_WIDTH] = {1, 2, 3}, after[100 * ERRAND_WIDTH];
+    REQUIRE_OK(strew_copy(rig.stream, output->data, before, sizeof before));
+    allow_compiling();
+    cr_expect_not(is_tuned());
+    REQUIRE_OK(strew_runtime_set(rig.runtime, "cache_only", "on"));
+    tune(0);
+    EXPECT_HAS(text, " us\n");
+    cr_expect(is_tuned());
+    rig_download(&rig, after, output->data, sizeof after);
+    cr_expect_arr_eq(after, before, sizeof after);
+    strew_free(rig.runtime, output->data);
+}
+
+static strew_tensor allocate_like_updates(void) {
+    strew_tensor tensor = *errand.call.updates;
+    REQUIRE_OK(strew_alloc(rig.runtime, errand.bytes[ERRAND_UPDATES], &tensor.data));
+    return tensor;
+}
+
+Test(tuning, softmax_is_tuned_pass_by_pass) {
+    strew_tensor out = allocate_like_updates();
+    errand.call.op = STREW_SOFTMAX;
+    errand.call.out = &out;
+    errand.options = STREW_OPTIONS(.destinations = errand.places);
+    check_passes_are_tuned(&out);
+}
+
+Test(tuning, a_backward_call_leaves_its_gradients_alone) {
+    strew_tensor gradient = allocate_like_updates();
+    errand.options.gradients =
+        &STREW_GRADIENTS(.out = errand.call.out, .updates = &gradient, .accumulate = true);
+    check_passes_are_tuned(&gradient);
+}
+
 Test(tuning, bad_indices_are_neither_reported_nor_forgotten) {
     REQUIRE_OK(errand_spoil(&errand, rig.stream, 3));
     tune(0);
