@@ -28,10 +28,10 @@ struct flag {
 
 struct arguments {
     const struct command *command;
-    const char *values[MAX_FLAGS]; /* by the command's flags */
+    const char *values[MAX_FLAGS];    /* by the command's flags */
     const char *repeats[MAX_REPEATS]; /* all values of the repeatable flag */
     int repeat_count;
-    char **words;                  /* what is not a flag */
+    char **words; /* what is not a flag */
     int word_count;
     strew_config *config; /* with each --set applied */
 };

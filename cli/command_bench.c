@@ -154,7 +154,8 @@ static enum outcome prepare_trial(const struct bench *bench, struct trial *trial
 }
 
 static void run_problem(struct bench *bench, const struct problem *problem) {
-    struct trial trial = {problem, .distribution = problem_distribution(problem, bench->distribution)};
+    struct trial trial = {problem,
+                          .distribution = problem_distribution(problem, bench->distribution)};
     if (prepare_trial(bench, &trial) != DONE)
         report_failure(bench, &trial, -1);
     else

@@ -32,9 +32,8 @@ static enum outcome read_op(const struct arguments *arguments, strew_op *op) {
     struct nearest nearest = {.word = arguments->word_count ? arguments->words[0] : ""};
     for (*op = STREW_GATHER; strew_op_name(*op); (*op)++)
         if (nearest_matches(&nearest, strew_op_name(*op)))
-            return arguments->word_count > 1
-                       ? MISUSE("\"%s\" follows no flag", arguments->words[1])
-                       : DONE;
+            return arguments->word_count > 1 ? MISUSE("\"%s\" follows no flag", arguments->words[1])
+                                             : DONE;
     nearest_matches(&nearest, "formula");
     return MISUSE("name the operation: formula, gather, gather-elements, gather-nd, scatter, "
                   "scatter-elements, scatter-nd, softmax, log-softmax or logsumexp%s",
@@ -214,8 +213,9 @@ static enum outcome run_job(const struct arguments *arguments, struct job *job) 
 }
 
 static enum outcome check_formula_flags(const struct arguments *arguments) {
-    static const char *const names[] = {"out",         "load",       "device",  "bounds", "unique",
-                                        "no-negative", "index-base", "padding", "sorted", "deterministic"};
+    static const char *const names[] = {"out",    "load",         "device",     "bounds",
+                                        "unique", "no-negative",  "index-base", "padding",
+                                        "sorted", "deterministic"};
     for (int i = 0; run_command.flags[i].name; i++) {
         bool applies = false;
         for (size_t j = 0; j < sizeof names / sizeof *names; j++)
@@ -247,8 +247,9 @@ static enum outcome run(const struct arguments *arguments) {
 
 const struct command run_command = {
     .name = "run",
-    .synopsis = "OP --index I.npy [--data D.npy | --shape 4,3] [--updates U.npy] --out O.npy\n"
-                "       strew run formula (TEXT | --load FILE [NAME]) NAME=VALUE... --out [NAME=]O.npy",
+    .synopsis =
+        "OP --index I.npy [--data D.npy | --shape 4,3] [--updates U.npy] --out O.npy\n"
+        "       strew run formula (TEXT | --load FILE [NAME]) NAME=VALUE... --out [NAME=]O.npy",
     .summary = "Run one operation, or a formula, on .npy files.",
     .details = "OP is gather, gather-elements, gather-nd, scatter, scatter-elements, scatter-nd,\n"
                "softmax, log-softmax or logsumexp.\n"

@@ -39,7 +39,8 @@ static enum outcome tune_problem(const struct device *device, const struct probl
     char *report = NULL;
     printf("\n%s distribution=%s\n", problem->text, distribution->name);
     fflush(stdout);
-    TRY((problem->formula ? tune_formula : tune_call)(device, problem, distribution, flags, &report));
+    TRY((problem->formula ? tune_formula : tune_call)(device, problem, distribution, flags,
+                                                      &report));
     fputs(report, stdout);
     free(report);
     return DONE;

@@ -20,8 +20,8 @@ enum outcome output_open(struct output *output, const char *name);
 /* Whether two open outputs would replace one file, however their names spell it. */
 bool outputs_collide(const struct output *a, const struct output *b);
 
-/* Writes a .npy file and closes it. That may run out of room, so write all of a job's outputs before
- * committing any. */
+/* Writes a .npy file and closes it. That may run out of room, so write all of a job's outputs
+ * before committing any. */
 enum outcome output_write(struct output *output, const struct device *device,
                           const struct device_tensor *result);
 enum outcome output_commit(struct output *output);

@@ -10,8 +10,8 @@
 
 #define PROBLEM_HELP                                                                               \
     "A PROBLEM is an operation, its tensors and its options, such as\n"                            \
-    "  'scatter data=f32[1048576,64] index=i64[8388608] reduce=sum'\n" \
-    "or a formula, with its options before the text and its bindings after it:\n" \
+    "  'scatter data=f32[1048576,64] index=i64[8388608] reduce=sum'\n"                             \
+    "or a formula, with its options before the text and its bindings after it:\n"                  \
     "  'formula bounds=skip \"out = sum(x * x, by=i)\" out=f32[9,4] x=f32[50,4] i=i64[50]'"
 
 struct problem {

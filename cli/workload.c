@@ -86,8 +86,9 @@ static enum outcome prepare_groups(struct workload *workload) {
     strew_call *call = &workload->call;
     bool hides_table = call->op == STREW_SOFTMAX || call->op == STREW_LOG_SOFTMAX;
     TRY_STREW(strew_groups_create(workload->device->stream, call->index,
-                                  hides_table ? workload->options.destinations : call->out->shape[addressed_axis(call)], &workload->options.index,
-                                  &workload->groups));
+                                  hides_table ? workload->options.destinations
+                                              : call->out->shape[addressed_axis(call)],
+                                  &workload->options.index, &workload->groups));
     call->index = NULL;
     workload->options.index = (strew_index_rules){0};
     workload->options.groups = workload->groups;
@@ -136,9 +137,11 @@ void workload_destroy(struct workload *workload) {
     if (!workload->device)
         return;
     strew_groups_destroy(workload->groups);
-    struct device_tensor *tensors[] = {&workload->out,     &workload->data,    &workload->index,
-                                       &workload->updates, &workload->offsets, &workload->source,
-                                       &workload->weights, &workload->arg,     &workload->count, &workload->grad_out, &workload->grad_data, &workload->grad_updates, &workload->grad_weights};
+    struct device_tensor *tensors[] = {
+        &workload->out,         &workload->data,     &workload->index,     &workload->updates,
+        &workload->offsets,     &workload->source,   &workload->weights,   &workload->arg,
+        &workload->count,       &workload->grad_out, &workload->grad_data, &workload->grad_updates,
+        &workload->grad_weights};
     for (size_t i = 0; i < sizeof tensors / sizeof(void *); i++)
         device_tensor_destroy(workload->device, tensors[i]);
     *workload = (struct workload){0};
@@ -162,8 +165,10 @@ enum outcome workload_compare(const struct workload *workload, const struct work
     TRY(compare_output(device, "arg", &workload->arg, &on_cpu->arg, NULL));
     TRY(compare_output(device, "count", &workload->count, &on_cpu->count, NULL));
     TRY(compare_output(device, "grad-data", &workload->grad_data, &on_cpu->grad_data, cpu));
-    TRY(compare_output(device, "grad-updates", &workload->grad_updates, &on_cpu->grad_updates, cpu));
-    return compare_output(device, "grad-weights", &workload->grad_weights, &on_cpu->grad_weights, cpu);
+    TRY(compare_output(device, "grad-updates", &workload->grad_updates, &on_cpu->grad_updates,
+                       cpu));
+    return compare_output(device, "grad-weights", &workload->grad_weights, &on_cpu->grad_weights,
+                          cpu);
 }
 
 static int64_t least(int64_t a, int64_t b) {
@@ -193,8 +198,10 @@ static int64_t update_bytes(const strew_call *call, const struct random_index *i
 static int64_t gradient_bytes(const strew_call *call, const struct random_index *index) {
     const strew_gradients *gradients = call->options->gradients;
     bool is_read_whole = !call->updates || gradients->data || call->op >= STREW_SOFTMAX;
-    return (is_read_whole ? all_bytes(gradients->out) : some_bytes(gradients->out, index->reached)) +
-           all_bytes(gradients->data) + all_bytes(gradients->updates) + all_bytes(gradients->weights);
+    return (is_read_whole ? all_bytes(gradients->out)
+                          : some_bytes(gradients->out, index->reached)) +
+           all_bytes(gradients->data) + all_bytes(gradients->updates) +
+           all_bytes(gradients->weights);
 }
 
 int64_t compulsory_bytes(const strew_call *call, const struct random_index *index) {

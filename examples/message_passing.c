@@ -2,7 +2,8 @@
  *
  *     cc message_passing.c -lstrew -lm && ./a.out steps.txt [NAME [DEVICE]]
  *
- * Without a name it lists those in the file. The result is checked against the CPU's. */
+ * Without a name it lists those in the file. The result is checked against the CPU's for the same
+ * graph, with its edges in the opposite order. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +12,16 @@
 
 enum { NODES = 3, EDGES = 5, WIDTH = 2 };
 
+struct edges {
+    int64_t sources[EDGES], targets[EDGES];
+    float features[EDGES][WIDTH];
+};
+
 static const float FEATURES[NODES][WIDTH] = {{1, -2}, {3, 4}, {-5, 6}};
-static const float EDGE_FEATURES[EDGES][WIDTH] = {{1, 1}, {0, -1}, {2, 0}, {-1, 3}, {1, 0}};
-static const int64_t SOURCES[EDGES] = {0, 1, 1, 2, 2};
-static const int64_t TARGETS[EDGES] = {2, 0, 2, 1, 0};
+static const struct edges FORWARDS = {
+    {0, 1, 1, 2, 2}, {2, 0, 2, 1, 0}, {{1, 1}, {0, -1}, {2, 0}, {-1, 3}, {1, 0}}};
+static const struct edges BACKWARDS = {
+    {2, 2, 1, 1, 0}, {0, 1, 2, 0, 2}, {{1, 0}, {-1, 3}, {2, 0}, {0, -1}, {1, 1}}};
 
 static void check(strew_status status) {
     if (status != STREW_OK) {
@@ -30,7 +37,8 @@ static void *upload(strew_runtime *runtime, strew_stream *stream, const void *fr
     return memory;
 }
 
-static void run_step(const char *device, const strew_formula *step, float result[NODES][WIDTH]) {
+static void run_step(const char *device, const strew_formula *step, const struct edges *edges,
+                     float result[NODES][WIDTH]) {
     strew_runtime *runtime;
     strew_stream *stream;
     check(strew_runtime_create(device, NULL, &runtime));
@@ -41,9 +49,9 @@ static void run_step(const char *device, const strew_formula *step, float result
     strew_tensor source = STREW_TENSOR(NULL, STREW_I64, EDGES), target = source;
     out.data = upload(runtime, stream, result, sizeof FEATURES);
     x.data = upload(runtime, stream, FEATURES, sizeof FEATURES);
-    edge.data = upload(runtime, stream, EDGE_FEATURES, sizeof EDGE_FEATURES);
-    source.data = upload(runtime, stream, SOURCES, sizeof SOURCES);
-    target.data = upload(runtime, stream, TARGETS, sizeof TARGETS);
+    edge.data = upload(runtime, stream, edges->features, sizeof edges->features);
+    source.data = upload(runtime, stream, edges->sources, sizeof edges->sources);
+    target.data = upload(runtime, stream, edges->targets, sizeof edges->targets);
 
     /* The program offers all that it has, and the formula takes what it names. */
     check(strew_formula_run(stream, step,
@@ -79,18 +87,19 @@ int main(int argc, char **argv) {
     strew_formula *step;
     float found[NODES][WIDTH] = {{0}}, expected[NODES][WIDTH] = {{0}};
     check(strew_formula_load(argv[1], argv[2], &step));
-    run_step(argc > 3 ? argv[3] : "auto", step, found);
-    run_step("cpu", step, expected);
+    run_step(argc > 3 ? argv[3] : "auto", step, &FORWARDS, found);
+    run_step("cpu", step, &BACKWARDS, expected);
     strew_formula_destroy(step);
 
     int wrong = 0;
     for (int node = 0; node < NODES; node++) {
         printf("node %d: %g %g\n", node, found[node][0], found[node][1]);
         for (int i = 0; i < WIDTH; i++)
-            wrong += isnan(found[node][i]) != isnan(expected[node][i]) ||
-                     fabsf(found[node][i] - expected[node][i]) > 1e-4F * (1 + fabsf(expected[node][i]));
+            wrong +=
+                isnan(found[node][i]) != isnan(expected[node][i]) ||
+                fabsf(found[node][i] - expected[node][i]) > 1e-4F * (1 + fabsf(expected[node][i]));
     }
     if (wrong)
-        fprintf(stderr, "%d values differ from the CPU's\n", wrong);
+        fprintf(stderr, "%d values differ from the CPU's for the opposite order\n", wrong);
     return wrong != 0;
 }

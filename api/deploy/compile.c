@@ -48,7 +48,8 @@ typedef strew_status add_variant_fn(struct census *survey, void *original, uint6
 static strew_status search(struct census *survey, add_variant_fn *add_variant, void *original,
                            uint64_t persistence) {
     enum { PATIENCE = 16384, QUIET_VARIANTS = 256 };
-    for (uint64_t number = 0, latest = 0; number < (1 + persistence) * latest + PATIENCE; number++) {
+    for (uint64_t number = 0, latest = 0; number < (1 + persistence) * latest + PATIENCE;
+         number++) {
         size_t known = survey->catalog.count;
         if (add_variant(survey, original, number) == STREW_ERROR_MEMORY)
             return STREW_ERROR_MEMORY;
@@ -139,7 +140,8 @@ static strew_status add_problems(struct census *survey, const char *const *lines
         tell_watcher(survey);
         survey->count++;
         survey->catalog.problem = lines[i];
-        strew_status status = (line_is_formula(lines[i]) ? add_formula : add_call)(survey, lines[i]);
+        strew_status status =
+            (line_is_formula(lines[i]) ? add_formula : add_call)(survey, lines[i]);
         if (status != STREW_OK)
             return FAIL(status, "%.1000s: %s", lines[i], strew_last_error());
     }

@@ -46,7 +46,7 @@ static void order_axes(const struct view *view, int order[STREW_MAX_RANK]) {
 }
 
 void dice_strides(const struct view *original, const struct shape *shape, struct dice *dice,
-                         int64_t *strides) {
+                  int64_t *strides) {
     enum { GAP = 16 }; /* leaves the width of packs to the extents */
     int order[STREW_MAX_RANK] = {0};
     order_axes(original, order);

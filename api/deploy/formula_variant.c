@@ -94,7 +94,8 @@ static void draw_numbers(struct formula_variant *variant, struct dice dice) {
         strew_scalar number = variant->original->bindings[at].number;
         int64_t destinations = variant->original->destinations[at];
         if (number.kind == STREW_SCALAR_INT && (int64_t)number.integer > 1)
-            variant->bindings[at].number = strew_int(redraw(variant, dice, (int64_t)number.integer));
+            variant->bindings[at].number =
+                strew_int(redraw(variant, dice, (int64_t)number.integer));
         if (number.kind == STREW_SCALAR_FLOAT)
             variant->bindings[at].number = strew_float(1);
         variant->destinations[at] = destinations < 0 ? -1 : redraw(variant, dice, destinations);

@@ -23,7 +23,8 @@ strew_status formula_variant_start(const strew_formula_call *original,
                                    struct formula_variant *variant);
 void formula_variant_release(struct formula_variant *variant);
 
-/* As variant_make. The formula's check refuses many, such as those that change a size in the text. */
+/* As variant_make. The formula's check refuses many, such as those that change a size in the text.
+ */
 void formula_variant_make(uint64_t number, int64_t max_elements, struct formula_variant *variant);
 
 #endif

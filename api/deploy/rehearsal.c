@@ -36,8 +36,7 @@ static double clock_microseconds(void) {
 }
 
 /* By the host's clock, since the cost of launching counts too. */
-static strew_status time_runs(const struct rehearsal *rehearsal, int count,
-                              double *each) {
+static strew_status time_runs(const struct rehearsal *rehearsal, int count, double *each) {
     double start = clock_microseconds();
     for (int i = 0; i < count; i++)
         TRY(rehearsal->run(rehearsal->call, rehearsal->stream));
@@ -46,8 +45,7 @@ static strew_status time_runs(const struct rehearsal *rehearsal, int count,
     return status == STREW_ERROR_INDEX ? STREW_OK : status;
 }
 
-static strew_status time_plan(const struct rehearsal *rehearsal, 
-                              double *best) {
+static strew_status time_plan(const struct rehearsal *rehearsal, double *best) {
     enum { ROUNDS = 5, ROUND_MICROSECONDS = 2000, MOST_RUNS = 200 };
     double time = 0;
     TRY(time_runs(rehearsal, 1, &time)); /* this one allocates scratch */

@@ -40,8 +40,9 @@ static void draw_index(const struct checked_call *original, const struct shape *
         else if (index->extent[axis] == original->table.extent[shared])
             index->extent[axis] = table->extent[shared];
         else /* it covers a corner, which may grow to the whole */
-            index->extent[axis] =
-                extent < table->extent[shared] ? extent : table->extent[shared] - 1 + dice_roll(dice, 2);
+            index->extent[axis] = extent < table->extent[shared]
+                                      ? extent
+                                      : table->extent[shared] - 1 + dice_roll(dice, 2);
     }
 }
 

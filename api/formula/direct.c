@@ -96,8 +96,8 @@ strew_status formula_plan_run_bound(const strew_formula_plan *plan, strew_stream
         for (size_t i = 0; binding && binding->tensor && next && i < binding->table_count; i++)
             *next++ = binding->tensor[i].data;
     }
-    strew_status status = strew_formula_plan_run(
-        plan, stream, arguments, options->workspace, options->workspace_size);
+    strew_status status = strew_formula_plan_run(plan, stream, arguments, options->workspace,
+                                                 options->workspace_size);
     free(tables);
     return status;
 }

@@ -12,7 +12,8 @@
 bool line_is_formula(const char *line);
 
 /* strew_formula_call_format without its check. `is_deterministic` adds that option. */
-strew_status formula_line_format(const strew_formula_call *call, bool is_deterministic, char **text);
+strew_status formula_line_format(const strew_formula_call *call, bool is_deterministic,
+                                 char **text);
 
 /* Takes the outcome of planning a call that has passed its check, and returns it. Adds the call to
  * any manifest, and names it in the message if it lacks a kernel. */

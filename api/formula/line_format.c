@@ -14,9 +14,9 @@ static strew_status append_options(struct text *line, const strew_formula_option
     if (given)
         TRY(SIZED_COPY(strew_formula_options, given, &options));
     return options_append(
-        line, &STREW_OPTIONS(.index = options.index, .unique = options.unique,
-                             .sorted = options.sorted,
-                             .deterministic = options.deterministic || is_deterministic));
+        line,
+        &STREW_OPTIONS(.index = options.index, .unique = options.unique, .sorted = options.sorted,
+                       .deterministic = options.deterministic || is_deterministic));
 }
 
 static strew_status append_tensors(struct text *line, const strew_binding *binding) {
@@ -83,7 +83,7 @@ static strew_status append_call(struct text *line, const strew_formula_call *cal
 }
 
 strew_status formula_line_format(const strew_formula_call *call, bool is_deterministic,
-                                   char **text) {
+                                 char **text) {
     struct text line = {0};
     strew_status status = append_call(&line, call, is_deterministic);
     if (status == STREW_OK)

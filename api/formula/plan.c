@@ -38,8 +38,8 @@ static strew_status create_steps(strew_formula_plan *plan, const struct settings
 }
 
 strew_status formula_plan_create_under(strew_runtime *runtime, const strew_formula_call *call,
-                                 const struct settings *settings, int64_t scratch_limit,
-                                 strew_formula_plan **plan) {
+                                       const struct settings *settings, int64_t scratch_limit,
+                                       strew_formula_plan **plan) {
     strew_formula_plan *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
@@ -62,10 +62,12 @@ strew_status formula_plan_create_under(strew_runtime *runtime, const strew_formu
 strew_status formula_plan_create(strew_runtime *runtime, const strew_formula_call *call,
                                  size_t room, strew_formula_plan **plan) {
     const struct settings *settings = runtime_hold_settings(runtime);
-    strew_status status = formula_plan_create_under(runtime, call, settings, settings->scratch_limit, plan);
+    strew_status status =
+        formula_plan_create_under(runtime, call, settings, settings->scratch_limit, plan);
     strew_formula_plan *smaller = NULL;
     if (status == STREW_OK && (*plan)->workspace_size > room &&
-        formula_plan_create_under(runtime, call, settings, room ? (int64_t)room : 1, &smaller) == STREW_OK) {
+        formula_plan_create_under(runtime, call, settings, room ? (int64_t)room : 1, &smaller) ==
+            STREW_OK) {
         strew_formula_plan_destroy(*plan);
         *plan = smaller;
     }

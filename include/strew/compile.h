@@ -18,9 +18,9 @@ typedef void strew_progress_fn(void *user, size_t done, size_t total);
 
 /* Compiles into cache_dir, side by side, every kernel that the problems could need at any size or
  * alignment, on any card of the runtime's architecture. Each problem is a line as in call_text.h
- * or formula_text.h. The runtime may be one that only compiles, such as "sm_90"; the CPU has no kernels.
- * STREW_ERROR_IO means that the cache did not take a kernel, or its bounds do not hold them all.
- * `progress` may be NULL. */
+ * or formula_text.h. The runtime may be one that only compiles, such as "sm_90"; the CPU has no
+ * kernels. STREW_ERROR_IO means that the cache did not take a kernel, or its bounds do not hold
+ * them all. `progress` may be NULL. */
 STREW_API strew_status strew_compile(strew_runtime *runtime, const char *const *problems,
                                      size_t count, unsigned flags, strew_progress_fn *progress,
                                      void *user);

@@ -10,7 +10,8 @@ enum { STREW_TUNE_AGAIN = 1 /* measure even if there is a record, and replace it
 
 /* Times the ways to run `call` on its own inputs, and records the fastest in the cache, for later
  * calls and plans of about its size on this model of card. If there is a record already, or on the
- * CPU, it measures nothing. Softmax and backward calls get a record for each pass that has a choice.
+ * CPU, it measures nothing. Softmax and backward calls get a record for each pass that has a
+ * choice.
  *
  * It waits for the stream, and refuses one that is being captured. The runs write to memory of
  * their own, so the outputs keep their values and no bad index is reported. STREW_ERROR_IO means

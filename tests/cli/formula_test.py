@@ -9,7 +9,15 @@ from tests.cli.program import ROOT, ProgramTest
 X = np.arange(12, dtype=np.float32).reshape(4, 3) - 5
 INDEX = np.array([2, 0, 2, 1])
 SUMS = np.array([X[1], X[3], X[0] + X[2]])
-FILE = "# Steps\n\n[double]\nout = x * 2\n\n[sums]  # by i\ny = x * scale\nout = sum(y, by=i, size=3)\n"
+FILE = """# Steps
+
+[double]
+out = x * 2
+
+[sums]  # by i
+y = x * scale
+out = sum(y, by=i, size=3)
+"""
 STEP = (
     'formula "out = sum(relu(x[source] + edge), by=target)" '
     "out=f32[90,4] x=f32[70,4] source=i64[500] edge=f32[500,4] target=i32[500]"
@@ -153,7 +161,7 @@ class ProblemTest(FormulaTest):
 
     def test_a_manifest_fills_a_cache_that_serves_without_a_compiler(self):
         words = "--load steps.txt sums x=x.npy i=i.npy scale=2.5 --out o.npy"
-        (self.folder / "steps.txt").write_text(FILE.replace("scale", "scale  # \"why\""))
+        (self.folder / "steps.txt").write_text(FILE.replace("scale", 'scale  # "why"'))
         self.run_formula("", f"{words} --set manifest_file=manifest")
         explain = ["explain", "--arch", "sm_90", "--file", "manifest", "--set", "cache_only=on"]
         line = (self.folder / "manifest").read_text().splitlines()[1]

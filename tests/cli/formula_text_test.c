@@ -53,10 +53,10 @@ Test(formula_text, a_program_s_call_shows_its_groups_and_no_stray_names) {
     ASSERT_OK(strew_groups_create(stream, &STREW_TENSOR(ids, STREW_I16, 60), 9, NULL, &groups));
     ASSERT_OK(strew_groups_rebuild(stream, groups, &STREW_TENSOR(ids, STREW_I16, 50)));
     ASSERT_OK(strew_formula_create("out = sum(x, by=i)", &formula));
-    const strew_binding *bindings = STREW_BIND(
-        {"i", .groups = groups}, {"stray", .number = strew_int(1)},
-        {"x", .tensor = &STREW_TENSOR(NULL, STREW_F32, 50, 4)},
-        {"out", .tensor = &STREW_TENSOR(NULL, STREW_F32, 9, 4)});
+    const strew_binding *bindings =
+        STREW_BIND({"i", .groups = groups}, {"stray", .number = strew_int(1)},
+                   {"x", .tensor = &STREW_TENSOR(NULL, STREW_F32, 50, 4)},
+                   {"out", .tensor = &STREW_TENSOR(NULL, STREW_F32, 9, 4)});
     expect_line(&(strew_formula_call){formula, .bindings = bindings},
                 "formula " SUM "i=groups(i16[50],9)");
     strew_formula_destroy(formula);

@@ -100,7 +100,7 @@ static void check_any_size(const char *pattern, int least_alignment, int64_t com
     check_from(pattern, least_alignment, extents);
 }
 
-/* A formula's equal extents change together, so these differ, but for the width. */
+/* A formula's equal extents change together, so these differ. Only the width equals a length. */
 static void check_formula(const char *pattern, int least_alignment) {
     check_from(pattern, least_alignment,
                (int64_t[26]){64, 70, 500, 8, ['P' - 'A'] = 80, ['W' - 'A'] = 64});
@@ -113,8 +113,8 @@ Test(compile, a_fused_sum_serves_any_size) {
 }
 
 Test(compile, attention_over_groups_serves_any_size) {
-    check_formula("formula \"out = sum(softmax(s * k, by=g)[:, None] * v, by=g)\" out=f16[A,W] "
-                  "s=f32[C] k=0.5 g=groups(i64[C],A) v=f16[C,W]@$",
+    check_formula("formula \"out = sum(softmax(s * k, by=g) * v, by=g)\" out=f16[A,W] "
+                  "s=f32[C,1] k=0.5 g=groups(i64[C],A) v=f16[C,W]@$",
                   2);
 }
 

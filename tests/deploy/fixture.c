@@ -57,7 +57,8 @@ static strew_status plan_formula(const char *problem) {
     strew_formula_call *call = NULL;
     strew_formula_plan *made = NULL;
     strew_status status = strew_formula_call_parse(problem, &call);
-    if (status == STREW_OK) /* unlike the public function, this takes groups that are yet to be made */
+    if (status ==
+        STREW_OK) /* unlike the public function, this takes groups that are yet to be made */
         status = formula_plan_create(runtime, call, ANY_ROOM, &made);
     strew_formula_plan_destroy(made);
     strew_formula_call_destroy(call);

@@ -36,7 +36,8 @@ Test(manifest, lists_each_problem_once_across_restarts) {
 }
 
 Test(manifest, a_formula_joins_an_older_file_and_serves_without_a_compiler) {
-    const char *step = "formula \"out = x[i] * k  # \\\"scaled\\\"\" out=f32[5] x=f32[9] i=i64[5] k=0.5";
+    const char *step =
+        "formula \"out = x[i] * k  # \\\"scaled\\\"\" out=f32[5] x=f32[9] i=i64[5] k=0.5";
     char expected[256];
     (void)snprintf(expected, sizeof expected, HEADER GATHER "\n%s\n", step);
     file_save_text("manifest", HEADER GATHER "\n");

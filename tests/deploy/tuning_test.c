@@ -303,8 +303,7 @@ Test(tuning, softmax_is_tuned_pass_by_pass) {
 
 Test(tuning, a_backward_call_leaves_its_gradients_alone) {
     strew_tensor gradient = allocate_like_updates();
-    errand.options.gradients =
-        &STREW_GRADIENTS(.out = errand.call.out, .updates = &gradient, .accumulate = true);
+    errand.options.gradients = &STREW_GRADIENTS(.out = errand.call.out, .updates = &gradient);
     check_passes_are_tuned(&gradient);
 }
 

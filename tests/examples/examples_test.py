@@ -54,6 +54,11 @@ class ExamplesTest(ProgramTest):
     def test_message_passing_on_the_cpu(self):
         self.check_message_passing("cpu")
 
+    def test_message_passing_notices_a_step_that_depends_on_the_order(self):
+        (self.folder / "last.txt").write_text("[last]\nout[target] = edge")
+        done = self.execute("examples/message_passing", "last.txt", "last", "cpu", status=1)
+        self.assertIn("4 values differ", done.stderr)
+
     def test_message_passing_on_the_gpu(self):
         self.require_gpu()
         self.check_message_passing("cuda")
