@@ -19,7 +19,7 @@ struct stand_in {
     void *memory;
 };
 
-/* Starts as {0}, with all but its stream and the stand-ins' memory set. */
+/* staging.h fills one in. */
 struct rehearsal {
     strew_runtime *runtime;
     strew_status (*run)(const void *call, strew_stream *stream);

@@ -1,28 +1,12 @@
 /* Tuning: a contest for each pass of a call or a formula that has a choice. */
 #include <stdlib.h>
 
-#include "api/deploy/rehearsal.h"
+#include "api/deploy/staging.h"
 #include "api/formula/line.h"
-#include "api/formula/plan.h"
 #include "api/run/scratch.h"
 #include "api/run/stream.h"
 #include "api/text/line.h"
 #include "runtime/cuda/tuning/contest.h"
-
-/* A call, ready to be rehearsed. */
-struct staged_call {
-    struct checked_call checked;
-    strew_plan *plan;
-    struct arguments arguments;
-};
-
-/* The same for a formula. Its arrays are by position, and the last two hold its outputs. */
-struct staged_formula {
-    strew_formula_plan *plan;
-    const strew_binding *bindings[MOST_NAMES];
-    strew_binding outputs[MOST_NAMES];
-    strew_tensor tensors[MOST_NAMES];
-};
 
 struct tuner {
     strew_stream *stream;
@@ -81,95 +65,15 @@ static strew_status hold_contests(struct tuner *tuner) {
     return STREW_OK;
 }
 
-static strew_status allocate_passes(struct rehearsal *rehearsal, int count) {
-    rehearsal->passes = calloc((size_t)count + 1, sizeof *rehearsal->passes);
-    rehearsal->pass_count = count;
-    return rehearsal->passes ? STREW_OK : FAIL_NO_MEMORY();
-}
-
-static strew_status run_call(const void *call, strew_stream *stream) {
-    const struct staged_call *staged = call;
-    struct arguments arguments = staged->arguments;
-    return plan_run(staged->plan, stream->queue, &arguments);
-}
-
-static strew_status stage_call(struct staged_call *staged, struct rehearsal *rehearsal) {
-    strew_plan *plan = staged->plan;
-    void **bases = staged->arguments.bases;
-    bases[IN_WORKSPACE] = NULL; /* another strategy may need more */
-    if (plan->call.in_place && plan->passes.writes >> OPERAND_OUT & 1)
-        bases[OPERAND_DATA] = NULL;
-    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
-        if (plan->passes.writes >> tensor & 1)
-            rehearsal->outputs[rehearsal->output_count++] =
-                (struct stand_in){&plan->call.views[tensor], .address = &bases[tensor]};
-    rehearsal->run = run_call;
-    rehearsal->call = staged;
-    rehearsal->workspace_size = &plan->workspace_size;
-    TRY(allocate_passes(rehearsal, plan->passes.count));
-    for (int i = 0; i < plan->passes.count; i++) {
-        struct pass *pass = &plan->passes.list[i];
-        rehearsal->passes[i] =
-            (struct rehearsed_pass){&pass->problem, &pass->step, pass->workspace_offset};
-    }
-    return STREW_OK;
-}
-
 static strew_status tune_call(struct tuner *tuner, const strew_call *call) {
-    struct staged_call *staged = &tuner->call;
-    struct whole_call whole;
-    TRY(call_make_whole(call, &whole));
-    TRY(call_check(call, &staged->checked));
-    staged->arguments = call_arguments(&whole);
-    TRY(line_format(&staged->checked, 0, &tuner->line));
-    TRY(plan_create(tuner->stream->runtime, &staged->checked, &tuner->settings,
-                    tuner->settings.scratch_limit, &staged->plan));
-    TRY(stage_call(staged, &tuner->rehearsal));
+    TRY(stage_call(call, &tuner->settings, &tuner->call, &tuner->rehearsal));
+    TRY(line_format(&tuner->call.checked, 0, &tuner->line));
     return hold_contests(tuner);
 }
 
-static strew_status run_formula(const void *call, strew_stream *stream) {
-    const struct staged_formula *staged = call;
-    return formula_plan_run_bound(staged->plan, stream, staged->bindings,
-                                  &(strew_formula_options){0});
-}
-
-static void stage_binding(struct staged_formula *staged, int name, const strew_binding *binding,
-                          struct rehearsal *rehearsal) {
-    staged->bindings[name] = binding->name ? binding : NULL;
-    if (!(staged->plan->passes.writes >> name & 1))
-        return;
-    staged->tensors[name] = *binding->tensor;
-    staged->outputs[name] = (strew_binding){binding->name, .tensor = &staged->tensors[name]};
-    staged->bindings[name] = &staged->outputs[name];
-    rehearsal->outputs[rehearsal->output_count++] = (struct stand_in){
-        staged->plan->call->parameters[name].views, .address = &staged->tensors[name].data};
-}
-
-static strew_status stage_formula(struct staged_formula *staged, const strew_binding *bindings,
-                                  struct rehearsal *rehearsal) {
-    strew_formula_plan *plan = staged->plan;
-    for (int name = 0; name < plan->call->count; name++)
-        stage_binding(staged, name,
-                      &bindings[binding_position(bindings, plan->call->parameters[name].name)],
-                      rehearsal);
-    rehearsal->run = run_formula;
-    rehearsal->call = staged;
-    rehearsal->workspace_size = &plan->workspace_size;
-    TRY(allocate_passes(rehearsal, plan->passes.count));
-    for (int i = 0; i < plan->passes.count; i++) {
-        struct formula_pass *pass = &plan->passes.list[i];
-        rehearsal->passes[i] =
-            (struct rehearsed_pass){pass->problem, &pass->step, (size_t)plan->passes.scratch_size};
-    }
-    return STREW_OK;
-}
-
 static strew_status tune_formula(struct tuner *tuner, const strew_formula_call *call) {
-    TRY(formula_plan_create_under(tuner->stream->runtime, call, &tuner->settings,
-                                  tuner->settings.scratch_limit, &tuner->formula.plan));
+    TRY(stage_formula(call, &tuner->settings, &tuner->formula, &tuner->rehearsal));
     TRY(formula_line_format(call, false, &tuner->line));
-    TRY(stage_formula(&tuner->formula, call->bindings, &tuner->rehearsal));
     return hold_contests(tuner);
 }
 
