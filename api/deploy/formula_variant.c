@@ -60,10 +60,10 @@ static int64_t redraw(const struct formula_variant *variant, struct dice dice, i
         return redraw(variant, dice, extent - 1) + 1;
     if (dice.number == 0) /* extents that differ must still do so */
         return 2 + 2 * (int64_t)first;
-    /* Fused kernels change with each set of extents that are 0, 1 or beyond 32 bits, so these must
-     * be common enough to meet. */
-    const int64_t common[] = {0, 1, INT64_C(1) << 32, extent, extent};
-    size_t fate = (size_t)dice_roll(&own, 8);
+    /* Fused kernels change with each set of extents that are 0, 1, or huge on either side of the
+     * limit of 32-bit groups, so these must be common enough to meet. */
+    const int64_t common[] = {0, 1, (1 << 30) - 16, INT64_C(1) << 32, extent, extent};
+    size_t fate = (size_t)dice_roll(&own, 9);
     return fate < sizeof common / sizeof *common && common[fate] <= dice.longest
                ? common[fate]
                : dice_extent(&own);

@@ -170,6 +170,20 @@ class CommandsTest(ProgramTest):
             "gather-elements data=c64[9,7]:[-1,9]@4 index=u8[9,20] axis=1 distribution=uniform",
             "scatter out=f32[9,4] updates=f16[50,4] offsets=i32[10] source-index=i64[70]"
             " weights=f16[70] arg count reduce=max distribution=uniform",
+            'formula "out = sum(relu(x[s]), by=t)" out=f32[90,4] x=f32[70,4] s=i64[500] t=i32[500] '
+            "distribution=zipf",
+            'formula "out = max(x * x, by=t)" out=f32[90] x=f32[500] t=groups(i32[500],90) '
+            "distribution=uniform",
+            'formula "out = mean(t[w, i], offsets=o) * distribution" out=f16[9,4] '
+            "t=list(f32[5,4],f32[7,4]) w=u8[70] i=i64[70] o=i32[10] distribution=0.5 "
+            "distribution=uniform",
+            'formula unique "t[i] += x[j * 2]" t=f32[90] i=i64[80] x=f32[7] j=i64[80] '
+            "distribution=permutation",
+            "softmax index=i64[500] updates=f32[500,2] destinations=9 groups distribution=zipf",
+            "log-softmax updates=f16[3,500] offsets=i32[10] axis=1 distribution=uniform",
+            "logsumexp out=f32[9] index=i64[500] distribution=sorted",
+            "gather data=f32[9,4] index=i64[50] grad-out grad-data accumulate distribution=uniform",
+            "scatter out=f32[9,4] index=i64[50] grad-out grad-updates reduce=max distribution=zipf",
         ]
         text = self.output("bench", "--device", device, "--check", *problems)
         self.assertEqual(re.findall(r"^\S+(?: +[\d.]+){3}  (.*)", text, re.M), problems)

@@ -1,7 +1,5 @@
 """Formulas at the command line: on .npy files, from files of formulas, and as problems."""
 
-import re
-
 import numpy as np
 
 from tests.cli.program import ROOT, ProgramTest
@@ -175,32 +173,6 @@ class ProblemTest(FormulaTest):
             return int(text.split()[1])
 
         self.assertLess(count("--exact"), count("--max-elements", "1e6"))
-
-    def check_bench(self, device):
-        problems = [
-            f"{STEP} distribution=zipf",
-            STEP.replace("i32[500]", "groups(i32[500],90)") + " distribution=uniform",
-            'formula "out = mean(t[w, i], offsets=o) * distribution" out=f16[9,4] '
-            "t=list(f32[5,4],f32[7,4]) w=u8[70] i=i64[70] o=i32[10] distribution=0.5 "
-            "distribution=uniform",
-            'formula unique "t[i] += x[j * 2]" t=f32[90] i=i64[80] x=f32[7] j=i64[80] '
-            "distribution=permutation",
-            "softmax index=i64[500] updates=f32[500,2] destinations=9 groups distribution=zipf",
-            "log-softmax updates=f16[3,500] offsets=i32[10] axis=1 distribution=uniform",
-            "logsumexp out=f32[9] index=i64[500] distribution=sorted",
-            "gather data=f32[9,4] index=i64[50] grad-out grad-data accumulate distribution=uniform",
-            "scatter out=f32[9,4] index=i64[50] grad-out grad-updates reduce=max distribution=zipf",
-        ]
-        text = self.output("bench", "--device", device, "--check", *problems)
-        self.assertEqual(re.findall(r"^\S+(?: +[\d.]+){3}  (.*)", text, re.M), problems)
-        self.assertIn("Every result equals", text)
-
-    def test_bench_on_the_cpu(self):
-        self.check_bench("cpu")
-
-    def test_bench_on_the_gpu(self):
-        self.require_gpu()
-        self.check_bench("cuda")
 
     def test_tune_on_the_host_driver(self):
         driver = ROOT / "tests/host_driver/libhost_driver.so"
