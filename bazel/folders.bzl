@@ -6,7 +6,8 @@ FOLDERS = [
     "runtime/spelling",  # the nearest name to a misspelt one
     "runtime/base",  # errors, element types, text and counters
     "runtime/settings",  # the table of settings, and their file
-    "runtime/problem",  # the one form of a pass, and what a back end offers
+    "runtime/problem",  # the two forms of a pass, and what a back end offers
+    "runtime/passes",  # a call as a list of passes, and their steps
     "runtime/formula/parse",  # from a formula's text to its tree
     "runtime/formula/check",  # from that and its bindings to a typed graph
     "runtime/formula/plan",  # from the graph to fused passes

@@ -1,19 +1,23 @@
 #include "api/deploy/kernels.h"
 
-#include <stdlib.h>
-
 #include "api/formula/plan.h"
 #include "api/lower/passes.h"
+
+/* Takes the outcome of making the passes, and releases them. */
+static strew_status add_passes(struct catalog *catalog, strew_status status, struct passes *passes,
+                               catalog_add_fn *add) {
+    for (int i = 0; i < passes->count && status == STREW_OK; i++)
+        status = passes->list[i].program ? catalog_add_program(catalog, passes->list[i].program)
+                                         : add(catalog, passes->list[i].problem);
+    passes_release(passes);
+    return status;
+}
 
 static strew_status add_checked(struct catalog *catalog, struct checked_call *call,
                                 catalog_add_fn *add) {
     struct passes passes;
     call->options.deterministic |= catalog->settings->deterministic;
-    strew_status status = passes_make(call, &passes);
-    for (int i = 0; i < passes.count && status == STREW_OK; i++)
-        status = add(catalog, &passes.list[i].problem);
-    free(passes.list);
-    return status;
+    return add_passes(catalog, passes_make(call, &passes), &passes, add);
 }
 
 static strew_status add_sorting(struct catalog *catalog, const strew_tensor *index,
@@ -45,23 +49,15 @@ strew_status catalog_add_call(struct catalog *catalog, const strew_call *call, u
                                      : add_checked(catalog, &checked, add);
 }
 
-static strew_status add_formula_passes(struct catalog *catalog, struct checked_formula *call,
-                                       catalog_add_fn *add) {
-    struct formula_passes passes;
-    strew_status status = formula_passes_make(call, catalog->device, catalog->settings, &passes);
-    for (int i = 0; i < passes.count && status == STREW_OK; i++)
-        status = passes.list[i].program ? catalog_add_program(catalog, passes.list[i].program)
-                                        : add(catalog, passes.list[i].problem);
-    formula_passes_release(&passes);
-    return status;
-}
-
 strew_status catalog_add_formula(struct catalog *catalog, const strew_formula_call *call,
                                  catalog_add_fn *add) {
     struct checked_formula *checked = NULL;
     TRY(checked_formula_create(call, &checked));
     strew_index_rules rules = checked->task.options.index;
-    strew_status status = add_formula_passes(catalog, checked, add);
+    struct passes passes;
+    strew_status status = add_passes(
+        catalog, formula_passes_make(checked, catalog->device, catalog->settings, &passes), &passes,
+        add);
     checked_formula_destroy(checked);
     for (size_t at = 0; call->bindings[at].name && status == STREW_OK; at++)
         if (call_destinations(call, at) >= 0)

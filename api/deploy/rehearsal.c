@@ -1,7 +1,6 @@
 #include "api/deploy/rehearsal.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "runtime/base/error.h"
@@ -60,15 +59,9 @@ static strew_status time_plan(const struct rehearsal *rehearsal, double *best) {
 
 /* Returns the step that the pass had. */
 static struct step *swap_step(const struct rehearsal *rehearsal, int pass, struct step *step) {
-    struct step *former = *rehearsal->passes[pass].step;
-    *rehearsal->passes[pass].step = step;
-    *rehearsal->workspace_size = 0;
-    for (int i = 0; i < rehearsal->pass_count; i++) {
-        const struct rehearsed_pass *each = &rehearsal->passes[i];
-        size_t end = each->workspace_offset + (*each->step)->workspace_size;
-        if (end > *rehearsal->workspace_size)
-            *rehearsal->workspace_size = end;
-    }
+    struct step *former = rehearsal->passes->list[pass].step;
+    rehearsal->passes->list[pass].step = step;
+    steps_measure(rehearsal->passes);
     return former;
 }
 
@@ -77,7 +70,7 @@ strew_status rehearsal_time(struct rehearsal *rehearsal, int pass, const struct 
     struct device *device = rehearsal->runtime->device;
     struct step *entrant = NULL;
     TRY(prepare(rehearsal));
-    TRY(device->backend->step_create(device, rehearsal->passes[pass].problem,
+    TRY(device->backend->step_create(device, rehearsal->passes->list[pass].problem,
                                      (struct terms){settings, settings->scratch_limit}, &entrant));
     struct step *usual = swap_step(rehearsal, pass, entrant);
     strew_status status = time_plan(rehearsal, microseconds);
@@ -89,5 +82,4 @@ void rehearsal_release(struct rehearsal *rehearsal) {
     strew_stream_destroy(rehearsal->stream);
     for (int i = 0; i < rehearsal->output_count; i++)
         strew_free(rehearsal->runtime, rehearsal->outputs[i].memory);
-    free(rehearsal->passes);
 }

@@ -4,14 +4,7 @@
 
 #include "api/call/view.h"
 #include "api/runtime/runtime.h"
-#include "strew/formula.h"
-
-/* The pointers lead into a plan that only the rehearsal runs. */
-struct rehearsed_pass {
-    const struct problem *problem; /* NULL if the pass is fused */
-    struct step **step;
-    size_t workspace_offset;
-};
+#include "runtime/passes/steps.h"
 
 struct stand_in {
     const struct view *view;
@@ -24,9 +17,7 @@ struct rehearsal {
     strew_runtime *runtime;
     strew_status (*run)(const void *call, strew_stream *stream);
     const void *call;
-    size_t *workspace_size;        /* the plan's */
-    struct rehearsed_pass *passes; /* released with it */
-    int pass_count;
+    struct passes *passes; /* of a plan that only the rehearsal runs */
     struct stand_in outputs[STREW_FORMULA_MAX_NAMES];
     int output_count;
     strew_stream *stream; /* NULL until the first timing */

@@ -1,14 +1,6 @@
 #include "api/deploy/staging.h"
 
-#include <stdlib.h>
-
 #include "api/run/stream.h"
-
-static strew_status allocate_passes(struct rehearsal *rehearsal, int count) {
-    rehearsal->passes = calloc((size_t)count + 1, sizeof *rehearsal->passes);
-    rehearsal->pass_count = count;
-    return rehearsal->passes ? STREW_OK : FAIL_NO_MEMORY();
-}
 
 static strew_status run_call(const void *call, strew_stream *stream) {
     const struct staged_call *staged = call;
@@ -36,17 +28,11 @@ strew_status stage_call(const strew_call *call, const struct settings *settings,
                     &staged->plan));
     strew_plan *plan = staged->plan;
     staged->arguments = call_arguments(&whole);
-    staged->arguments.bases[IN_WORKSPACE] = NULL; /* another strategy may need more */
+    staged->arguments.workspace = NULL; /* another strategy may need more */
     list_outputs(staged, rehearsal);
     rehearsal->run = run_call;
     rehearsal->call = staged;
-    rehearsal->workspace_size = &plan->workspace_size;
-    TRY(allocate_passes(rehearsal, plan->passes.count));
-    for (int i = 0; i < plan->passes.count; i++) {
-        struct pass *pass = &plan->passes.list[i];
-        rehearsal->passes[i] =
-            (struct rehearsed_pass){&pass->problem, &pass->step, pass->workspace_offset};
-    }
+    rehearsal->passes = &plan->passes;
     return STREW_OK;
 }
 
@@ -80,12 +66,6 @@ strew_status stage_formula(const strew_formula_call *call, const struct settings
                       rehearsal);
     rehearsal->run = run_formula;
     rehearsal->call = staged;
-    rehearsal->workspace_size = &plan->workspace_size;
-    TRY(allocate_passes(rehearsal, plan->passes.count));
-    for (int i = 0; i < plan->passes.count; i++) {
-        struct formula_pass *pass = &plan->passes.list[i];
-        rehearsal->passes[i] =
-            (struct rehearsed_pass){pass->problem, &pass->step, (size_t)plan->passes.scratch_size};
-    }
+    rehearsal->passes = &plan->passes;
     return STREW_OK;
 }

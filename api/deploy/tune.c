@@ -3,7 +3,6 @@
 
 #include "api/deploy/staging.h"
 #include "api/formula/line.h"
-#include "api/run/scratch.h"
 #include "api/run/stream.h"
 #include "api/text/line.h"
 #include "runtime/cuda/tuning/contest.h"
@@ -33,9 +32,10 @@ static strew_status time_pass(void *user, double *microseconds) {
 
 /* `scratch_limit` is that of the whole call. */
 static strew_status hold_contest(struct tuner *tuner, int64_t scratch_limit) {
-    const struct rehearsed_pass *pass = &tuner->rehearsal.passes[tuner->pass];
-    TRY(scratch_limit_after(scratch_limit, pass->workspace_offset, &tuner->settings.scratch_limit));
-    if (tuner->rehearsal.pass_count > 1)
+    const struct pass *pass = &tuner->rehearsal.passes->list[tuner->pass];
+    TRY(scratch_limit_after(scratch_limit, tuner->rehearsal.passes->scratch_size,
+                            &tuner->settings.scratch_limit));
+    if (tuner->rehearsal.passes->count > 1)
         text_append(&tuner->report, "pass %d:\n", tuner->pass + 1);
     return contest_run(&(struct contest){
         .queue = tuner->stream->queue,
@@ -52,8 +52,8 @@ static strew_status hold_contest(struct tuner *tuner, int64_t scratch_limit) {
 static strew_status hold_contests(struct tuner *tuner) {
     int64_t scratch_limit = tuner->settings.scratch_limit;
     bool is_gpu = device_is_cuda(tuner->stream->runtime->device);
-    for (; is_gpu && tuner->pass < tuner->rehearsal.pass_count; tuner->pass++) {
-        const struct problem *problem = tuner->rehearsal.passes[tuner->pass].problem;
+    for (; is_gpu && tuner->pass < tuner->rehearsal.passes->count; tuner->pass++) {
+        const struct problem *problem = tuner->rehearsal.passes->list[tuner->pass].problem;
         if (!problem)
             text_append(&tuner->report, "pass %d is fused, so it has nothing to tune\n",
                         tuner->pass + 1);

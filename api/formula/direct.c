@@ -121,7 +121,7 @@ strew_status strew_formula_run(strew_stream *stream, const strew_formula *formul
     }
     const strew_formula_plan *plan = NULL;
     TRY(find_plan(&direct, ANY_ROOM, &plan));
-    if (direct.options.workspace && direct.options.workspace_size < plan->workspace_size)
+    if (direct.options.workspace && direct.options.workspace_size < plan->passes.workspace_size)
         TRY(find_plan(&direct, direct.options.workspace_size, &plan));
     return formula_plan_run_bound(plan, stream, direct.bindings, &direct.options);
 }

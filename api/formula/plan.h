@@ -4,20 +4,18 @@
 
 #include "api/formula/call.h"
 #include "api/runtime/runtime.h"
-#include "runtime/formula/plan/passes.h"
+#include "runtime/formula/plan/plan.h"
 
 struct strew_formula_plan {
     strew_runtime *runtime;
     struct checked_formula *call; /* its formula and its other names may be gone */
-    struct formula_passes passes;
-    size_t workspace_size; /* the passes' arrays, and then what their steps share */
-    size_t alignment;
+    struct passes passes;
     bool finds_addresses;
 };
 
 /* The passes for a device under those settings. Release them even after a failure. */
 strew_status formula_passes_make(struct checked_formula *call, const struct device *device,
-                                 const struct settings *settings, struct formula_passes *passes);
+                                 const struct settings *settings, struct passes *passes);
 
 /* `scratch_limit` stands in for the setting. */
 strew_status formula_plan_create_under(strew_runtime *runtime, const strew_formula_call *call,

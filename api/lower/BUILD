@@ -4,5 +4,8 @@ strew_folder(
     deps = [
         "//api/call",
         "//runtime/base",
+        "//runtime/formula/check",
+        "//runtime/formula/plan",
+        "//runtime/passes",
     ],
 )

@@ -1,6 +1,5 @@
 #include "api/lower/lower.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/base/dtype.h"
@@ -93,11 +92,11 @@ static strew_status lower_scalars(const struct draft *draft, struct problem *pro
 }
 
 static void lower_operands(const struct draft *draft, struct pass *pass) {
-    struct problem *problem = &pass->problem;
+    struct problem *problem = pass->problem;
     for (int operand = 0; operand < OPERAND_COUNT; operand++) {
         const struct array *array = &draft->operands[operand];
         problem->types[operand] = array->dtype;
-        pass->operands[operand] = array->view ? array->at : (struct location){.base = NOWHERE};
+        pass->operands[operand] = array->at;
         bool is_packed = operand_is_packed(operand) || draft->direction == DIRECTION_MAP;
         if (is_packed && array->view && array->view->alignment < problem->alignment)
             problem->alignment = array->view->alignment;
@@ -121,36 +120,35 @@ static void lower_operands(const struct draft *draft, struct pass *pass) {
 
 static bool is_in_place(const struct draft *draft) {
     const struct array *out = &draft->operands[OPERAND_OUT], *data = &draft->operands[OPERAND_DATA];
-    return data->view && data->at.base == out->at.base && data->at.offset == out->at.offset;
+    return data->view && data->at.home == out->at.home && data->at.name == out->at.name &&
+           data->at.offset == out->at.offset;
 }
 
-/* Fills in all of the next pass but its dimensions. It is only added to the list by end_pass. */
+/* Fills in all of the next pass but its dimensions. */
 static strew_status begin_pass(const struct draft *draft, struct passes *passes,
                                struct problem **begun) {
-    struct pass *list = realloc(passes->list, (passes->count + 1) * sizeof *list);
-    if (!list)
-        return FAIL_NO_MEMORY();
-    passes->list = list;
+    struct pass *pass = NULL;
+    TRY(passes_add(passes, true, &pass));
+    if (draft->has_groups || draft->direction == DIRECTION_GROUP)
+        pass->offsets = (struct spot){IN_OFFSETS, NAME_OF_GROUPS, 0};
     const strew_options *options = &draft->options;
     bool has_data = draft->operands[OPERAND_DATA].view;
-    struct pass *pass = &list[passes->count];
-    *pass = (struct pass){
-        .problem = {
-            .direction = draft->direction,
-            .start = is_in_place(draft) ? START_IN_PLACE
-                     : has_data         ? START_DATA
-                                        : START_FILL,
-            .exclude_self = options->exclude_self || !has_data,
-            .unique = options->unique,
-            .sorted = options->sorted,
-            .has_groups = draft->has_groups,
-            .alignment = 16,
-            .rules = index_rules_of(&options->index, draft->operands[OPERAND_INDEX].dtype),
-            .map = draft->map,
-            .op = draft->op,
-            .first_axis = draft->geometry.addressing.first_axis,
-        }};
-    *begun = &pass->problem;
+    *pass->problem = (struct problem){
+        .direction = draft->direction,
+        .start = is_in_place(draft) ? START_IN_PLACE
+                 : has_data         ? START_DATA
+                                    : START_FILL,
+        .exclude_self = options->exclude_self || !has_data,
+        .unique = options->unique,
+        .sorted = options->sorted,
+        .has_groups = draft->has_groups,
+        .alignment = 16,
+        .rules = index_rules_of(&options->index, draft->operands[OPERAND_INDEX].dtype),
+        .map = draft->map,
+        .op = draft->op,
+        .first_axis = draft->geometry.addressing.first_axis,
+    };
+    *begun = pass->problem;
     lower_operands(draft, pass);
     TRY(lower_scalars(draft, *begun));
     if (!problem_has_one_way(*begun))
@@ -158,11 +156,15 @@ static strew_status begin_pass(const struct draft *draft, struct passes *passes,
     return STREW_OK;
 }
 
+static uint64_t name_bit(struct spot spot) {
+    return (uint64_t)(spot.home == IN_TENSOR) << spot.name;
+}
+
 static void end_pass(struct passes *passes) {
-    const struct location *operands = passes->list[passes->count++].operands;
+    const struct spot *operands = passes->list[passes->count - 1].operands;
     for (int operand = 0; operand < OPERAND_COUNT; operand++)
-        passes->uses |= 1U << operands[operand].base;
-    passes->writes |= 1U << operands[OPERAND_OUT].base & ((1U << TENSOR_COUNT) - 1);
+        passes->uses |= name_bit(operands[operand]);
+    passes->writes |= name_bit(operands[OPERAND_OUT]);
 }
 
 strew_status lower_start(const struct draft *draft, struct passes *passes) {
@@ -204,10 +206,10 @@ strew_status lower(const struct draft *draft, struct passes *passes) {
         struct draft in_place = *draft;
         in_place.operands[OPERAND_DATA] = draft->operands[OPERAND_OUT];
         in_place.options.exclude_self = problem->exclude_self;
+        passes_drop_last(passes);
         TRY(lower_start(draft, passes));
         TRY(begin_main(&in_place, passes, &problem));
     }
-    if (has_work)
-        end_pass(passes);
+    (has_work ? end_pass : passes_drop_last)(passes);
     return STREW_OK;
 }

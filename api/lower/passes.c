@@ -1,6 +1,7 @@
 #include "api/lower/passes.h"
 
 #include "api/lower/planner.h"
+#include "api/lower/softmax.h"
 
 static void plan_plain(struct planner *planner) {
     const struct checked_call *call = planner->call;
@@ -23,11 +24,11 @@ static void plan_plain(struct planner *planner) {
 strew_status passes_make(const struct checked_call *call, struct passes *passes) {
     struct planner planner;
     *passes = (struct passes){0};
+    if (op_is_softmax(call->op))
+        return softmax_plan(call, passes);
     planner_start(&planner, call, passes);
     for (int tensor = 0; tensor < TENSOR_COUNT && call_is_composite(call); tensor++)
         passes->packed |= (unsigned)(TENSORS[tensor].types != INTEGER_TYPES) << tensor;
-    (op_is_softmax(call->op)   ? plan_softmax
-     : call_is_composite(call) ? plan_backward
-                               : plan_plain)(&planner);
+    (call_is_composite(call) ? plan_backward : plan_plain)(&planner);
     return planner.status;
 }

@@ -4,7 +4,7 @@
 
 #include "api/lower/lower.h"
 
-/* Release their list with free(), even after a failure. */
+/* Release them even after a failure. */
 strew_status passes_make(const struct checked_call *call, struct passes *passes);
 
 #endif

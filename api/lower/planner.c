@@ -8,7 +8,7 @@ struct array caller_array(const struct planner *planner, int tensor) {
     return view->dtype ? (struct array){view,
                                         view->dtype,
                                         call_layout(planner->call, tensor),
-                                        {.base = tensor}}
+                                        {IN_TENSOR, tensor, 0}}
                        : (struct array){0};
 }
 
@@ -62,8 +62,8 @@ static struct array new_array(struct planner *planner, strew_dtype dtype, const 
     strew_tensor tensor = {.dtype = dtype, .rank = shape->rank, .shape = shape->extent};
     if (planner->status == STREW_OK)
         planner->status = view_check("a temporary array", &tensor, &view);
-    struct location at = {IN_WORKSPACE, planner->passes->temporary_size};
-    planner->passes->temporary_size += workspace_padded((size_t)view.high);
+    struct spot at = {IN_SCRATCH, 0, (int64_t)planner->passes->scratch_size};
+    planner->passes->scratch_size += workspace_padded((size_t)view.high);
     return (struct array){keep_view(planner, &view), dtype, layout, at};
 }
 
@@ -139,7 +139,7 @@ static void need_places(struct planner *planner) {
         draft.operands[OPERAND_SECOND] = planner->sources = new_places(planner);
         draft.operands[OPERAND_SOURCE] = caller_array(planner, OPERAND_SOURCE);
         draft.operands[OPERAND_UPDATES] = caller_array(planner, OPERAND_UPDATES);
-        draft.operands[OPERAND_UPDATES].at.base = NOWHERE; /* only its length matters */
+        draft.operands[OPERAND_UPDATES].at.home = NO_HOME; /* only its length matters */
     }
     if (draft.has_groups) { /* which list only the entries that arrive */
         fill_array(planner, planner->places, RESOLVED.padding);
@@ -229,37 +229,4 @@ void scatter_into(struct planner *planner, struct array out, struct reduction re
     draft.options.reduce = reduction.reduce;
     draft.options.fill = reduction.fill;
     add(planner, &draft);
-}
-
-static size_t new_list(struct planner *planner, strew_dtype dtype, int64_t length) {
-    return new_array(planner, dtype, &(struct shape){1, {length}}, LIKE_INDEX).at.offset;
-}
-
-void share_groups(struct planner *planner) {
-    enum { FEW_ENTRIES = 1024 }; /* a scatter of these takes less than building groups does */
-    struct draft *route = &planner->route;
-    struct passes *passes = planner->passes;
-    int64_t entries = shape_size(&route->geometry.index->shape),
-            places = call_places(planner->call);
-    if (route->has_groups || route->operands[OPERAND_OFFSETS].view || route->options.sorted ||
-        entries <= FEW_ENTRIES || !has_entries(planner))
-        return;
-    need_places(planner);
-    strew_dtype dtype = problem_groups_dtype(entries, places);
-    passes->has_own_groups = true;
-    passes->group_offsets = new_list(planner, dtype, places + 1);
-    passes->group_order = new_list(planner, dtype, entries);
-    passes->group_places = new_list(planner, dtype, entries);
-    struct draft build = {DIRECTION_GROUP,
-                          {.addressing = {FORM_SLICES, 0, 1}, &(struct shape){1, {places}}},
-                          .op = OP_GROUPS};
-    route_by(&build, planner->places);
-    add(planner, &build);
-
-    route->has_groups = true;
-    route->options.index = (strew_index_rules){0};
-    route->geometry.index =
-        keep_view(planner, &(struct view){.shape = route->geometry.index->shape});
-    route->operands[OPERAND_INDEX] =
-        (struct array){route->geometry.index, dtype, LIKE_INDEX, {.base = NOWHERE}};
 }

@@ -24,7 +24,6 @@ struct planner {
 
 void planner_start(struct planner *planner, const struct checked_call *call, struct passes *passes);
 
-void plan_softmax(struct planner *planner);
 void plan_backward(struct planner *planner);
 
 /* One of the caller's, perhaps absent. */
@@ -76,8 +75,5 @@ struct reduction {
 };
 
 void scatter_into(struct planner *planner, struct array out, struct reduction reduction);
-
-/* Sorts the index, if that pays, so that later scatters need not. */
-void share_groups(struct planner *planner);
 
 #endif

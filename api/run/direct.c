@@ -78,7 +78,7 @@ strew_status strew_run(strew_stream *stream, const strew_call *call) {
     TRY(find_plan(stream, &whole, ANY_ROOM, &plan));
     /* Only then is the size part of the key, as an arena may offer another at every call. */
     size_t room = whole.options.workspace_size;
-    if (whole.options.workspace && room < plan->workspace_size)
+    if (whole.options.workspace && room < plan->passes.workspace_size)
         TRY(find_plan(stream, &whole, room, &plan));
     struct arguments arguments = call_arguments(&whole);
     return call_fail(call->op, plan_run(plan, stream->queue, &arguments));

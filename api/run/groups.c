@@ -10,7 +10,7 @@ static strew_status allocate_arrays(strew_groups *groups) {
     groups->offset_count = groups->shape.destinations + 1;
     size_t offsets_bytes = workspace_padded((size_t)groups->offset_count * strew_dtype_size(dtype));
     size_t order_bytes = workspace_padded((size_t)capacity * strew_dtype_size(dtype));
-    size_t bytes = offsets_bytes + 2 * order_bytes + groups->build->workspace_size;
+    size_t bytes = offsets_bytes + 2 * order_bytes + groups->build->passes.workspace_size;
     TRY(strew_alloc(groups->build->runtime, bytes, &groups->memory));
 
     char *offsets = groups->memory;
@@ -47,12 +47,12 @@ static strew_status rebuild(strew_stream *stream, strew_groups *groups, const st
                       "shorter first axis; make new groups for it",
                       strew_dtype_name(view.dtype), shape_format(&view.shape).chars,
                       strew_dtype_name(first->dtype), shape_format(&first->shape).chars);
-    struct arguments arguments = {
-        {[OPERAND_INDEX] = index->data, [IN_WORKSPACE] = groups->arrays.workspace},
-        groups->build->workspace_size,
-        groups,
-        view.shape.rank ? view.shape.extent[0] : -1,
-        -1};
+    struct arguments arguments = {{[OPERAND_INDEX] = index->data},
+                                  groups->arrays.workspace,
+                                  groups->build->passes.workspace_size,
+                                  groups,
+                                  view.shape.rank ? view.shape.extent[0] : -1,
+                                  -1};
     TRY(plan_run(groups->build, stream->queue, &arguments));
     groups->shape.index = view.shape;
     groups->entries = shape_size(&view.shape);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/run/scratch.h"
 #include "api/text/line.h"
 #include "runtime/jit/disk/manifest.h"
 
@@ -15,35 +14,14 @@ static strew_status keep_reducer_source(strew_plan *plan) {
     return plan->call.reducer.source ? STREW_OK : FAIL_NO_MEMORY();
 }
 
-static strew_status create_steps(strew_plan *plan, const struct settings *settings,
-                                 int64_t scratch_limit) {
-    struct device *device = plan->runtime->device;
-    struct passes *passes = &plan->passes;
-    plan->finds_addresses = settings->check_pointers && device->backend->find_addresses;
-    /* Steps run one after the other, so they share what follows the arrays that last. */
-    size_t lasting = plan->workspace_size = passes->temporary_size;
-    for (int i = 0; i < passes->count; i++) {
-        struct pass *pass = &passes->list[i];
-        struct terms terms = {.settings = settings};
-        TRY(scratch_limit_after(scratch_limit, lasting, &terms.scratch_limit));
-        TRY(device->backend->step_create(device, &pass->problem, terms, &pass->step));
-        pass->workspace_offset = lasting;
-        if (lasting + pass->step->workspace_size > plan->workspace_size)
-            plan->workspace_size = lasting + pass->step->workspace_size;
-        if (pass->step->alignment > plan->alignment)
-            plan->alignment = pass->step->alignment;
-        if (pass->problem.direction == DIRECTION_GROUP)
-            lasting += workspace_padded(pass->step->workspace_size);
-    }
-    return STREW_OK;
-}
-
 static strew_status plan_build(strew_plan *plan, const struct settings *settings,
                                int64_t scratch_limit) {
     plan->call.options.deterministic |= settings->deterministic;
     TRY(keep_reducer_source(plan));
     TRY(passes_make(&plan->call, &plan->passes));
-    return create_steps(plan, settings, scratch_limit);
+    struct device *device = plan->runtime->device;
+    plan->finds_addresses = settings->check_pointers && device->backend->find_addresses;
+    return steps_create(&plan->passes, device, (struct terms){settings, scratch_limit});
 }
 
 strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
@@ -52,7 +30,7 @@ strew_status plan_create(strew_runtime *runtime, const struct checked_call *call
     strew_plan *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made = (strew_plan){.runtime = runtime_retain(runtime), .call = *call, .alignment = 1};
+    *made = (strew_plan){.runtime = runtime_retain(runtime), .call = *call};
     strew_status status = plan_build(made, settings, scratch_limit);
     if (status != STREW_OK) {
         strew_plan_destroy(made);
@@ -85,7 +63,7 @@ strew_status plan_create_within(strew_runtime *runtime, const struct checked_cal
     const struct settings *settings = runtime_hold_settings(runtime);
     strew_status status = plan_create(runtime, call, settings, settings->scratch_limit, plan);
     strew_plan *smaller = NULL;
-    if (status == STREW_OK && (*plan)->workspace_size > room &&
+    if (status == STREW_OK && (*plan)->passes.workspace_size > room &&
         plan_create(runtime, call, settings, room ? (int64_t)room : 1, &smaller) == STREW_OK) {
         strew_plan_destroy(*plan);
         *plan = smaller;
@@ -113,20 +91,18 @@ strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, s
 void strew_plan_destroy(strew_plan *plan) {
     if (!plan)
         return;
-    for (int i = 0; i < plan->passes.count && plan->passes.list[i].step; i++)
-        plan->runtime->device->backend->step_destroy(plan->passes.list[i].step);
-    free(plan->passes.list);
+    passes_release(&plan->passes);
     strew_runtime_destroy(plan->runtime);
     free((char *)plan->call.reducer.source);
     free(plan);
 }
 
 size_t strew_plan_workspace_size(const strew_plan *plan) {
-    return plan ? plan->workspace_size : 0;
+    return plan ? plan->passes.workspace_size : 0;
 }
 
 size_t strew_plan_alignment(const strew_plan *plan) {
-    return plan ? plan->alignment : 1;
+    return plan ? plan->passes.alignment : 1;
 }
 
 const char *strew_plan_strategy(const strew_plan *plan) {
@@ -134,43 +110,16 @@ const char *strew_plan_strategy(const strew_plan *plan) {
     return count ? plan->passes.list[count - 1].step->strategy : "none";
 }
 
-static void explain_dims(const char *name, const struct dim_set *set, struct text *text) {
-    text_append(text, " %s [", name);
-    for (int i = 0; i < set->rank; i++)
-        text_append(text, "%s%lld", i ? ", " : "", (long long)set->dims[i].extent);
-    text_append(text, "]");
-}
-
-static strew_status explain_pass(const struct pass *pass, const struct settings *settings,
-                                 unsigned flags, struct text *text) {
-    const struct problem *problem = &pass->problem;
-    const struct step *step = pass->step;
-    text_append(text, "problem:");
-    explain_dims("batch", &problem->batch, text);
-    explain_dims("entry", &problem->entry, text);
-    explain_dims("slice", &problem->slice, text);
-    explain_dims("place", &problem->place, text);
-    text_append(text, "\nstrategy: %s\nworkspace: %zu bytes\n", step->strategy,
-                step->workspace_size);
-    return step->device->backend->step_explain(step, settings, flags & STREW_EXPLAIN_SOURCE, text);
-}
-
 strew_status strew_plan_explain(const strew_plan *plan, unsigned flags, char **text) {
     REQUIRE(text);
     *text = NULL;
     REQUIRE(plan);
-    struct text lines = {0};
-    if (plan->passes.count == 0)
-        text_append(&lines, "There is nothing to do: no element moves.\n");
-    if (plan->passes.temporary_size > 0)
-        text_append(&lines, "temporary arrays: %zu bytes\n", plan->passes.temporary_size);
+    const char *names[NAME_COUNT] = {[NAME_OF_GROUPS] = "groups"};
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        names[tensor] = TENSORS[tensor].name;
     const struct settings *settings = runtime_hold_settings(plan->runtime);
-    strew_status status = STREW_OK;
-    for (int i = 0; i < plan->passes.count && status == STREW_OK; i++)
-        status = explain_pass(&plan->passes.list[i], settings, flags, &lines);
+    strew_status status =
+        steps_explain(&plan->passes, settings, names, flags & STREW_EXPLAIN_SOURCE, text);
     settings_release(settings);
-    if (status == STREW_OK)
-        return text_finish(&lines, text);
-    free(lines.chars);
     return status;
 }

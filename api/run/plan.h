@@ -4,13 +4,12 @@
 
 #include "api/lower/passes.h"
 #include "api/runtime/runtime.h"
+#include "runtime/passes/steps.h"
 
 struct strew_plan {
     strew_runtime *runtime;
     struct checked_call call; /* it owns the reducer's source */
-    size_t workspace_size;
-    size_t alignment;
-    bool finds_addresses; /* ahead of the first pass, so that a refused call writes nothing */
+    bool finds_addresses;     /* ahead of the first pass, so that a refused call writes nothing */
     struct passes passes;
 };
 
@@ -46,13 +45,17 @@ strew_status outcome_note(strew_status status, char *line, const struct settings
 
 /* What changes from run to run. */
 struct arguments {
-    void *bases[BASE_COUNT];
+    void *bases[NAME_COUNT];
+    void *workspace;
     size_t workspace_size;
     const strew_groups *groups;
     /* What this run has less of than its plan, or -1. */
     int64_t length;       /* of the index's leading axis */
     int64_t destinations; /* that offsets name */
 };
+
+/* The caller's own, which may be NULL. */
+strew_status workspace_check(const void *workspace, size_t size, size_t needed);
 
 /* Those in a call that has passed its check. */
 struct arguments call_arguments(const struct whole_call *call);

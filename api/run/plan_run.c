@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "api/call/overlap.h"
-#include "api/run/scratch.h"
 #include "api/run/stream.h"
 #include "runtime/base/dtype.h"
 
@@ -25,15 +24,16 @@ static strew_status check_address(const struct plan_run *run, int tensor) {
     const struct view *view = &run->views[tensor];
     void *const *bases = run->given->bases;
     size_t alignment = dtype_alignment(view->dtype);
-    if (plan->passes.packed >> tensor & 1 && plan->alignment > alignment)
-        alignment = plan->alignment < view->alignment ? plan->alignment : view->alignment;
+    if (plan->passes.packed >> tensor & 1 && plan->passes.alignment > alignment)
+        alignment =
+            plan->passes.alignment < view->alignment ? plan->passes.alignment : view->alignment;
     if (!bases[tensor])
         return REFUSE("%s has elements and its address is NULL", view->name);
     if ((uintptr_t)bases[tensor] & (alignment - 1))
         return REFUSE("%s at %p must be aligned to %zu bytes; plan with the alignment it has",
                       view->name, bases[tensor], alignment);
-    for (unsigned rest = plan->passes.writes & ~(1U << tensor); rest; rest &= rest - 1) {
-        int output = __builtin_ctz(rest);
+    for (uint64_t rest = plan->passes.writes & ~(1U << tensor); rest; rest &= rest - 1) {
+        int output = __builtin_ctzll(rest);
         if (bases[output] && views_overlap(&run->views[output], bases[output], view, bases[tensor]))
             return REFUSE(
                 "%s overlaps %s; only out and a scatter's data, in place, may share memory",
@@ -76,75 +76,39 @@ static strew_status check_groups(const struct plan_run *run) {
     return STREW_OK;
 }
 
+strew_status workspace_check(const void *workspace, size_t size, size_t needed) {
+    if (workspace && size < needed)
+        return REFUSE("the workspace has %zu bytes, and %zu are needed", size, needed);
+    if ((uintptr_t)workspace % 16)
+        return REFUSE("the workspace at %p must be aligned to 16 bytes", workspace);
+    return STREW_OK;
+}
+
 static strew_status find_addresses(const struct plan_run *run) {
     void **bases = run->given->bases;
-    struct named_address addresses[BASE_COUNT];
+    struct named_address addresses[NAME_COUNT];
     int count = 0;
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (is_used(run, tensor))
             addresses[count++] = (struct named_address){TENSORS[tensor].name, &bases[tensor]};
-    if (bases[IN_WORKSPACE] && run->plan->workspace_size > 0)
-        addresses[count++] = (struct named_address){"workspace", &bases[IN_WORKSPACE]};
+    if (run->given->workspace && run->plan->passes.workspace_size > 0)
+        addresses[count++] = (struct named_address){"workspace", &run->given->workspace};
     return run->queue->device->backend->find_addresses(run->queue, addresses, count);
-}
-
-static void *address_at(const struct plan_run *run, struct location at) {
-    char *base = run->given->bases[at.base];
-    return base ? base + at.offset : NULL;
-}
-
-static void *in_workspace(const struct plan_run *run, size_t offset) {
-    return address_at(run, (struct location){IN_WORKSPACE, offset});
-}
-
-static strew_status run_passes(const struct plan_run *run) {
-    const struct passes *passes = &run->plan->passes;
-    struct queue *queue = run->queue;
-    struct buffers buffers;
-    buffers.groups = run->given->groups ? run->given->groups->arrays : (struct groups){0};
-    queue->call++;
-    for (const struct pass *pass = passes->list; pass < passes->list + passes->count; pass++) {
-        for (int operand = 0; operand < OPERAND_COUNT; operand++)
-            buffers.addresses[operand] = address_at(run, pass->operands[operand]);
-        buffers.workspace = in_workspace(run, pass->workspace_offset);
-        if (passes->has_own_groups && pass->problem.direction == DIRECTION_GROUP)
-            buffers.groups = (struct groups){
-                in_workspace(run, passes->group_offsets), in_workspace(run, passes->group_order),
-                in_workspace(run, passes->group_places), buffers.workspace};
-        bool is_shorter = run->last && pass + 1 == passes->list + passes->count;
-        TRY(queue->device->backend->step_run(pass->step, queue,
-                                             is_shorter ? run->last : &pass->problem, &buffers));
-    }
-    return STREW_OK;
-}
-
-static strew_status run_on_scratch(const void *context, void *scratch) {
-    const struct plan_run *run = context;
-    run->given->bases[IN_WORKSPACE] = scratch;
-    return run_passes(run);
 }
 
 static strew_status check_and_run(const struct plan_run *run) {
     const strew_plan *plan = run->plan;
-    void **workspace = &run->given->bases[IN_WORKSPACE];
+    struct arguments *given = run->given;
     if (run->queue->device != plan->runtime->device)
         return REFUSE("the stream belongs to another runtime");
     TRY(check_addresses(run));
     TRY(check_groups(run));
-    TRY(workspace_check(*workspace, run->given->workspace_size, plan->workspace_size));
-    if (plan->passes.count == 0) {
-        run->queue->call++;
-        return STREW_OK;
-    }
-    if (plan->finds_addresses)
+    TRY(workspace_check(given->workspace, given->workspace_size, plan->passes.workspace_size));
+    if (plan->finds_addresses && plan->passes.count > 0)
         TRY(find_addresses(run));
-    if (!*workspace && plan->workspace_size > 0 && plan->runtime->hooks.acquire)
-        return scratch_borrow(plan->runtime, run->queue, plan->workspace_size, run_on_scratch, run);
-    /* Without arrays that last from pass to pass, each step finds its own scratch. */
-    if (!*workspace && plan->passes.temporary_size > 0)
-        TRY(run->queue->device->backend->queue_scratch(run->queue, plan->workspace_size,
-                                                       workspace));
-    return run_passes(run);
+    given->bases[NAME_OF_GROUPS] = given->groups ? (void *)&given->groups->arrays : NULL;
+    return steps_run(&plan->passes, run->queue, &(struct frame){given->bases, NULL, run->last},
+                     given->workspace, &plan->runtime->hooks);
 }
 
 /* The axis of the index that a shorter run cuts, or NO_AXIS. */
@@ -208,7 +172,7 @@ run_shorter(const strew_plan *plan, struct queue *queue, struct arguments *given
         crop_view(call, operand, given, &views[operand]);
     struct problem last;
     if (plan->passes.count > 0) {
-        last = plan->passes.list[plan->passes.count - 1].problem;
+        last = *plan->passes.list[plan->passes.count - 1].problem;
         shorten_entries(&last.entry, call->views[OPERAND_INDEX].shape.extent[leading_axis(call)],
                         given->length);
         if (given->destinations >= 0 && given->destinations < last.place.size)
@@ -226,7 +190,7 @@ strew_status plan_run(const strew_plan *plan, struct queue *queue, struct argume
 struct arguments call_arguments(const struct whole_call *call) {
     const strew_options *options = &call->options;
     struct arguments arguments = {
-        {[IN_WORKSPACE] = options->workspace}, options->workspace_size, options->groups, -1, -1};
+        {NULL}, options->workspace, options->workspace_size, options->groups, -1, -1};
 #pragma GCC unroll 16
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (call_tensor(call, tensor))
@@ -243,11 +207,8 @@ static strew_status run_for_caller(const strew_plan *plan, strew_stream *stream,
                                                               : "buffers");
     strew_buffers given;
     TRY(SIZED_COPY(strew_buffers, buffers, &given));
-    struct arguments arguments = {{[IN_WORKSPACE] = given.workspace},
-                                  given.workspace_size,
-                                  given.groups,
-                                  length,
-                                  destinations};
+    struct arguments arguments = {{NULL},       given.workspace, given.workspace_size,
+                                  given.groups, length,          destinations};
 #pragma GCC unroll 16
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         memcpy(&arguments.bases[tensor], (char *)&given + TENSORS[tensor].address, sizeof(void *));

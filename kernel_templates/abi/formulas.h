@@ -6,7 +6,7 @@
  *   n         the second table's value, if it holds integers
  *   ordinal   what `arg` calls the entry
  *
- * and of the type Float, `infinity`, `fill`, exp, log, and are_tied: equal bits, or both NaN. */
+ * and of the type Float, and are_tied: equal bits, or both NaN. */
 #ifndef STREW_KERNEL_ABI_FORMULAS_H
 #define STREW_KERNEL_ABI_FORMULAS_H
 
@@ -22,15 +22,7 @@
     /* Prod: a is in proportion to the product without its zeros, and n counts those. */           \
     X(IS_ZERO, c == 0)                                                                             \
     X(UNLESS_ZERO, c == 0 ? 1 : c)                                                                 \
-    X(OTHER_FACTORS, n != (c == 0) ? 0 : c == 0 ? a : a / c)                                       \
-    /* Softmax: a is the group's maximum, and b its sum of exponentials, or -1 if it is empty. */  \
-    X(EXPONENTIAL, a == -infinity ? 0 : exp(x - a))                                                \
-    X(SOFTMAX, a == -infinity ? 0 : exp(x - a) / b)                                                \
-    X(LOG_SOFTMAX, a == -infinity ? a : x - a - log(b))                                            \
-    X(LOGSUMEXP, b < 0 ? fill : a == infinity ? a : a + log(b))                                    \
-    /* Their gradients: x is the result, y its gradient, and a the group's sum of c, or of y. */   \
-    X(SOFTMAX_SLOPE, (y - a) * x)                                                                  \
-    X(LOG_SOFTMAX_SLOPE, y - exp(x) * a)
+    X(OTHER_FACTORS, n != (c == 0) ? 0 : c == 0 ? a : a / c)
 
 #define FORMULA_NAME(name, expression) FORMULA_##name,
 enum formula { FORMULAS(FORMULA_NAME) FORMULA_COUNT };

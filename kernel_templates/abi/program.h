@@ -37,6 +37,7 @@ struct program_argument {
     unsigned share;            /* the lines that a thread takes in turn, or the threads in a team */
     unsigned share_multiplier; /* 2^16 over that, rounded up */
     unsigned teams;            /* in a warp */
+    unsigned slots_are_inner;  /* neighbouring teams have the same packs, and not the same group */
     unsigned parts;            /* the teams that one group has */
     /* A first launch takes the short groups, and finds the longest of the rest. */
     int level; /* of the tree, in the launches that follow */

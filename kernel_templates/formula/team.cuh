@@ -24,8 +24,10 @@ struct Team {
         number = lane_id() * call.share_multiplier >> 16;
         member = lane_id() - number * call.share;
         Count item = warp * call.teams + number;
-        slot = call.parts > 1 ? item / call.parts : item;
-        pack = (item - slot * call.parts) * call.share + member;
+        Count inner = call.slots_are_inner ? Count(call.items) / call.parts : call.parts;
+        Count outer = inner > 1 ? item / inner : item, rest = item - outer * inner;
+        slot = call.slots_are_inner ? rest : outer;
+        pack = (call.slots_are_inner ? outer : rest) * call.share + member;
         has_slot = number < call.teams && item < Count(call.items);
         has_pack = pack < Count(call.slot_items);
         pack = lesser(pack, Count(call.slot_items) - 1);

@@ -96,7 +96,6 @@ struct Inputs {
         Float x = xs.get(lane, 0), y = ys.get(lane, 1), c = x * y;
         Float a = as.get(lane, 0), b = Float(bs.get(lane, 0));
         i64 n = is_integer<ARG_TYPE> ? i64(bs.get(lane, 0)) : 0;
-        Float infinity = bit_cast<f32>(0x7f800000u), fill = fill_of(map);
 #define VALUE_IF_CHOSEN(name, expression) FORMULA == FORMULA_##name ? Float(expression):
         Float value = FORMULAS(VALUE_IF_CHOSEN) 0;
         return map.factor == FACTOR_X ? value * x : map.factor == FACTOR_Y ? value * y : value;

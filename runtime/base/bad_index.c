@@ -25,8 +25,19 @@ static strew_status site_report(const struct bad_index *bad, const char *sign, u
                                        : "correct it, or choose other bounds");
 }
 
+static strew_status operation_report(struct bad_index bad) {
+    int kind = bad.operand % SITE_KINDS, column = bad.operand / SITE_KINDS;
+    bad.op = (strew_op)(column % SITE_OPERATIONS);
+    bad.axis = column / SITE_OPERATIONS;
+    bad.is_unsigned |= kind == SITE_U64_INDEX;
+    bad.operand = kind == SITE_OFFSETS ? BAD_OFFSETS : BAD_INDEX;
+    return bad_index_report(&bad);
+}
+
 strew_status bad_index_report(const struct bad_index *bad) {
     bool is_site = bad->operand > BAD_SOURCE;
+    if (is_site && bad->operand / SITE_KINDS / SITE_COLUMNS == LINE_OF_OPERATIONS)
+        return operation_report(*bad);
     bool is_negative = !bad->is_unsigned &&
                        !(is_site && bad->operand % SITE_KINDS == SITE_U64_INDEX) && bad->value < 0;
     uint64_t magnitude = is_negative ? 0 - (uint64_t)bad->value : (uint64_t)bad->value;

@@ -24,6 +24,13 @@ static inline int site_make(int line, int column, enum site_kind kind) {
            (int)kind;
 }
 
+/* An operation that runs as a formula has no text. Its sites are on this line. */
+enum { LINE_OF_OPERATIONS = 0, SITE_OPERATIONS = 16 };
+
+static inline int site_column_of(strew_op op, int axis) {
+    return axis * SITE_OPERATIONS + (int)op;
+}
+
 struct bad_index {
     uint64_t call; /* the stream's count of calls, from 1 */
     strew_op op;   /* 0 when groups were being built */

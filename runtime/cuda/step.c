@@ -30,10 +30,6 @@ static strew_status adopt(struct cuda_device *device, const struct problem *prob
                : STREW_OK;
 }
 
-static bool lacks_kernel(strew_status status) {
-    return status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER;
-}
-
 /* Takes the best strategy whose kernels are cached. If none is, the first failure stands. */
 static strew_status fall_back(struct cuda_device *device, const struct problem *problem,
                               const struct settings *settings, strew_status failure,
@@ -47,7 +43,7 @@ static strew_status fall_back(struct cuda_device *device, const struct problem *
         if (status == STREW_OK)
             log_line(settings, STREW_LOG_INFO, "using the strategy %s, since %s", choice.way->name,
                      message);
-        if (!lacks_kernel(status))
+        if (!kernels_are_out_of_reach(device, settings, status))
             return status;
     }
     return FAIL(failure, "%s", message);
@@ -62,8 +58,7 @@ static strew_status choose(struct cuda_device *device, const struct problem *pro
     struct choice best =
         step->tuned.way ? step->tuned : ranking_choice(&step->ranking, 0, settings);
     strew_status status = adopt(device, problem, settings, best, step);
-    /* A template that does not compile must not hide behind another strategy. */
-    if (lacks_kernel(status) && !jit_can_compile(device->jit, settings, kernels_target(device)))
+    if (kernels_are_out_of_reach(device, settings, status))
         return fall_back(device, problem, settings, status, step);
     return status;
 }

@@ -74,12 +74,15 @@ struct program {
     int64_t extent[MOST_AXES + 1];
     struct list length; /* one value, which cuts the first axis short */
     int lanes;          /* the columns that every access along the row can take as a vector */
+    bool is_general;    /* see program_made_general */
     bool is_wide;       /* an offset, a place or a count may need over 30 bits */
     int64_t bytes;      /* that a run must move, for `explain` */
     struct rules_argument rules;
 
     enum reduces reduces;
-    int64_t entries; /* of all groups, at the most. It is the word after the extents */
+    bool has_inner_entries; /* they lie closer together than columns do, so it pays to finish a few
+                               columns first */
+    int64_t entries;        /* of all groups, at the most. It is the word after the extents */
     struct list
         offsets; /* group g has the positions from offsets[g] to offsets[g + 1]; without, all */
     struct list order; /* the entry at each position; without, the position itself */

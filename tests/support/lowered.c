@@ -21,8 +21,8 @@ bool lowered_from(struct problem *problem, const char *format, ...) {
                       call_check(call, &checked) == STREW_OK &&
                       passes_make(&checked, &passes) == STREW_OK && passes.count > 0;
     if (is_lowered)
-        *problem = passes.list[passes.count - 1].problem;
-    free(passes.list);
+        *problem = *passes.list[passes.count - 1].problem;
+    passes_release(&passes);
     free(call);
     return is_lowered;
 }

@@ -38,7 +38,7 @@ static bool is_access(const struct term *term) {
 }
 
 static void choose_chunk(struct code *code) {
-    enum { CHUNK = 4096 };
+    enum { CHUNK = 4096, CACHED_ENTRIES = 1 << 16 };
     const struct program *program = code->program;
     int64_t middles = 1;
     code->first_middle_axis = program->rank > 1 && program->reduces != REDUCES_ONE_GROUP;
@@ -46,6 +46,11 @@ static void choose_chunk(struct code *code) {
         middles *= program->extent[axis];
     code->columns = least(program->extent[program->rank - 1], CHUNK);
     code->middles = least(middles, CHUNK / code->columns);
+    if (program->has_inner_entries) {
+        int64_t points = clamp(CACHED_ENTRIES / most(program->entries, 1), 1, CHUNK / MOST_LINES);
+        code->columns = least(code->columns, points);
+        code->middles = least(middles, points / code->columns);
+    }
     int64_t lines = most(code->first_middle_axis ? program->extent[0] : 1, program->entries);
     code->lines = least(least(lines, MOST_LINES), CHUNK / code->columns / code->middles);
     code->first_run_slot = code->lines;

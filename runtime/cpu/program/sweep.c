@@ -92,20 +92,27 @@ static struct range ordinary_lines(struct domain_sweep *sweep, struct range line
     return lines;
 }
 
-static void run_item(void *context, int64_t item, int worker) {
-    struct domain_sweep *sweep = context;
-    struct machine *machine = machine_of(sweep, worker);
-    struct range tiles = range_part(sweep->tiles, sweep->tile_parts, item % sweep->tile_parts);
-    int64_t part = item / sweep->tile_parts, end = first_line_of(sweep, part + 1);
-    for (int64_t line = first_line_of(sweep, part); line < end;) {
+static void run_tiles(struct domain_sweep *sweep, struct machine *machine, struct range all,
+                      struct range tiles) {
+    for (int64_t line = all.begin; line < all.end;) {
         struct range lines =
-            ordinary_lines(sweep, (struct range){line, least(line + sweep->code->lines, end)});
+            ordinary_lines(sweep, (struct range){line, least(line + sweep->code->lines, all.end)});
         for (int64_t tile = tiles.begin; tile < tiles.end && range_size(lines) > 0; tile++) {
             enter_tile(sweep, machine, tile);
             run_chunk(sweep, machine, lines);
         }
         line += most(range_size(lines), 1);
     }
+}
+
+static void run_item(void *context, int64_t item, int worker) {
+    struct domain_sweep *sweep = context;
+    int64_t part = item % sweep->line_parts;
+    struct range lines = {first_line_of(sweep, part), first_line_of(sweep, part + 1)};
+    struct range tiles = range_part(sweep->tiles, sweep->tile_parts, item / sweep->line_parts);
+    int64_t together = sweep->code->program->has_inner_entries ? 1 : range_size(tiles);
+    for (int64_t tile = tiles.begin; tile < tiles.end; tile += together)
+        run_tiles(sweep, machine_of(sweep, worker), lines, (struct range){tile, tile + together});
 }
 
 static void run_piece(void *context, int64_t piece, int worker) {
@@ -156,7 +163,8 @@ static bool cut_domain(struct domain_sweep *sweep, int workers) {
     sweep->column_tiles =
         program->reduces == REDUCES_ROWS ? 1 : divide_up(sweep->columns, code->columns);
     sweep->tiles = divide_up(sweep->middles, code->middles) * sweep->column_tiles;
-    sweep->line_parts = least(items_for(workers), sweep->lines);
+    sweep->line_parts = least(
+        divide_up(items_for(workers), program->has_inner_entries ? sweep->tiles : 1), sweep->lines);
     sweep->tile_parts = least(divide_up(items_for(workers), sweep->line_parts), sweep->tiles);
     sweep->longest =
         workers > 1 ? most(PIECE, program->entries * sweep->tile_parts / (4 * (int64_t)workers))

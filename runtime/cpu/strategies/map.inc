@@ -82,7 +82,7 @@ static inline bool TYPED(are_tied)(Float p, Float q) {
     static void TYPED(name)(const struct TYPED(arrays) * in, int64_t count, Float *restrict to) {  \
         for (int64_t i = 0; i < count; i++) {                                                      \
             __attribute__((unused)) Float x = in->x[i], y = in->y[i], c = x * y, a = in->a[i],     \
-                                          b = in->b[i], infinity = INFINITY, fill = in->fill;      \
+                                          b = in->b[i];                                            \
             __attribute__((unused)) int64_t n = in->n[i], ordinal = in->ordinal[i];                \
             to[i] = (Float)(expression);                                                           \
         }                                                                                          \

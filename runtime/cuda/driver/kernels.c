@@ -127,6 +127,12 @@ strew_status kernels_get(struct cuda_device *device, const struct settings *sett
     return status;
 }
 
+bool kernels_are_out_of_reach(struct cuda_device *device, const struct settings *settings,
+                              strew_status status) {
+    return (status == STREW_ERROR_NOT_CACHED || status == STREW_ERROR_COMPILER) &&
+           !jit_can_compile(device->jit, settings, kernels_target(device));
+}
+
 strew_status kernels_allow_shared(struct cuda_device *device, CUfunction function) {
     if (!function)
         return STREW_OK;

@@ -5,6 +5,13 @@
 #include "runtime/jit/source/spec.h"
 #include "runtime/problem/program.h"
 
+/* The same with the kernels that serve all sizes and alignments, for when no other is to be had. */
+static inline struct program program_made_general(struct program program) {
+    program.lanes = 1;
+    program.is_general = program.is_wide = true;
+    return program;
+}
+
 /* A second kernel takes long groups, if there can be any. */
 static inline int program_kernel_count(const struct program *program) {
     return program->entries > RUN ? 2 : 1;

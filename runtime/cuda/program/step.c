@@ -13,7 +13,7 @@ _Static_assert(sizeof(struct program_argument) + MOST_WORDS * sizeof(int64_t) <=
 
 struct cuda_program {
     struct step base;
-    const struct program *program;
+    struct program program; /* a shallow copy */
     struct kernel_spec specs[2];
     CUfunction functions[2];
     struct program_argument argument; /* of the first launch, but for addresses */
@@ -44,6 +44,7 @@ static void divide_domain(const struct program *program, struct program_argument
         argument->parts = (unsigned)divide_up(argument->slot_items, WARP);
         argument->share = (unsigned)divide_up(argument->slot_items, argument->parts);
         argument->share_multiplier = (unsigned)divide_up(1 << 16, argument->share);
+        argument->slots_are_inner = program->has_inner_entries;
         argument->teams = WARP / argument->share;
         argument->items = (program->reduces == REDUCES_GROUPS ? lines : 1) * argument->parts;
     } else if (program->reduces == REDUCES_ROWS) {
@@ -65,24 +66,35 @@ static size_t carve_runs(const struct cuda_program *step, void *workspace,
     return carver.size;
 }
 
+static void release_sources(struct cuda_program *step) {
+    for (size_t i = 0; i < sizeof step->specs / sizeof *step->specs; i++)
+        free((char *)step->specs[i].formula);
+}
+
+static strew_status adopt(struct device *device, struct program chosen,
+                          const struct settings *settings, struct cuda_program *step) {
+    const struct program *program = &step->program;
+    release_sources(step);
+    *step = (struct cuda_program){.program = chosen, .argument.rules = chosen.rules};
+    step->totals_bytes = program_totals_bytes(program);
+    step->slots = program->entries > RUN ? 2 * divide_up((uint64_t)program->entries, RUN) : 0;
+    divide_domain(program, &step->argument);
+    step->base = (struct step){device, "fused", carve_runs(step, NULL, &step->argument),
+                               program->lanes > 1 ? WIDEST_PACK : 1};
+    for (int i = 0; i < program_kernel_count(program); i++)
+        TRY(program_spec(program, i, &step->specs[i]));
+    return kernels_get(cuda_device_of(device), settings, step->specs, program_kernel_count(program),
+                       step->functions);
+}
+
 strew_status cuda_program_create(struct device *device, const struct program *program,
                                  struct terms terms, struct step **step) {
     struct cuda_program *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    made->program = program;
-    made->argument = (struct program_argument){.rules = program->rules};
-    made->totals_bytes = program_totals_bytes(program);
-    made->slots = program->entries > RUN ? 2 * divide_up((uint64_t)program->entries, RUN) : 0;
-    divide_domain(program, &made->argument);
-    made->base = (struct step){device, "fused", carve_runs(made, NULL, &made->argument),
-                               program->lanes > 1 ? WIDEST_PACK : 1};
-    strew_status status = STREW_OK;
-    for (int i = 0; i < program_kernel_count(program) && status == STREW_OK; i++)
-        status = program_spec(program, i, &made->specs[i]);
-    if (status == STREW_OK)
-        status = kernels_get(cuda_device_of(device), terms.settings, made->specs,
-                             program_kernel_count(program), made->functions);
+    strew_status status = adopt(device, *program, terms.settings, made);
+    if (kernels_are_out_of_reach(cuda_device_of(device), terms.settings, status))
+        status = adopt(device, program_made_general(*program), terms.settings, made);
     if (status == STREW_OK)
         *step = &made->base;
     else
@@ -91,8 +103,7 @@ strew_status cuda_program_create(struct device *device, const struct program *pr
 }
 
 void cuda_program_destroy(struct step *step) {
-    for (int i = 0; i < 2; i++)
-        free((char *)((struct cuda_program *)step)->specs[i].formula);
+    release_sources((struct cuda_program *)step);
     free(step);
 }
 
@@ -100,7 +111,9 @@ strew_status cuda_program_explain(const struct step *base, const struct settings
                                   bool with_source, struct text *text) {
     (void)settings;
     const struct cuda_program *step = (const struct cuda_program *)base;
-    for (int i = 0; i < program_kernel_count(step->program); i++)
+    if (step->program.is_general)
+        text_append(text, "fallback: the best kernel is not cached, and cannot be compiled\n");
+    for (int i = 0; i < program_kernel_count(&step->program); i++)
         text_append(text, "kernel: %s %s\n", step->specs[i].name, step->specs[i].defines);
     text_append(text, "%s", with_source ? step->specs->formula : "");
     return STREW_OK;
@@ -118,13 +131,13 @@ static struct grid grid_for(const struct program *program,
 static strew_status enqueue_long_groups(const struct cuda_program *step, const struct run *run,
                                         struct program_argument *argument, const int64_t *words) {
     argument->items = step->slots * argument->parts;
-    struct grid grid = grid_for(step->program, argument);
+    struct grid grid = grid_for(&step->program, argument);
     uint64_t resident = (uint64_t)run->gpu->multiprocessors *
-                        program_resident_threads(step->program) / FORMULA_THREADS;
+                        program_resident_threads(&step->program) / FORMULA_THREADS;
     /* An odd number, or the same few warps would meet every 64th slot, which is where a level has
      * its nodes. */
     grid.blocks = least(grid.blocks, resident - 1 + resident % 2);
-    for (argument->level = 0; INT64_C(1) << RUN_BITS * argument->level < step->program->entries;
+    for (argument->level = 0; INT64_C(1) << RUN_BITS * argument->level < step->program.entries;
          argument->level++)
         TRY(LAUNCH(run, 1, grid, argument, (void *)words));
     return STREW_OK;
@@ -146,7 +159,7 @@ static strew_status enqueue(const struct cuda_program *step, struct cuda_queue *
         carve_runs(step, workspace, &argument);
         TRY(run_zero(&run, argument.longest, sizeof *argument.longest));
     }
-    TRY(LAUNCH(&run, 0, grid_for(step->program, &argument), &argument, (void *)words));
+    TRY(LAUNCH(&run, 0, grid_for(&step->program, &argument), &argument, (void *)words));
     return step->slots ? enqueue_long_groups(step, &run, &argument, words) : STREW_OK;
 }
 

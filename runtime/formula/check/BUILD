@@ -5,6 +5,7 @@ strew_folder(
         "//kernel_templates:abi",
         "//runtime/base",
         "//runtime/formula/parse",
+        "//runtime/passes",
         "//runtime/problem",
         "//runtime/spelling",
     ],

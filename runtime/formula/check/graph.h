@@ -7,6 +7,7 @@
 #define STREW_RUNTIME_FORMULA_GRAPH_H
 
 #include "runtime/formula/parse/syntax.h"
+#include "runtime/passes/passes.h"
 
 enum { MOST_NODES = 8192, MOST_EFFECTS = 2048, NODE_ARGS = 2 + MOST_AXES };
 
@@ -17,15 +18,6 @@ struct extents {
     int rank;
     int length; /* the node of a leading extent that only the device knows; `of[0]` bounds that */
     int64_t of[MOST_AXES];
-};
-
-/* Where an array lies. The last three are parts of the prepared groups that a name is bound to. */
-enum home { NO_HOME, IN_SCRATCH, IN_TENSOR, IN_OFFSETS, IN_ORDER, IN_PLACES };
-
-struct spot {
-    enum home home;
-    int name;
-    int64_t offset; /* in bytes */
 };
 
 struct storage {

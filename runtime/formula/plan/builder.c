@@ -112,7 +112,7 @@ static void *copy_of(const void *items, int count, size_t size) {
     return copy ? memcpy(copy, items, (size_t)count * size) : NULL;
 }
 
-strew_status builder_finish(const struct builder *builder, struct formula_pass *pass) {
+strew_status builder_finish(const struct builder *builder, struct pass *pass) {
     const struct program *program = &builder->program;
     if (builder->is_full)
         return FAIL(STREW_ERROR_ARGUMENT, "formula: a statement reads too many tensors or tables "

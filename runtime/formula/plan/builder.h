@@ -2,7 +2,7 @@
 #ifndef STREW_RUNTIME_FORMULA_BUILDER_H
 #define STREW_RUNTIME_FORMULA_BUILDER_H
 
-#include "runtime/formula/plan/passes.h"
+#include "runtime/formula/plan/plan.h"
 
 struct builder {
     bool is_full; /* something had no room, so the program is of no use */
@@ -29,6 +29,6 @@ int builder_word(struct builder *builder, int64_t key, struct word word);
 void builder_order(struct builder *builder, const int *roots, int root_count);
 
 /* Copies the program and its words. */
-strew_status builder_finish(const struct builder *builder, struct formula_pass *pass);
+strew_status builder_finish(const struct builder *builder, struct pass *pass);
 
 #endif

@@ -12,17 +12,13 @@ enum {
     MOST_WEIGHT = 400
 }; /* of a write, which bounds its terms, its words and the planner's recursion */
 
-struct formula_pass *add_pass(struct formula_planner *planner, const char *purpose) {
-    struct formula_passes *passes = planner->passes;
-    struct formula_pass *list =
-        planner->graph->status ? NULL : realloc(passes->list, (passes->count + 1) * sizeof *list);
-    if (!list) {
-        planner->graph->status = planner->graph->status ? planner->graph->status : FAIL_NO_MEMORY();
-        return NULL;
-    }
-    passes->list = list;
-    list[passes->count] = (struct formula_pass){.purpose = purpose};
-    return &list[passes->count++];
+struct pass *add_pass(struct formula_planner *planner, const char *purpose, bool is_problem) {
+    struct pass *pass = NULL;
+    if (planner->graph->status == STREW_OK)
+        planner->graph->status = passes_add(planner->passes, is_problem, &pass);
+    if (pass)
+        pass->purpose = purpose;
+    return pass;
 }
 
 bool check_size(struct formula_planner *planner, const struct extents *shape) {
@@ -36,15 +32,14 @@ bool check_size(struct formula_planner *planner, const struct extents *shape) {
 
 struct storage new_scratch(struct formula_planner *planner, const struct extents *shape,
                            strew_dtype dtype) {
-    enum { CACHE_LINE = 128 };
-    struct storage storage = {{IN_SCRATCH, 0, planner->passes->scratch_size}, dtype, 16, {0}};
+    struct storage storage = {
+        {IN_SCRATCH, 0, (int64_t)planner->passes->scratch_size}, dtype, 16, {0}};
     if (!check_size(planner, shape) || extents_size(shape, 0) == 0)
         return storage;
     for (int axis = 0; axis < shape->rank; axis++)
         storage.stride[axis] = shape->of[axis] > 1 ? extents_size(shape, axis + 1) : 0;
     planner->passes->scratch_size +=
-        (extents_size(shape, 0) * (int64_t)strew_dtype_size(dtype) + CACHE_LINE - 1) / CACHE_LINE *
-        CACHE_LINE;
+        workspace_padded((size_t)extents_size(shape, 0) * strew_dtype_size(dtype));
     return storage;
 }
 
@@ -62,6 +57,11 @@ static struct storage compute_into_scratch(struct formula_planner *planner, int 
                             .partition = planner->facts[node].partition};
     fusion.writes[0] =
         (struct write){{EFFECT_STORE, .value = node}, new_scratch(planner, &fusion.domain, dtype)};
+    fusion.is_rotated = planner->facts[node].is_rotated;
+    for (int axis = 0; axis < fusion.domain.rank && fusion.is_rotated && fusion.domain.of[0] > 1;
+         axis++)
+        fusion.writes[0].scratch.stride[axis] =
+            axis ? fusion.writes[0].scratch.stride[axis] * fusion.domain.of[0] : 1;
     run_fusion(planner, &fusion);
     return fusion.writes[0].scratch;
 }
@@ -70,6 +70,7 @@ static void set_storage(struct formula_planner *planner, int node, struct storag
     struct facts *facts = &planner->facts[node];
     const struct node *own = &planner->graph->nodes[node];
     *facts = (struct facts){storage, .weight = 2 + own->shape.rank, .last_use = facts->last_use};
+    facts->is_rotated = lies_rotated(&own->shape, &storage);
     facts->reads = storage.spot.home == IN_SCRATCH ? 0 : UINT64_C(1) << storage.spot.name;
 }
 
@@ -186,6 +187,8 @@ static void gather_facts(struct formula_planner *planner, int number) {
         own->weight += node->kind == NODE_PARTITION ? 0 : input->weight;
         own->loop_steps += input->loop_steps < MOST_ELEMENTS ? input->loop_steps : 0;
         own->reads |= input->reads;
+        own->is_rotated |=
+            input->is_rotated && node->kind != NODE_PARTITION && node->kind != NODE_GATHER;
         own->partition = input->partition ? input->partition : own->partition;
     }
     own->needs_group = node->kind == NODE_KEYS ? node->detail == KEYS_OF_UNIQUE
@@ -344,6 +347,10 @@ static void fuse(struct sequence *sequence, const struct effect *effect, const i
         close_fusion(sequence);
     open->partition = partition || open->count == 0 ? partition : open->partition;
     open->domain = *domain;
+    const struct node *target = &planner->graph->nodes[effect->target];
+    open->is_rotated = partition
+                           ? planner->facts[effect->value].is_rotated
+                           : target->kind == NODE_ARRAY && lies_rotated(domain, &target->storage);
     open->writes[open->count++] = (struct write){.effect = *effect};
     sequence->reads |= reads;
     *(effect->kind == EFFECT_ADD ? &sequence->adds : &sequence->stores) |= name;
@@ -412,8 +419,8 @@ static void survey(struct formula_planner *planner) {
     }
 }
 
-static strew_status plan_graph(const struct formula_task *task, struct graph *graph,
-                               struct formula_passes *passes) {
+strew_status formula_plan_graph(const struct formula_task *task, struct graph *graph,
+                                struct passes *passes) {
     struct sequence *sequence = calloc(1, sizeof *sequence);
     struct facts *facts = calloc((size_t)graph->node_count, sizeof *facts);
     uint64_t *reads = calloc((size_t)graph->node_count, sizeof *reads);
@@ -434,26 +441,13 @@ static strew_status plan_graph(const struct formula_task *task, struct graph *gr
     return graph->status;
 }
 
-strew_status formula_plan(const struct formula_task *task, struct formula_passes *passes) {
+strew_status formula_plan(const struct formula_task *task, struct passes *passes) {
     struct graph graph;
     int values[MOST_NAMES];
-    *passes = (struct formula_passes){0};
+    *passes = (struct passes){0};
     strew_status status = formula_check(task, &graph, values);
     if (status == STREW_OK)
-        status = plan_graph(task, &graph, passes);
+        status = formula_plan_graph(task, &graph, passes);
     graph_release(&graph);
     return status;
-}
-
-void formula_passes_release(struct formula_passes *passes) {
-    for (struct formula_pass *pass = passes->list; passes->count > 0; pass++, passes->count--) {
-        if (pass->program) {
-            free(pass->program->terms);
-            free(pass->program->steps);
-        }
-        free(pass->program);
-        free(pass->words);
-        free(pass->problem);
-    }
-    free(passes->list);
 }

@@ -2,7 +2,7 @@
 #ifndef STREW_RUNTIME_FORMULA_PLANNER_H
 #define STREW_RUNTIME_FORMULA_PLANNER_H
 
-#include "runtime/formula/plan/passes.h"
+#include "runtime/formula/plan/plan.h"
 
 /* What computing a node involves, short of those below it that are in arrays. */
 struct facts {
@@ -10,6 +10,7 @@ struct facts {
     bool is_needed;
     bool is_scattered;  /* a NODE_SCATTER that is run as one */
     bool needs_group;   /* it has a meaning only within a fold's loop */
+    bool is_rotated;    /* in what it reads, the leading axis is the innermost */
     int weight;         /* in proportion to its terms */
     int partition;      /* of its folds over groups, which only a pass over those groups can do */
     int64_t loop_steps; /* for each element */
@@ -34,13 +35,14 @@ struct fusion {
     int count;
     struct extents domain;
     int partition;
+    bool is_rotated;
 };
 
 struct formula_planner {
     const struct formula_task *task;
     struct graph *graph;
     struct facts *facts;
-    struct formula_passes *passes;
+    struct passes *passes;
 };
 
 static inline bool is_in_array(const struct formula_planner *planner, int node) {
@@ -48,10 +50,14 @@ static inline bool is_in_array(const struct formula_planner *planner, int node) 
 }
 
 /* These fail through the graph's status. The new pass is zero, or NULL. */
-struct formula_pass *add_pass(struct formula_planner *planner, const char *purpose);
+struct pass *add_pass(struct formula_planner *planner, const char *purpose, bool is_problem);
 bool check_size(struct formula_planner *planner, const struct extents *shape);
 struct storage new_scratch(struct formula_planner *planner, const struct extents *shape,
                            strew_dtype dtype);
+
+static inline bool lies_rotated(const struct extents *shape, const struct storage *storage) {
+    return shape->rank > 1 && storage->stride[0] == 1 && extents_size(shape, 1) > 1;
+}
 
 /* terms.c */
 void add_program(struct formula_planner *planner, const struct fusion *fusion);

@@ -13,28 +13,23 @@ bool is_plain_place(const struct formula_planner *planner, int place) {
            planner->facts[node->args[0]].storage.spot.home == IN_TENSOR;
 }
 
-static struct formula_pass *begin(struct formula_planner *planner, const char *purpose,
-                                  enum direction direction) {
-    struct formula_pass *pass = add_pass(planner, purpose);
+static struct pass *begin(struct formula_planner *planner, const char *purpose,
+                          enum direction direction) {
+    struct pass *pass = add_pass(planner, purpose, true);
     if (!pass)
         return NULL;
-    pass->problem = malloc(sizeof *pass->problem);
-    if (!pass->problem) {
-        planner->graph->status = FAIL_NO_MEMORY();
-        return NULL;
-    }
     *pass->problem =
         (struct problem){direction, START_FILL, .type = {.out = STREW_U8, .updates = STREW_U8},
                          .exclude_self = true, .alignment = 16};
     return pass;
 }
 
-static void bind(struct formula_planner *planner, struct formula_pass *pass, enum operand operand,
+static void bind(struct formula_planner *planner, struct pass *pass, enum operand operand,
                  const struct storage *storage) {
     uint64_t name = storage->spot.home == IN_SCRATCH ? 0 : UINT64_C(1) << storage->spot.name;
     pass->problem->types[operand] = storage->dtype;
     pass->operands[operand] = storage->spot;
-    planner->passes->reads |= name;
+    planner->passes->uses |= name;
     if (!operand_is_packed(operand))
         return;
     planner->passes->packed |= name;
@@ -53,7 +48,7 @@ static void add_entry_dims(struct problem *problem, const struct extents *shape,
 
 /* The caller's own index under the call's rules, or else places that an earlier pass has resolved.
  */
-static void bind_index(struct formula_planner *planner, struct formula_pass *pass, int place,
+static void bind_index(struct formula_planner *planner, struct pass *pass, int place,
                        int64_t size) {
     const struct node *node = &planner->graph->nodes[place];
     struct problem *problem = pass->problem;
@@ -92,7 +87,7 @@ void add_sort(struct formula_planner *planner, int sort) {
     struct storage offsets = new_scratch(planner, &node->shape, dtype),
                    order = new_scratch(planner, &entries, dtype),
                    places = new_scratch(planner, &entries, dtype);
-    struct formula_pass *pass = begin(planner, "sorts entries into groups", DIRECTION_GROUP);
+    struct pass *pass = begin(planner, "sorts entries into groups", DIRECTION_GROUP);
     if (!pass)
         return;
     bind_index(planner, pass, node->args[0], node->number);
@@ -110,7 +105,7 @@ void add_sort(struct formula_planner *planner, int sort) {
 /* Groups list only the entries that have a place, so the others' keys are filled in first. */
 static void fill_with_no_place(struct formula_planner *planner, const struct extents *shape,
                                const struct storage *keys) {
-    struct formula_pass *pass = begin(planner, "clears the entries' groups", DIRECTION_SCATTER);
+    struct pass *pass = begin(planner, "clears the entries' groups", DIRECTION_SCATTER);
     if (!pass)
         return;
     struct problem *problem = pass->problem;
@@ -131,7 +126,7 @@ void add_keys(struct formula_planner *planner, int number) {
     set_list(planner, number, keys);
     if (node->detail == KEYS_OF_GROUPS)
         fill_with_no_place(planner, &node->shape, &keys);
-    struct formula_pass *pass = begin(planner, "finds each entry's group", DIRECTION_RESOLVE);
+    struct pass *pass = begin(planner, "finds each entry's group", DIRECTION_RESOLVE);
     if (!pass)
         return;
     struct problem *problem = pass->problem;
@@ -144,9 +139,7 @@ void add_keys(struct formula_planner *planner, int number) {
     problem->components = (struct components){node->detail == KEYS_OF_GROUPS, 0, {groups}};
     if (node->detail == KEYS_OF_GROUPS) {
         problem->has_groups = true;
-        pass->offsets = pass->order = pass->places = offsets->spot;
-        pass->order.home = IN_ORDER;
-        pass->places.home = IN_PLACES;
+        pass->offsets = offsets->spot;
     } else {
         bind(planner, pass, OPERAND_OFFSETS, offsets);
         problem->offsets_stride = 1;
@@ -156,7 +149,7 @@ void add_keys(struct formula_planner *planner, int number) {
 
 void add_scatter(struct formula_planner *planner, const struct bare_scatter *scatter) {
     const strew_formula_options *options = &planner->task->options;
-    struct formula_pass *pass = begin(planner, "scatters", DIRECTION_SCATTER);
+    struct pass *pass = begin(planner, "scatters", DIRECTION_SCATTER);
     if (!pass)
         return;
     struct problem *problem = pass->problem;
@@ -182,25 +175,4 @@ void add_scatter(struct formula_planner *planner, const struct bare_scatter *sca
     problem->sorted = options->sorted && !scatter->in_place;
     problem_set_arithmetic(problem, scatter->reduce, options->deterministic);
     finish(problem);
-}
-
-int64_t formula_pass_bytes(const struct formula_pass *pass) {
-    const struct problem *problem = pass->problem;
-    if (pass->program) {
-        const struct program *program = pass->program;
-        return program->bytes + program->entries * (int64_t)strew_dtype_size(program->order.dtype);
-    }
-    int64_t entries = problem->entry.size, places = problem->place.size,
-            element = (int64_t)strew_dtype_size(problem->type.out);
-    int64_t index = entries * (int64_t)strew_dtype_size(problem->type.index);
-    if (problem->direction == DIRECTION_GROUP)
-        return index + (2 * entries + (problem->only_sorts ? 0 : places)) *
-                           (int64_t)strew_dtype_size(problem_groups_dtype(entries, places));
-    if (problem->direction == DIRECTION_RESOLVE)
-        return entries * element;
-    int64_t rows =
-        problem->start == START_IN_PLACE ? 2 * (entries < places ? entries : places) : places;
-    return index +
-           problem->slice.size *
-               (entries * (int64_t)strew_dtype_size(problem->type.updates) + rows * element);
 }

@@ -70,7 +70,7 @@ static int zero_of(struct lowering *lowering, strew_dtype type) {
 
 static int address_word(struct lowering *lowering, int node, const struct storage *storage) {
     if (storage->spot.home != IN_SCRATCH)
-        lowering->planner->passes->reads |= UINT64_C(1) << storage->spot.name;
+        lowering->planner->passes->uses |= UINT64_C(1) << storage->spot.name;
     return builder_word(&lowering->builder, word_key(node, OF_ADDRESS, 0),
                         (struct word){WORD_ADDRESS, storage->spot, 0});
 }
@@ -240,9 +240,10 @@ static int table_fact(struct lowering *lowering, const struct node *node, int wh
     const struct bound *list = &lowering->planner->task->bound[node->number];
     int first = 0;
     for (int64_t i = 0; i < list->count; i++) {
-        struct word word = {node->detail ? WORD_FIXED : WORD_TABLE_OFFSET,
-                            {IN_TENSOR, (int)node->number, 0},
-                            node->detail ? list->lengths[i] : i};
+        struct word word = {
+            node->detail ? WORD_FIXED : WORD_TABLE_OFFSET,
+            {IN_TENSOR, (int)node->number, (int64_t)strew_dtype_size(list->storage.dtype)},
+            node->detail ? list->lengths[i] : i};
         int number = builder_word(
             &lowering->builder, word_key(2 * (int)node->number + node->detail, OF_TABLES, i), word);
         first = i == 0 ? number : first;
@@ -420,7 +421,7 @@ static int written(struct lowering *lowering, const struct write *write, const i
 }
 
 /* Groups and a length need an axis of their own ahead of the row. A row that is reduced comes on
- * top. */
+ * top. Otherwise a leading axis that is the innermost in memory becomes the row. */
 static void set_domain(struct lowering *lowering, const struct fusion *fusion, int *at) {
     struct builder *builder = &lowering->builder;
     struct program *program = &builder->program;
@@ -429,22 +430,27 @@ static void set_domain(struct lowering *lowering, const struct fusion *fusion, i
     program->reduces = partition->detail ? REDUCES_ROWS : REDUCES_NOTHING;
     program->rank = domain->rank + (partition->detail || domain->rank == 0 ||
                                     (domain->rank == 1 && (partition->args[2] || domain->length)));
+    bool rotates = fusion->is_rotated && !fusion->partition && !domain->length && domain->rank > 1;
+    int coordinates[MOST_AXES + 1] = {0};
+    program->has_inner_entries = fusion->is_rotated && partition->args[2];
     for (int axis = 0; axis < program->rank; axis++) {
-        program->extent[axis] = axis < domain->rank ? domain->of[axis]
+        int own = rotates ? (axis + 1) % domain->rank : axis;
+        program->extent[axis] = axis < domain->rank ? domain->of[own]
                                 : partition->detail ? partition->number
                                                     : 1;
         builder_word(builder, word_key(0, OF_DOMAIN, axis),
                      (struct word){.value = program->extent[axis]});
         struct term coordinate = {TERM_COORDINATE, STREW_I64, .detail = axis,
                                   .uses = axis == program->rank - 1 ? USES_COLUMN : 0};
-        at[axis] = program->extent[axis] == 1 && axis > 0 ? constant(lowering, 0)
-                                                          : builder_term(builder, coordinate);
+        at[own] = coordinates[axis] = program->extent[axis] == 1 && axis > 0
+                                          ? constant(lowering, 0)
+                                          : builder_term(builder, coordinate);
     }
     builder_word(builder, word_key(0, OF_DOMAIN, program->rank), (struct word){0});
     program->length = list_of(lowering, domain->length);
     program->lanes = 1 << __builtin_ctzll((uint64_t)program->extent[program->rank - 1] | 8);
     lowering->group = at[0];
-    lowering->column = program->extent[program->rank - 1] > 1 ? at[program->rank - 1] : -1;
+    lowering->column = program->extent[program->rank - 1] > 1 ? coordinates[program->rank - 1] : -1;
     lowering->points = (double)extents_size(domain, 0);
     lowering->narrowest = 4;
 }
@@ -499,8 +505,8 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
     }
     bool is_for_later =
         fusion->writes[0].effect.kind == EFFECT_STORE && !fusion->writes[0].effect.target;
-    struct formula_pass *pass = add_pass(planner, is_for_later ? "computes a value for later passes"
-                                                               : "computes and writes");
+    struct pass *pass = add_pass(
+        planner, is_for_later ? "computes a value for later passes" : "computes and writes", false);
     if (pass)
         planner->graph->status = builder_finish(&lowering->builder, pass);
     free(lowering);

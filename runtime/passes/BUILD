@@ -1,0 +1,8 @@
+load("//bazel:folders.bzl", "strew_folder")
+
+strew_folder(
+    deps = [
+        "//runtime/base",
+        "//runtime/problem",
+    ],
+)
