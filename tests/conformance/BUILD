@@ -18,6 +18,7 @@ strew_library(
 
 strew_test(
     name = "cpu_test",
+    timeout = "long",  # three minutes of one core under ASan
     srcs = ["cpu_test.c"],
     deps = [":suite"],
 )

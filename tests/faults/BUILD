@@ -30,6 +30,7 @@ strew_library(
 
 strew_test(
     name = "sweep_test",
+    timeout = "long",  # over three minutes of one core under ASan
     srcs = ["sweep_test.c"],
     data = HOST_DRIVER,
     deps = DEPS + [":heap"],
