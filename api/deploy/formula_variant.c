@@ -48,7 +48,20 @@ static uint64_t first_axis_of(const struct formula_variant *variant, int64_t ext
     return 0;
 }
 
-/* Some stay, as the text may fix them, and some follow the next lower one, as offsets do. */
+/* Some stay, as the text may fix them. Fused kernels change with each set of extents that are 0, 1,
+ * short enough to unroll, or huge on either side of the limit of 32-bit groups, so these must be
+ * common enough to meet. */
+static int64_t draw_extent(struct dice *dice, int64_t extent) {
+    enum { LONGEST_UNROLLED = 8, USUAL_SIDES = 3 };
+    const int64_t common[] = {
+        extent,         extent,          0, 1, 2 + dice_roll(dice, LONGEST_UNROLLED - 1),
+        (1 << 30) - 16, INT64_C(1) << 32};
+    size_t count = sizeof common / sizeof *common;
+    size_t side = (size_t)dice_roll(dice, count + USUAL_SIDES);
+    return side < count && common[side] <= dice->longest ? common[side] : dice_extent(dice);
+}
+
+/* Some follow the next lower one, as offsets do. */
 static int64_t redraw(const struct formula_variant *variant, struct dice dice, int64_t extent) {
     enum { THROWS_PER_EXTENT = 16 };
     if (extent == 1)
@@ -60,13 +73,7 @@ static int64_t redraw(const struct formula_variant *variant, struct dice dice, i
         return redraw(variant, dice, extent - 1) + 1;
     if (dice.number == 0) /* extents that differ must still do so */
         return 2 + 2 * (int64_t)first;
-    /* Fused kernels change with each set of extents that are 0, 1, or huge on either side of the
-     * limit of 32-bit groups, so these must be common enough to meet. */
-    const int64_t common[] = {0, 1, (1 << 30) - 16, INT64_C(1) << 32, extent, extent};
-    size_t fate = (size_t)dice_roll(&own, 9);
-    return fate < sizeof common / sizeof *common && common[fate] <= dice.longest
-               ? common[fate]
-               : dice_extent(&own);
+    return draw_extent(&own, extent);
 }
 
 /* Whether no tensor has over `max_elements`. */

@@ -124,6 +124,10 @@ Test(compile, a_formula_keeps_the_sizes_that_its_text_fixes) {
                   4);
 }
 
+Test(compile, a_short_dense_reduction_serves_any_size) {
+    check_formula("formula \"out = sum(x, axis=0)\" out=f32[W] x=f32[C,W]@$", 4);
+}
+
 Test(compile, a_bare_scatter_as_a_formula_serves_any_size) {
     check_formula("formula \"t[i] += x\" t=f32[A,W]@$ i=i64[C] x=f32[C,W]", 4);
 }
