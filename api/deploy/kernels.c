@@ -7,7 +7,8 @@
 static strew_status add_passes(struct catalog *catalog, strew_status status, struct passes *passes,
                                catalog_add_fn *add) {
     for (int i = 0; i < passes->count && status == STREW_OK; i++)
-        status = passes->list[i].program ? catalog_add_program(catalog, passes->list[i].program)
+        status = passes->list[i].program ? catalog_add_program(catalog, passes->list[i].program,
+                                                               add == catalog_add_serving)
                                          : add(catalog, passes->list[i].problem);
     passes_release(passes);
     return status;

@@ -57,24 +57,23 @@ static strew_status time_plan(const struct rehearsal *rehearsal, double *best) {
     return STREW_OK;
 }
 
-/* Returns the step that the pass had. */
-static struct step *swap_step(const struct rehearsal *rehearsal, int pass, struct step *step) {
-    struct step *former = rehearsal->passes->list[pass].step;
-    rehearsal->passes->list[pass].step = step;
-    steps_measure(rehearsal->passes);
-    return former;
-}
-
-strew_status rehearsal_time(struct rehearsal *rehearsal, int pass, const struct settings *settings,
-                            double *microseconds) {
+strew_status rehearsal_time(struct rehearsal *rehearsal, int number,
+                            const struct settings *settings, double *microseconds) {
     struct device *device = rehearsal->runtime->device;
-    struct step *entrant = NULL;
+    struct pass *pass = &rehearsal->passes->list[number];
+    struct step *entrant = NULL, *usual = pass->step;
     TRY(prepare(rehearsal));
-    TRY(device->backend->step_create(device, rehearsal->passes->list[pass].problem,
+    TRY(device->backend->step_create(device, pass->problem,
                                      (struct terms){settings, settings->scratch_limit}, &entrant));
-    struct step *usual = swap_step(rehearsal, pass, entrant);
-    strew_status status = time_plan(rehearsal, microseconds);
-    device->backend->step_destroy(swap_step(rehearsal, pass, usual));
+    pass->step = entrant;
+    const struct settings *for_others = runtime_hold_settings(rehearsal->runtime);
+    strew_status status = steps_create(rehearsal->passes, device,
+                                       (struct terms){for_others, for_others->scratch_limit});
+    settings_release(for_others);
+    if (status == STREW_OK)
+        status = time_plan(rehearsal, microseconds);
+    pass->step = usual;
+    device->backend->step_destroy(entrant);
     return status;
 }
 

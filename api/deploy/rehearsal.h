@@ -24,8 +24,8 @@ struct rehearsal {
 };
 
 /* Times the whole plan, with that pass's step made under `settings`. */
-strew_status rehearsal_time(struct rehearsal *rehearsal, int pass, const struct settings *settings,
-                            double *microseconds);
+strew_status rehearsal_time(struct rehearsal *rehearsal, int number,
+                            const struct settings *settings, double *microseconds);
 
 void rehearsal_release(struct rehearsal *rehearsal);
 

@@ -24,8 +24,7 @@ strew_status stage_call(const strew_call *call, const struct settings *settings,
     struct whole_call whole;
     TRY(call_make_whole(call, &whole));
     TRY(call_check(call, &staged->checked));
-    TRY(plan_create(rehearsal->runtime, &staged->checked, settings, settings->scratch_limit,
-                    &staged->plan));
+    TRY(plan_draft(rehearsal->runtime, &staged->checked, settings, &staged->plan));
     strew_plan *plan = staged->plan;
     staged->arguments = call_arguments(&whole);
     staged->arguments.workspace = NULL; /* another strategy may need more */
@@ -56,8 +55,7 @@ static void stage_binding(struct staged_formula *staged, int name, const strew_b
 
 strew_status stage_formula(const strew_formula_call *call, const struct settings *settings,
                            struct staged_formula *staged, struct rehearsal *rehearsal) {
-    TRY(formula_plan_create_under(rehearsal->runtime, call, settings, settings->scratch_limit,
-                                  &staged->plan));
+    TRY(formula_plan_draft(rehearsal->runtime, call, settings, &staged->plan));
     const strew_binding *bindings = call->bindings;
     strew_formula_plan *plan = staged->plan;
     for (int name = 0; name < plan->call->count; name++)

@@ -13,37 +13,38 @@ strew_status formula_passes_make(struct checked_formula *call, const struct devi
     return formula_plan(&call->task, passes);
 }
 
-strew_status formula_plan_create_under(strew_runtime *runtime, const strew_formula_call *call,
-                                       const struct settings *settings, int64_t scratch_limit,
-                                       strew_formula_plan **plan) {
-    strew_formula_plan *made = calloc(1, sizeof *made);
+strew_status formula_plan_draft(strew_runtime *runtime, const strew_formula_call *call,
+                                const struct settings *settings, strew_formula_plan **plan) {
+    strew_formula_plan *made = *plan = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
     made->runtime = runtime_retain(runtime);
     made->finds_addresses = settings->check_pointers && runtime->device->backend->find_addresses;
-    strew_status status = checked_formula_create(call, &made->call);
+    TRY(checked_formula_create(call, &made->call));
+    return formula_passes_make(made->call, runtime->device, settings, &made->passes);
+}
+
+static strew_status create_under(strew_runtime *runtime, const strew_formula_call *call,
+                                 struct terms terms, strew_formula_plan **plan) {
+    strew_formula_plan *made = NULL;
+    strew_status status = formula_plan_draft(runtime, call, terms.settings, &made);
     if (status == STREW_OK)
-        status = formula_passes_make(made->call, runtime->device, settings, &made->passes);
+        status = steps_create(&made->passes, runtime->device, terms);
     if (status == STREW_OK)
-        status =
-            steps_create(&made->passes, runtime->device, (struct terms){settings, scratch_limit});
-    if (status != STREW_OK) {
+        *plan = made;
+    else
         strew_formula_plan_destroy(made);
-        return status;
-    }
-    counters_add(&runtime->counters, COUNTER_PLANS, 1);
-    *plan = made;
-    return STREW_OK;
+    return status;
 }
 
 strew_status formula_plan_create(strew_runtime *runtime, const strew_formula_call *call,
                                  size_t room, strew_formula_plan **plan) {
     const struct settings *settings = runtime_hold_settings(runtime);
     strew_status status =
-        formula_plan_create_under(runtime, call, settings, settings->scratch_limit, plan);
+        create_under(runtime, call, (struct terms){settings, settings->scratch_limit}, plan);
     strew_formula_plan *smaller = NULL;
     if (status == STREW_OK && (*plan)->passes.workspace_size > room &&
-        formula_plan_create_under(runtime, call, settings, room ? (int64_t)room : 1, &smaller) ==
+        create_under(runtime, call, (struct terms){settings, room ? (int64_t)room : 1}, &smaller) ==
             STREW_OK) {
         strew_formula_plan_destroy(*plan);
         *plan = smaller;

@@ -17,10 +17,9 @@ struct strew_formula_plan {
 strew_status formula_passes_make(struct checked_formula *call, const struct device *device,
                                  const struct settings *settings, struct passes *passes);
 
-/* `scratch_limit` stands in for the setting. */
-strew_status formula_plan_create_under(strew_runtime *runtime, const strew_formula_call *call,
-                                       const struct settings *settings, int64_t scratch_limit,
-                                       strew_formula_plan **plan);
+/* As plan_draft. */
+strew_status formula_plan_draft(strew_runtime *runtime, const strew_formula_call *call,
+                                const struct settings *settings, strew_formula_plan **plan);
 
 /* Under the runtime's settings, and for any manifest. `room` is as for plan_create_within. */
 strew_status formula_plan_create(strew_runtime *runtime, const strew_formula_call *call,

@@ -14,31 +14,29 @@ static strew_status keep_reducer_source(strew_plan *plan) {
     return plan->call.reducer.source ? STREW_OK : FAIL_NO_MEMORY();
 }
 
-static strew_status plan_build(strew_plan *plan, const struct settings *settings,
-                               int64_t scratch_limit) {
-    plan->call.options.deterministic |= settings->deterministic;
-    TRY(keep_reducer_source(plan));
-    TRY(passes_make(&plan->call, &plan->passes));
-    struct device *device = plan->runtime->device;
-    plan->finds_addresses = settings->check_pointers && device->backend->find_addresses;
-    return steps_create(&plan->passes, device, (struct terms){settings, scratch_limit});
-}
-
-strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
-                         const struct settings *settings, int64_t scratch_limit,
-                         strew_plan **plan) {
-    strew_plan *made = malloc(sizeof *made);
+strew_status plan_draft(strew_runtime *runtime, const struct checked_call *call,
+                        const struct settings *settings, strew_plan **plan) {
+    strew_plan *made = *plan = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
     *made = (strew_plan){.runtime = runtime_retain(runtime), .call = *call};
-    strew_status status = plan_build(made, settings, scratch_limit);
-    if (status != STREW_OK) {
+    made->finds_addresses = settings->check_pointers && runtime->device->backend->find_addresses;
+    made->call.options.deterministic |= settings->deterministic;
+    TRY(keep_reducer_source(made));
+    return passes_make(&made->call, &made->passes);
+}
+
+static strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
+                                struct terms terms, strew_plan **plan) {
+    strew_plan *made = NULL;
+    strew_status status = plan_draft(runtime, call, terms.settings, &made);
+    if (status == STREW_OK)
+        status = steps_create(&made->passes, runtime->device, terms);
+    if (status == STREW_OK)
+        *plan = made;
+    else
         strew_plan_destroy(made);
-        return status;
-    }
-    counters_add(&runtime->counters, COUNTER_PLANS, 1);
-    *plan = made;
-    return STREW_OK;
+    return status;
 }
 
 static bool lacks_kernel(strew_status status) {
@@ -61,10 +59,12 @@ strew_status outcome_note(strew_status status, char *line, const struct settings
 strew_status plan_create_within(strew_runtime *runtime, const struct checked_call *call,
                                 size_t room, strew_plan **plan) {
     const struct settings *settings = runtime_hold_settings(runtime);
-    strew_status status = plan_create(runtime, call, settings, settings->scratch_limit, plan);
+    strew_status status =
+        plan_create(runtime, call, (struct terms){settings, settings->scratch_limit}, plan);
     strew_plan *smaller = NULL;
     if (status == STREW_OK && (*plan)->passes.workspace_size > room &&
-        plan_create(runtime, call, settings, room ? (int64_t)room : 1, &smaller) == STREW_OK) {
+        plan_create(runtime, call, (struct terms){settings, room ? (int64_t)room : 1}, &smaller) ==
+            STREW_OK) {
         strew_plan_destroy(*plan);
         *plan = smaller;
     }

@@ -24,9 +24,9 @@ struct strew_groups {
     strew_tensor order;
 };
 
-/* `scratch_limit` stands in for the setting. */
-strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,
-                         const struct settings *settings, int64_t scratch_limit, strew_plan **plan);
+/* A plan whose passes have no steps yet. Destroy it even after a failure. */
+strew_status plan_draft(strew_runtime *runtime, const struct checked_call *call,
+                        const struct settings *settings, strew_plan **plan);
 
 #define ANY_ROOM SIZE_MAX
 

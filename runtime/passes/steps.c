@@ -13,7 +13,7 @@ strew_status scratch_limit_after(int64_t limit, size_t taken, int64_t *left) {
 }
 
 /* Steps run one after the other, so they share what follows the arrays that last. */
-void steps_measure(struct passes *passes) {
+static void steps_measure(struct passes *passes) {
     passes->workspace_size = passes->scratch_size;
     passes->alignment = 1;
     for (const struct pass *pass = passes->list; pass && pass < passes->list + passes->count;
@@ -29,6 +29,8 @@ strew_status steps_create(struct passes *passes, struct device *device, struct t
     int64_t limit = terms.scratch_limit;
     for (int i = 0; i < passes->count; i++) {
         struct pass *pass = &passes->list[i];
+        if (pass->step)
+            continue;
         TRY(scratch_limit_after(limit, passes->scratch_size, &terms.scratch_limit));
         TRY(pass->program
                 ? device->backend->program_create(device, pass->program, terms, &pass->step)
@@ -36,8 +38,10 @@ strew_status steps_create(struct passes *passes, struct device *device, struct t
     }
     steps_measure(passes);
     /* A program has no other way to fall back on. */
-    return passes->workspace_size ? scratch_limit_after(limit, passes->workspace_size - 1, &limit)
-                                  : STREW_OK;
+    if (passes->workspace_size > 0)
+        TRY(scratch_limit_after(limit, passes->workspace_size - 1, &limit));
+    counters_add(device->counters, COUNTER_PLANS, 1);
+    return STREW_OK;
 }
 
 static char *address_at(const struct frame *frame, struct spot spot, char *scratch) {

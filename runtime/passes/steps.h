@@ -8,11 +8,9 @@
 /* Leaves a step what remains of `limit` after `taken` bytes. */
 strew_status scratch_limit_after(int64_t limit, size_t taken, int64_t *left);
 
-/* The terms' limit is that of the whole call. */
+/* For the passes that have none. It sets their `workspace_size` and `alignment`. The terms' limit
+ * is that of the whole call. */
 strew_status steps_create(struct passes *passes, struct device *device, struct terms terms);
-
-/* Sets the passes' `workspace_size` and `alignment` from their steps. */
-void steps_measure(struct passes *passes);
 
 /* What the names stand for in one run. */
 struct frame {

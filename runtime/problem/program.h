@@ -74,7 +74,6 @@ struct program {
     int64_t extent[MOST_AXES + 1];
     struct list length; /* one value, which cuts the first axis short */
     int lanes;          /* the columns that every access along the row can take as a vector */
-    bool is_general;    /* see program_made_general */
     bool is_wide;       /* an offset, a place or a count may need over 30 bits */
     int64_t bytes;      /* that a run must move, for `explain` */
     struct rules_argument rules;

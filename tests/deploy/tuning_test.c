@@ -293,12 +293,15 @@ static strew_tensor allocate_like_updates(void) {
     return tensor;
 }
 
-Test(tuning, softmax_is_tuned_pass_by_pass) {
+Test(tuning, a_softmax_has_only_a_sort_and_fused_passes) {
     strew_tensor out = allocate_like_updates();
     errand.call.op = STREW_SOFTMAX;
     errand.call.out = &out;
     errand.options = STREW_OPTIONS(.destinations = errand.places);
-    check_passes_are_tuned(&out);
+    tune(0);
+    EXPECT_HAS(text, "pass 2 is fused, so it has nothing to tune\n");
+    cr_expect_eq(rig_counter(&rig, "launches"), 0);
+    strew_free(rig.runtime, out.data);
 }
 
 Test(tuning, a_backward_call_leaves_its_gradients_alone) {

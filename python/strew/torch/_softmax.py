@@ -24,13 +24,13 @@ def _run_as(operation: str, call: Call) -> Tensor:
     lines = math.prod(across)
     line = torch.arange(lines, device=call.src.device).view(across)
     places = checked_index(call.index, call.size, call.padding)
-    index = torch.where(places == NOWHERE, NOWHERE, places * lines + line).flatten()
+    index = torch.where(places == NOWHERE, NOWHERE, line * call.size + places).flatten()
     size = call.size * lines
     flat = Call(operation, call.src.flatten(), 0, index, size, padding=NOWHERE, fill=call.fill)
     if operation != "logsumexp":
         return run(flat).view(call.src.shape)
     others = across[: call.axis] + across[call.axis + 1 :]
-    return run(flat).view(call.size, *others).movedim(0, call.axis).contiguous()
+    return run(flat).view(*others, call.size).movedim(-1, call.axis).contiguous()
 
 
 def scatter_softmax(

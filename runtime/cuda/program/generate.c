@@ -24,7 +24,7 @@ static int number_of(const struct writer *writer, const struct term *term) {
 int program_pack(const struct program *program) {
     enum { FEWEST_COLUMNS = 4, MANY_VECTORS = 8 };
     int64_t vectors = program->extent[program->rank - 1] / program->lanes;
-    bool takes_pieces = !program->is_general && program->lanes < FEWEST_COLUMNS &&
+    bool takes_pieces = !program->is_wide && program->lanes < FEWEST_COLUMNS &&
                         program->reduces != REDUCES_ROWS && !program_adds(program) &&
                         vectors >= (program->reduces ? MANY_VECTORS : 3);
     return takes_pieces ? FEWEST_COLUMNS : program->lanes;

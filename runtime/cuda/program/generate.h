@@ -8,7 +8,7 @@
 /* The same with the kernels that serve all sizes and alignments, for when no other is to be had. */
 static inline struct program program_made_general(struct program program) {
     program.lanes = 1;
-    program.is_general = program.is_wide = true;
+    program.is_wide = true;
     return program;
 }
 

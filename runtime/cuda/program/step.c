@@ -17,6 +17,7 @@ struct cuda_program {
     struct kernel_spec specs[2];
     CUfunction functions[2];
     struct program_argument argument; /* of the first launch, but for addresses */
+    bool is_fallback;
     size_t totals_bytes;
     uint64_t slots; /* for runs; 0 if no group can need them */
 };
@@ -93,8 +94,10 @@ strew_status cuda_program_create(struct device *device, const struct program *pr
     if (!made)
         return FAIL_NO_MEMORY();
     strew_status status = adopt(device, *program, terms.settings, made);
-    if (kernels_are_out_of_reach(cuda_device_of(device), terms.settings, status))
+    if (kernels_are_out_of_reach(cuda_device_of(device), terms.settings, status)) {
         status = adopt(device, program_made_general(*program), terms.settings, made);
+        made->is_fallback = true;
+    }
     if (status == STREW_OK)
         *step = &made->base;
     else
@@ -111,7 +114,7 @@ strew_status cuda_program_explain(const struct step *base, const struct settings
                                   bool with_source, struct text *text) {
     (void)settings;
     const struct cuda_program *step = (const struct cuda_program *)base;
-    if (step->program.is_general)
+    if (step->is_fallback)
         text_append(text, "fallback: the best kernel is not cached, and cannot be compiled\n");
     for (int i = 0; i < program_kernel_count(&step->program); i++)
         text_append(text, "kernel: %s %s\n", step->specs[i].name, step->specs[i].defines);

@@ -65,7 +65,7 @@ strew_status catalog_add_serving(struct catalog *catalog, const struct problem *
     return STREW_OK;
 }
 
-strew_status catalog_add_program(struct catalog *catalog, const struct program *program) {
+static strew_status add_form(struct catalog *catalog, const struct program *program) {
     for (int i = 0; i < program_kernel_count(program); i++) {
         struct kernel_spec spec;
         size_t known = catalog->count;
@@ -76,6 +76,13 @@ strew_status catalog_add_program(struct catalog *catalog, const struct program *
         TRY(status);
     }
     return STREW_OK;
+}
+
+strew_status catalog_add_program(struct catalog *catalog, const struct program *program,
+                                 bool with_fallback) {
+    struct program general = program_made_general(*program);
+    TRY(add_form(catalog, program));
+    return with_fallback ? add_form(catalog, &general) : STREW_OK;
 }
 
 strew_status catalog_count_missing(const struct catalog *catalog, size_t *missing) {

@@ -23,8 +23,9 @@ strew_status catalog_add_chosen(struct catalog *catalog, const struct problem *p
 /* Those of every strategy that serves it, since another card or a tuning may prefer any. */
 strew_status catalog_add_serving(struct catalog *catalog, const struct problem *problem);
 
-/* The kernel of a formula's fused pass. */
-strew_status catalog_add_program(struct catalog *catalog, const struct program *program);
+/* The kernels of a fused pass, and on request those that it falls back on. */
+strew_status catalog_add_program(struct catalog *catalog, const struct program *program,
+                                 bool with_fallback);
 
 /* How many are not on disk. */
 strew_status catalog_count_missing(const struct catalog *catalog, size_t *missing);

@@ -498,6 +498,8 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
         program->is_wide |= word->value >= INT32_MAX / 2 || word->value <= INT32_MIN;
     if (program->lanes * lowering->narrowest > 16)
         program->lanes = 16 / lowering->narrowest;
+    if (program->is_wide && program->lanes < 4)
+        program->lanes = 1; /* too rare to be worth kernels of their own */
     if (lowering->builder.is_full && fusion->count > 1) {
         free(lowering);
         add_halves(planner, fusion);
