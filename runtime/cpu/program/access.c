@@ -16,15 +16,6 @@ struct pieces {
     bool are_all;
 };
 
-/* Whether each piece of every line starts where the one before it ends. */
-static bool are_lines_whole(const int64_t *offsets, int64_t lines, int64_t pieces, int64_t width) {
-    int64_t breaks = 0;
-    for (int64_t line = 0; line < lines && !breaks; line++, offsets += pieces)
-        for (int64_t i = 1; i < pieces; i++)
-            breaks |= offsets[i] - offsets[i - 1] != width;
-    return !breaks;
-}
-
 static struct pieces pieces_of(struct machine *machine, const struct instruction *instruction) {
     const struct term *term = instruction->term;
     const int64_t *offsets = machine_at(machine, instruction->args[0]),
@@ -51,13 +42,16 @@ static struct pieces pieces_of(struct machine *machine, const struct instruction
         }
         return pieces;
     }
-    if (each > 1 && are_lines_whole(offsets, machine->line_count, each, pieces.width)) {
+    if (each > 1 &&
+        machine->code->vectors->are_lines_whole(offsets, machine->line_count, each, pieces.width)) {
         pieces = (struct pieces){pieces.memory,       kept, in_chunk, machine->line_count,
                                  pieces.width * each, true};
         for (int64_t line = 0; line < pieces.count; line++)
             kept[line] = offsets[line * each];
     }
-    for (int64_t i = 0, at = 0; i < pieces.count; i++, at += pieces.width)
+    /* Elements of the working type need no list of where they go. */
+    pieces.in_chunk = term->kind == TERM_LOAD && term->dtype == term->type ? NULL : in_chunk;
+    for (int64_t i = 0, at = 0; i < pieces.count && pieces.in_chunk; i++, at += pieces.width)
         in_chunk[i] = at;
     return pieces;
 }
@@ -66,6 +60,12 @@ void machine_load(struct machine *machine, const struct instruction *instruction
     const struct term *term = instruction->term;
     struct pieces pieces = pieces_of(machine, instruction);
     void *to = machine_at(machine, instruction->to);
+    if (!pieces.in_chunk) {
+        machine->code->vectors->of[value_type_of(term->type)].collect(
+            to, pieces.memory, pieces.in_memory, pieces.count, pieces.width,
+            instruction->is_at_random);
+        return;
+    }
     if (!pieces.are_all)
         memset(to, 0,
                (size_t)(machine->line_count * machine->width[instruction->level]) *

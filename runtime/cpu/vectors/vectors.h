@@ -18,6 +18,10 @@ typedef void vector_fn(void *to, const void *a, const void *b, const void *c, in
 /* Each of `count` elements, `times` in a row. */
 typedef void repeat_fn(void *to, const void *from, int64_t count, int64_t times);
 
+/* Packs `count` pieces of `width` elements, which lie at those offsets. */
+typedef void collect_fn(void *to, const void *from, const int64_t *offsets, int64_t count,
+                        int64_t width, bool fetches);
+
 struct folder {
     void (*clear)(void *totals, int64_t count);
     /* The first lengths[0] rows of `values` join the first row of `totals`, in order, and so on. */
@@ -34,6 +38,7 @@ struct typed_vectors {
     vector_fn *convert[VALUE_TYPES];
     vector_fn *convert_to_u64;
     repeat_fn *repeat;
+    collect_fn *collect;
     struct folder folders[LOOPS_REDUCTIONS];
 };
 
@@ -42,6 +47,8 @@ struct vectors {
     /* Whether each value is from 0 to below its extent, and is not the padding. */
     bool (*are_plain)(const int64_t *values, const int64_t *extents, int64_t padding,
                       int64_t count);
+    /* Whether each piece of every line starts where the one before it ends. */
+    bool (*are_lines_whole)(const int64_t *offsets, int64_t lines, int64_t pieces, int64_t width);
     bool (*contains)(const int64_t *values, int64_t wanted, int64_t count);
 };
 

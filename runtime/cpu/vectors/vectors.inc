@@ -2,6 +2,8 @@
 #include "kernel_templates/abi/wide_functions.h"
 #include "runtime/cpu/vectors/vectors.h"
 
+#include "runtime/cpu/loops/fetch.inc"
+
 #define VECTOR_DEFINE(name, To, First, Rest, arity, expression)                                    \
     static void name(void *restrict to, const void *restrict first, const void *restrict second,   \
                      const void *restrict third, int64_t count) {                                  \
@@ -73,6 +75,46 @@ OPERATIONS(X)
         }                                                                                          \
     }
 
+/* A copy of a fixed size needs no call, so a piece goes in blocks, of which the last may overlap.
+ */
+FUNCTION void collect_as(char *restrict to, const char *restrict from, const int64_t *offsets,
+                         int64_t count, int64_t size, int64_t bytes, int64_t block, bool fetches) {
+    int64_t ahead = !fetches ? count : bytes <= CACHE_LINE ? FETCH_ELEMENTS : rows_ahead(bytes);
+    for (int64_t i = 0; i < ahead && i < count && fetches; i++)
+        bytes_fetch(from + offsets[i] * size, bytes < FETCH_BYTES ? bytes : FETCH_BYTES,
+                    SECOND_LEVEL);
+    for (int64_t i = 0; i < count; i++, to += bytes) {
+        const char *piece = from + offsets[i] * size,
+                   *later = from + offsets[i + ahead < count ? i + ahead : i] * size;
+        for (int64_t at = 0; at < bytes - block; at += block) {
+            if (block == CACHE_LINE)
+                line_fetch(later + at, SECOND_LEVEL);
+            memcpy(to + at, piece + at, (size_t)block);
+        }
+        memcpy(to + bytes - block, piece + bytes - block, (size_t)block);
+        line_fetch(later + bytes - block, SECOND_LEVEL);
+        if (bytes > size)
+            line_fetch(later + bytes - 1, SECOND_LEVEL);
+    }
+}
+
+#define COLLECT_DEFINE(T)                                                                          \
+    static void collect_##T(void *to, const void *from, const int64_t *offsets, int64_t count,     \
+                            int64_t width, bool fetches) {                                         \
+        int64_t bytes = width * (int64_t)sizeof(T);                                                \
+        if (width == 1 && !fetches)                                                                \
+            for (int64_t i = 0; i < count; i++)                                                    \
+                ((T *)to)[i] = ((const T *)from)[offsets[i]];                                      \
+        else if (width == 1)                                                                       \
+            collect_as(to, from, offsets, count, sizeof(T), sizeof(T), sizeof(T), true);           \
+        else if (bytes < 16)                                                                       \
+            collect_as(to, from, offsets, count, sizeof(T), bytes, 8, fetches);                    \
+        else if (bytes < CACHE_LINE)                                                               \
+            collect_as(to, from, offsets, count, sizeof(T), bytes, 16, fetches);                   \
+        else                                                                                       \
+            collect_as(to, from, offsets, count, sizeof(T), bytes, CACHE_LINE, fetches);           \
+    }
+
 enum { WIDE_BLOCK = 32, BLOCK = 8 };
 
 /* A block of totals stays in registers while its rows go by. */
@@ -131,6 +173,7 @@ FOLDER_DEFINE(max_of_i64, i64, INT64_MIN, a < b ? b : a)
 
 #define TYPE_DEFINE(T)                                                                             \
     REPEAT_DEFINE(T)                                                                               \
+    COLLECT_DEFINE(T)                                                                              \
     VECTOR_DEFINE(select_##T, T, i64, T, 3, a ? b : c)                                             \
     VECTOR_DEFINE(T##_to_i64, i64, T, T, 1, truncate_f64((f64)a, false))                           \
     VECTOR_DEFINE(T##_to_u64, i64, T, T, 1, truncate_f64((f64)a, true))                            \
@@ -147,7 +190,7 @@ TYPE_DEFINE(f64)
 #define TYPE_ENTRY(T, ON_T)                                                                        \
     {                                                                                              \
         {OPERATIONS(ON_T)}, select_##T, {T##_to_i64, T##_to_f32, T##_to_f64}, T##_to_u64,          \
-            repeat_##T, {                                                                          \
+            repeat_##T, collect_##T, {                                                             \
             [STREW_SUM] = FOLDER_ENTRY(sum_of_##T), [STREW_PROD] = FOLDER_ENTRY(prod_of_##T),      \
             [STREW_MIN] = FOLDER_ENTRY(min_of_##T), [STREW_MAX] = FOLDER_ENTRY(max_of_##T)         \
         }                                                                                          \
@@ -162,6 +205,18 @@ static bool are_plain(const int64_t *values, const int64_t *extents, int64_t pad
     return signs >> 63 == 0;
 }
 
+/* In one long loop, all the breaks that there are must be those between lines. */
+static bool are_lines_whole(const int64_t *offsets, int64_t lines, int64_t pieces, int64_t width) {
+    int64_t breaks = 0;
+    if (offsets[1] - offsets[0] != width)
+        return false;
+    for (int64_t i = 1; i < lines * pieces; i++)
+        breaks += offsets[i] - offsets[i - 1] != width;
+    for (int64_t i = pieces; i < lines * pieces; i += pieces)
+        breaks -= offsets[i] - offsets[i - 1] != width;
+    return breaks == 0;
+}
+
 static bool contains(const int64_t *values, int64_t wanted, int64_t count) {
     u64 found = 0;
     for (int64_t i = 0; i < count; i++)
@@ -172,4 +227,5 @@ static bool contains(const int64_t *values, int64_t wanted, int64_t count) {
 const struct vectors VECTORS = {
     {TYPE_ENTRY(i64, ON_I64), TYPE_ENTRY(f32, ON_F32), TYPE_ENTRY(f64, ON_F64)},
     are_plain,
+    are_lines_whole,
     contains};
