@@ -78,9 +78,9 @@ static int64_t redraw(const struct formula_variant *variant, struct dice dice, i
 
 /* Whether no tensor has over `max_elements`. */
 static bool draw_shapes(struct formula_variant *variant, struct dice dice, int64_t max_elements) {
-    /* Now and then widths have dice of their own, since one may equal a length by chance. */
+    /* Widths mostly have dice of their own, since one may equal a length by chance. */
     struct dice inner = dice;
-    inner.throws += dice.number % 4 == 1 ? UINT64_C(1) << 48 : 0;
+    inner.throws += dice.number % 8 ? UINT64_C(1) << 48 : 0;
     bool fits = true;
     for (size_t i = 0; i < variant->count; i++) {
         struct shape *shape = &variant->drawn[i].shape;
@@ -110,12 +110,13 @@ static void draw_numbers(struct formula_variant *variant, struct dice dice) {
 }
 
 void formula_variant_make(uint64_t number, int64_t max_elements, struct formula_variant *variant) {
+    static const size_t alignments[] = {16, 16, 16, 8, 8, 4, 2, 1};
     struct dice dice = {.number = number, .longest = max_elements ? max_elements : INT64_MAX};
     struct dice others = {.number = number, .throws = UINT32_MAX};
     while (!draw_shapes(variant, dice, max_elements) && dice.longest > 1)
         dice_lower_cap(&dice, &others);
     draw_numbers(variant, dice);
-    size_t alignment = dice_roll(&others, 2) ? 16U >> dice_roll(&others, 5) : 16;
+    size_t alignment = alignments[dice_roll(&others, sizeof alignments / sizeof *alignments)];
     for (size_t i = 0; i < variant->count; i++) {
         const struct view *view = &variant->views[i];
         struct view *drawn = &variant->drawn[i];
