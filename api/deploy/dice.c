@@ -13,15 +13,15 @@ int64_t dice_roll(struct dice *dice, uint64_t sides) {
 static int64_t draw_any_extent(struct dice *dice) {
     static const int64_t small[] = {3, 2, 4, 8, 16};
     static const int64_t low_bits[] = {0, 0, 0, 1, 2, 4, 8};
-    static const int huge_bits[] = {20, 24, 30, 30, 32};
+    static const int64_t huge[] = {1 << 20, 1 << 24, BELOW_WIDE_GROUPS, 1 << 30, INT64_C(1) << 32};
     int64_t kind = dice_roll(dice, 4);
     if (kind == 0)
         return small[dice_roll(dice, sizeof small / sizeof *small)];
     if (kind == 1)
         return dice_roll(dice, 16) != 0;
-    int64_t bits = kind == 2 ? 5 + dice_roll(dice, 13)
-                             : huge_bits[dice_roll(dice, sizeof huge_bits / sizeof *huge_bits)];
-    return (INT64_C(1) << bits) + low_bits[dice_roll(dice, sizeof low_bits / sizeof *low_bits)];
+    int64_t high = kind == 2 ? INT64_C(32) << dice_roll(dice, 13)
+                             : huge[dice_roll(dice, sizeof huge / sizeof *huge)];
+    return high + low_bits[dice_roll(dice, sizeof low_bits / sizeof *low_bits)];
 }
 
 /* One that is cut short keeps its low bits, if there is room. */

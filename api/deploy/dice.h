@@ -4,6 +4,9 @@
 
 #include "api/call/view.h"
 
+/* Groups have 32 bits below 2^30 entries and places. This leaves room for any low bits. */
+enum { BELOW_WIDE_GROUPS = (1 << 30) - 16 };
+
 struct dice {
     uint64_t number;
     uint64_t throws;

@@ -53,9 +53,8 @@ static uint64_t first_axis_of(const struct formula_variant *variant, int64_t ext
  * common enough to meet. */
 static int64_t draw_extent(struct dice *dice, int64_t extent) {
     enum { LONGEST_UNROLLED = 8, USUAL_SIDES = 3 };
-    const int64_t common[] = {
-        extent,         extent,          0, 1, 2 + dice_roll(dice, LONGEST_UNROLLED - 1),
-        (1 << 30) - 16, INT64_C(1) << 32};
+    int64_t few = 2 + dice_roll(dice, LONGEST_UNROLLED - 1);
+    const int64_t common[] = {extent, extent, 0, 1, few, few, BELOW_WIDE_GROUPS, INT64_C(1) << 32};
     size_t count = sizeof common / sizeof *common;
     size_t side = (size_t)dice_roll(dice, count + USUAL_SIDES);
     return side < count && common[side] <= dice->longest ? common[side] : dice_extent(dice);
