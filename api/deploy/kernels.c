@@ -39,7 +39,9 @@ static strew_status add_with_groups(struct catalog *catalog, const strew_tensor 
     call->views[OPERAND_INDEX] = (struct view){.dtype = groups.dtype, .shape = groups.index};
     call->options.index = (strew_index_rules){0};
     call->options.groups = (const strew_groups *)&groups;
-    return add_checked(catalog, call, add);
+    strew_status status = add_checked(catalog, call, add);
+    call->options.groups = NULL;
+    return status;
 }
 
 strew_status catalog_add_call(struct catalog *catalog, const strew_call *call, unsigned flags,
