@@ -53,9 +53,8 @@ static uint64_t first_axis_of(const struct formula_variant *variant, int64_t ext
  * common enough to meet. */
 static int64_t draw_extent(struct dice *dice, int64_t extent) {
     enum { LONGEST_UNROLLED = 8, USUAL_SIDES = 3 };
-    const int64_t common[] = {
-        extent,         extent,          0, 1, 2 + dice_roll(dice, LONGEST_UNROLLED - 1),
-        (1 << 30) - 16, INT64_C(1) << 32};
+    int64_t few = 2 + dice_roll(dice, LONGEST_UNROLLED - 1);
+    const int64_t common[] = {extent, extent, 0, 1, few, few, BELOW_WIDE_GROUPS, INT64_C(1) << 32};
     size_t count = sizeof common / sizeof *common;
     size_t side = (size_t)dice_roll(dice, count + USUAL_SIDES);
     return side < count && common[side] <= dice->longest ? common[side] : dice_extent(dice);
@@ -78,9 +77,9 @@ static int64_t redraw(const struct formula_variant *variant, struct dice dice, i
 
 /* Whether no tensor has over `max_elements`. */
 static bool draw_shapes(struct formula_variant *variant, struct dice dice, int64_t max_elements) {
-    /* Now and then widths have dice of their own, since one may equal a length by chance. */
+    /* Widths mostly have dice of their own, since one may equal a length by chance. */
     struct dice inner = dice;
-    inner.throws += dice.number % 4 == 1 ? UINT64_C(1) << 48 : 0;
+    inner.throws += dice.number % 8 ? UINT64_C(1) << 48 : 0;
     bool fits = true;
     for (size_t i = 0; i < variant->count; i++) {
         struct shape *shape = &variant->drawn[i].shape;
@@ -110,12 +109,13 @@ static void draw_numbers(struct formula_variant *variant, struct dice dice) {
 }
 
 void formula_variant_make(uint64_t number, int64_t max_elements, struct formula_variant *variant) {
+    static const size_t alignments[] = {16, 16, 16, 8, 8, 4, 2, 1};
     struct dice dice = {.number = number, .longest = max_elements ? max_elements : INT64_MAX};
     struct dice others = {.number = number, .throws = UINT32_MAX};
     while (!draw_shapes(variant, dice, max_elements) && dice.longest > 1)
         dice_lower_cap(&dice, &others);
     draw_numbers(variant, dice);
-    size_t alignment = dice_roll(&others, 2) ? 16U >> dice_roll(&others, 5) : 16;
+    size_t alignment = alignments[dice_roll(&others, sizeof alignments / sizeof *alignments)];
     for (size_t i = 0; i < variant->count; i++) {
         const struct view *view = &variant->views[i];
         struct view *drawn = &variant->drawn[i];
