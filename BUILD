@@ -5,10 +5,17 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([".clang-tidy"])
 
-# For other Bazel workspaces: deps = ["@strew"].
-alias(
+# For other Bazel workspaces: deps = ["@strew"]. It is sealed, so that no inner name meets a program's.
+cc_library(
     name = "strew",
-    actual = "//api",
+    srcs = [":static"],
+    linkopts = [
+        "-lm",
+        "-ldl",
+        "-pthread",
+    ],
+    linkstatic = True,
+    deps = ["//include:headers"],
 )
 
 alias(

@@ -214,7 +214,7 @@ struct graph graph_read(const char *path) {
     return graph;
 }
 
-void graph_free(struct graph *graph) {
+void graph_release(struct graph *graph) {
     free(graph->ids);
     free(graph->sources);
     free(graph->targets);

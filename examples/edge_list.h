@@ -19,7 +19,7 @@ struct graph {
  * in "target,source" or "# target,source". Only ids that occur are nodes, and an edge that is
  * repeated counts once. On a fault this prints the cause and exits. */
 struct graph graph_read(const char *path);
-void graph_free(struct graph *graph);
+void graph_release(struct graph *graph);
 
 /* Zeroed memory, or an exit. */
 void *allocate(int64_t count, size_t size);

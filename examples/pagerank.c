@@ -137,6 +137,6 @@ int main(int argc, char **argv) {
     free(ranks);
     free(degrees);
     network_destroy(&network);
-    graph_free(&graph);
+    graph_release(&graph);
     return 0;
 }

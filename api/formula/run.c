@@ -109,7 +109,8 @@ static strew_status find_addresses(struct formula_run *run, int name) {
                 STREW_ERROR_UNSUPPORTED,
                 "table %d of %s is mapped at another address on the device; bind that address",
                 table, parameter->name);
-        run->bases[name] = table == parameter->anchor ? address : run->bases[name];
+        if (table == parameter->anchor)
+            run->bases[name] = address;
     }
     return STREW_OK;
 }

@@ -38,7 +38,7 @@ static bool is_access(const struct term *term) {
 }
 
 static void choose_chunk(struct code *code) {
-    enum { CHUNK = 8192, CACHED_ENTRIES = 1 << 16 };
+    enum { CHUNK = 4096, CACHED_ENTRIES = 1 << 16 };
     const struct program *program = code->program;
     int64_t middles = 1;
     code->first_middle_axis = program->rank > 1 && program->reduces != REDUCES_ONE_GROUP;
