@@ -2,7 +2,10 @@ load("//bazel:rules.bzl", "strew_binary")
 
 filegroup(
     name = "package",
-    srcs = glob(["strew/**/*.py"]) + ["strew/_core.abi3.so"],
+    srcs = glob(["strew/**/*.py"]) + [
+        "strew/_core.abi3.so",
+        "strew/steps.txt",
+    ],
     visibility = ["//visibility:public"],
 )
 

@@ -3,6 +3,7 @@
 #include "python/core/export.h"
 #include "python/core/formula.h"
 #include "python/core/formula_calls.h"
+#include "python/core/formula_files.h"
 #include "python/core/groups.h"
 #include "python/core/operations.h"
 #include "python/core/site.h"
@@ -17,6 +18,7 @@ PyMODINIT_FUNC PyInit__core(void) {
                    PyModule_AddFunctions(module, groups_functions) < 0 ||
                    PyModule_AddFunctions(module, formula_functions) < 0 ||
                    PyModule_AddFunctions(module, formula_call_functions) < 0 ||
+                   PyModule_AddFunctions(module, formula_file_functions) < 0 ||
                    PyModule_AddFunctions(module, site_functions) < 0 ||
                    PyModule_AddFunctions(module, export_functions) < 0 ||
                    PyModule_AddStringConstant(module, "version", strew_version()) < 0))

@@ -1,13 +1,19 @@
 """A whole step as text, which strew fuses."""
 
+import os
 from collections.abc import Iterable, Sequence
-from typing import Any, SupportsFloat
+from typing import Any, Self, SupportsFloat
 
 from strew import _core
 from strew._groups import Groups, plain_rules
 from strew._types import Bounds, Tensor
 
 Binding = Tensor | SupportsFloat | Groups | Sequence[Tensor] | None
+File = str | os.PathLike[str] | None
+
+
+def _path_of(file: File) -> str:
+    return os.path.join(os.path.dirname(__file__), "steps.txt") if file is None else os.fspath(file)
 
 
 class Formula:
@@ -42,6 +48,19 @@ class Formula:
         self._options = {**rules, **flags}
         self._handle = _core.formula_create(text, outputs, **self._options)
 
+    @classmethod
+    def load(cls, name: str, file: File = None, **options: Any) -> Self:
+        """The formula below the line [name] in a file, by default that of strew's own steps.
+
+        `options` are the keywords of Formula. Messages give the file's line numbers.
+        """
+        return cls(_core.formula_file_text(_path_of(file), name), **options)
+
+    @staticmethod
+    def list(file: File = None) -> tuple[str, ...]:
+        """The names that `load` finds in that file, in order."""
+        return tuple(_core.formula_file_names(_path_of(file)))
+
     def __call__(self, /, **bindings: Binding) -> Any:
         return _core.formula_run(self._handle, bindings)
 
@@ -68,7 +87,7 @@ class Formula:
         return _core.formula_plan(self._handle, bindings, False)[1]
 
     def __repr__(self) -> str:
-        return f"strew.Formula({self._text!r})"
+        return f"strew.Formula({self._text.strip()!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"text": self._text, "outputs": self._outputs, **self._options}
