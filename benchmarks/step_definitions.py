@@ -1,7 +1,6 @@
 """Whole steps of real programs, each as a formula and as the PyTorch that people write for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,47 +9,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from benchmarks.inputs import DEVICE, permutation, uniform, values, zipf
-
-K, M = 1 << 10, 1 << 20
-FP8 = torch.float8_e4m3fn
-
-Tensors = dict[str, Tensor]
-
-
-@dataclass
-class Step:
-    text: str
-    peer: Callable[..., Tensors]  # takes the inputs, and gives all that the formula writes
-    inputs: dict[str, Any]
-    outputs: Tensors = field(default_factory=dict)
-    updated: tuple[str, ...] = ()  # the inputs that are written in place
-    floor_bytes: int = 0  # what must be read or written; by default every tensor, once
-    is_short: bool = False  # its users replay it in a CUDA graph
-    unique: bool = False
-    stored_as: torch.dtype | None = None  # the true type of what is updated, if the peer's is not
-
-    def __post_init__(self) -> None:
-        self.floor_bytes = self.floor_bytes or bytes_of(*(self.inputs | self.outputs).values())
-
-
-def bytes_of(*tensors: Tensor) -> int:
-    return sum(tensor.nbytes for tensor in tensors)
-
-
-def distinct(ids: Tensor) -> int:
-    return len(ids.unique())
-
-
-def shrunk(count: int, shrink: int) -> int:
-    return max(count // shrink, 8)
-
-
-def at_least_f32(tensor: Tensor) -> Tensor:
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
-
-
-def sum_by(target: Tensor, rows: Tensor, size: int) -> Tensor:
-    return rows.new_zeros(size, *rows.shape[1:]).index_add_(0, target, rows)
+from benchmarks.kv_steps import kv_write, padded_kv_write
+from benchmarks.step import K, M, Step, Tensors, at_least_f32, shrunk, sum_by
+from benchmarks.table_steps import (
+    fbgemm_bags,
+    ggml_lookup,
+    many_tables,
+    quantised_bags,
+    sparse_adagrad,
+)
 
 
 def reduce_by(target: Tensor, rows: Tensor, size: int, how: str) -> Tensor:
@@ -213,97 +180,6 @@ def pair_forces(shrink: int, dtype: torch.dtype = torch.float64) -> Step:
     )
 
 
-def quantised_bags(shrink: int, width: int = 128) -> Step:
-    """Bags of 8-bit rows, each of which has a scale and a bias."""
-    rows = shrunk(16 * M, shrink)
-    ids = uniform(rows, shrunk(64 * K, shrink), 32)
-
-    def peer(codes: Tensor, scale: Tensor, bias: Tensor, ids: Tensor) -> Tensors:
-        return {"out": (codes[ids] * scale[ids][..., None] + bias[ids][..., None]).sum(1)}
-
-    codes = torch.randint(256, (rows, width), dtype=torch.uint8, device=DEVICE)
-    out = torch.empty(len(ids), width, device=DEVICE)
-    return Step(
-        "out = sum(codes[ids] * scale[ids, None] + bias[ids, None], axis=1)",
-        peer,
-        dict(codes=codes, scale=values(rows), bias=values(rows), ids=ids),
-        dict(out=out),
-        floor_bytes=bytes_of(ids, out) + distinct(ids) * (width + 8),
-    )
-
-
-def many_tables(shrink: int, count: int = 48, width: int = 64) -> Step:
-    """A recommender takes a bag from each of its tables, and lays them side by side."""
-    rows, bags = shrunk(512 * K, shrink), shrunk(2 * K, shrink)
-    ids = uniform(rows, count, bags, 10)
-
-    def peer(tables: list[Tensor], ids: Tensor) -> Tensors:
-        sums = [F.embedding_bag(ids[t], tables[t], mode="sum") for t in range(count)]
-        return {"out": torch.cat(sums, 1).view(bags, count, width).transpose(0, 1)}
-
-    out = torch.empty(bags, count, width, device=DEVICE).transpose(0, 1)
-    return Step(
-        "out = sum(tables[arange(len(tables))[:, None, None], ids], axis=2)",
-        peer,
-        dict(tables=[values(rows, width) for _ in range(count)], ids=ids),
-        dict(out=out),
-        floor_bytes=bytes_of(ids, out) + sum(map(distinct, ids)) * width * 4,
-        is_short=True,
-    )
-
-
-def sparse_adagrad(shrink: int, width: int = 128, each: int = 16) -> Step:
-    """Row-wise Adagrad on the rows that a batch of bags has read."""
-    rows, bags = shrunk(8 * M, shrink), shrunk(64 * K, shrink)
-
-    def peer(table: Tensor, squares: Tensor, ids: Tensor, grad: Tensor) -> Tensors:
-        used, place = ids.flatten().unique(return_inverse=True)
-        g = sum_by(place, grad.repeat_interleave(each, 0), len(used))
-        squares[used] += (g * g).mean(1)
-        table[used] -= 0.01 * g / (squares[used].sqrt() + 1e-8)[:, None]
-        return {"table": table, "squares": squares}
-
-    ids, grad = uniform(rows, bags, each), values(bags, width)
-    return Step(
-        "used = unique(ids)\n"
-        "g = sum(grad[:, None], by=ids, size=len(table))[used]\n"
-        "total = squares[used] + mean(g * g, axis=1)\n"
-        "squares[used] = total\n"
-        "table[used] -= 0.01 * g / (sqrt(total) + 1e-8)[:, None]",
-        peer,
-        dict(table=values(rows, width), squares=values(rows).abs(), ids=ids, grad=grad),
-        updated=("table", "squares"),
-        floor_bytes=bytes_of(ids, grad) + 2 * distinct(ids) * (width + 1) * 4,
-    )
-
-
-def kv_write(shrink: int, tokens: int, width: int = 1024) -> Step:
-    """New keys and values are scaled into fp8 caches. Only as bytes do those compile in place."""
-    tokens = min(tokens, shrunk(16 * K, shrink))
-    room = shrunk(512 * K, shrink)
-
-    def peer(
-        k_cache: Tensor, v_cache: Tensor, k: Tensor, v: Tensor, scales: Tensor, slots: Tensor
-    ) -> Tensors:
-        k_cache[slots] = (k.float() / scales[0]).clamp(-448, 448).to(FP8).view(torch.uint8)
-        v_cache[slots] = (v.float() / scales[1]).clamp(-448, 448).to(FP8).view(torch.uint8)
-        return {"k_cache": k_cache, "v_cache": v_cache}
-
-    k, v = (values(tokens, width, dtype=torch.bfloat16) for _ in range(2))
-    new = dict(k=k, v=v, scales=values(2).abs() + 0.1, slots=permutation(room)[:tokens])
-    caches = ("k_cache", "v_cache")
-    return Step(
-        "k_cache[slots] = k / scales[0]; v_cache[slots] = v / scales[1]",
-        peer,
-        new | {name: k.new_zeros(room, width, dtype=torch.uint8) for name in caches},
-        updated=caches,
-        floor_bytes=bytes_of(*new.values()) + 2 * tokens * width,
-        is_short=True,
-        unique=True,
-        stored_as=FP8,
-    )
-
-
 def combine(shrink: int, tokens: int, width: int = 7168, top: int = 8) -> Step:
     """The rows of a token's experts are weighted, and added to its shared expert's."""
     tokens = min(tokens, shrunk(min(4 * K * 7168 // width, M), shrink))
@@ -360,11 +236,23 @@ STEPS: dict[str, Entry] = {
 CPU_STEPS, CPU_TARGET = list(STEPS)[:5], 3.0
 
 
+# The same update in a table a hundred times as large, of 27 GB, may take this many times as long.
+ADAGRAD_GROWTH = {
+    "small_table": {"rows": 512 * K},
+    "large_table": {"rows": 512 * K, "enlargement": 100},
+}
+GROWTH_TARGET = 1.3
+
+
 def _neighbours() -> dict[str, Entry]:
-    """Each has the target of the step that it varies."""
+    """Each has the target of the step that it varies. A lookup should match its peer."""
     widths = {f"width_{width}": {"width": width} for width in (3, 20, 100, 602)}
     graphs = widths | {"bf16": {"dtype": torch.bfloat16}, "zipf": {"skewed": True}}
     activations = {name: {"activation": name} for name in ACTIVATIONS if name != "relu"}
+    tables: dict[str, Any] = {f"width_{width}": {"width": width} for width in (32, 100, 256)}
+    tables |= {"zipf": {"skewed": True}, "short_bags": {"each": 3}, "long_bags": {"each": 100}}
+    caches: dict[str, Any] = {f"width_{width}": {"width": width} for width in (128, 576, 4096)}
+    caches |= {"zipf": {"skewed": True}}
     variations: dict[str, dict[str, Any]] = {
         "edge_message": graphs | activations,
         "edge_difference": graphs,
@@ -372,6 +260,11 @@ def _neighbours() -> dict[str, Entry]:
         "four_statistics": graphs,
         "pair_forces": {"f32": {"dtype": torch.float32}},
         "combine_prefill": {name: change | {"tokens": M} for name, change in widths.items()},
+        "quantised_bags": tables | {"small_batch": {"bags": 4 * K}},
+        "many_tables": tables | {f"count_{count}": {"count": count} for count in (8, 160)},
+        "sparse_adagrad": tables | ADAGRAD_GROWTH | {"small_batch": {"bags": 4 * K}},
+        "kv_write_decode": caches | {f"tokens_{count}": {"tokens": count} for count in (1, 512)},
+        "kv_write_prefill": caches | {"tokens_2048": {"tokens": 2 * K}},
     }
     found: dict[str, Entry] = {
         f"{name}_{suffix}": (partial(STEPS[name][0], **change), STEPS[name][1])
@@ -381,6 +274,15 @@ def _neighbours() -> dict[str, Entry]:
     for heads in (1, 4):
         make = partial(dot_attention, heads=heads)
         found[f"dot_attention_heads_{heads}"] = make, STEPS["attention"][1]
+    for suffix, skewed in (("", False), ("_zipf", True)):
+        for bits in (8, 4):
+            make = partial(fbgemm_bags, bits=bits, skewed=skewed)
+            found[f"fbgemm_{bits}bit_bags{suffix}"] = make, STEPS["quantised_bags"][1]
+            make = partial(ggml_lookup, bits=bits, skewed=skewed)
+            found[f"q{bits}_0_lookup{suffix}"] = make, 1.0
+    for phase, tokens in (("decode", 64), ("prefill", 16 * K)):
+        make = partial(padded_kv_write, tokens=tokens)
+        found[f"kv_write_{phase}_padded"] = make, STEPS[f"kv_write_{phase}"][1]
     return found
 
 

@@ -12,7 +12,8 @@ from torch import Tensor
 import strew
 from benchmarks.inputs import DEVICE
 from benchmarks.reference import WrongResult
-from benchmarks.step_definitions import NEIGHBOURS, STEPS, Step
+from benchmarks.step import Step
+from benchmarks.step_definitions import NEIGHBOURS, STEPS
 from benchmarks.timing import (
     SETTLE_SECONDS,
     Call,
@@ -62,7 +63,11 @@ def true_type(step: Step, tensor: Tensor) -> Tensor:
 
 def bindings_of(step: Step) -> dict[str, Any]:
     updated = {name: true_type(step, step.inputs[name]) for name in step.updated}
-    return step.inputs | updated | step.outputs
+    return step.inputs | updated | step.enlarged | step.outputs
+
+
+def formula_of(step: Step) -> strew.Formula:
+    return strew.Formula(step.text, unique=step.unique, padding=step.padding)
 
 
 def widened(value: Any) -> Any:
@@ -92,17 +97,20 @@ def compare(name: str, found: Tensor, expected: Tensor) -> None:
             )
 
 
-def check(step: Step) -> None:
+def check_call(step: Step, call: Call) -> None:
     """PyTorch works in f64 here, since its own sums are inexact in 16 bits."""
     copies = {name: step.inputs[name].clone() for name in step.updated}
     expected = step.peer(**{name: widened(value) for name, value in (step.inputs | copies).items()})
     for output in step.outputs.values():
         output.fill_(torch.nan)
-    bindings = bindings_of(step)
-    strew.Formula(step.text, unique=step.unique)(**bindings)
+    results = call() or step.outputs | {name: step.inputs[name] for name in step.updated}
     strew.check()
     for name in (*step.outputs, *step.updated):
-        compare(name, bindings[name], true_type(step, expected[name]))
+        compare(name, true_type(step, results[name]), true_type(step, expected[name]))
+
+
+def check(step: Step) -> None:
+    check_call(step, lambda: formula_of(step)(**bindings_of(step)))
 
 
 def time_call(step: Step, call: Call) -> float:
@@ -113,13 +121,14 @@ def time_call(step: Step, call: Call) -> float:
 
 
 def count_bytes(trial: Trial) -> Result:
-    return {"bytes": prepare(trial).floor_bytes}
+    step = prepare(trial)
+    return {"bytes": step.floor_bytes, "specialist": step.specialist and step.specialist.name}
 
 
 def time_strew(trial: Trial) -> Result:
     step = prepare(trial)
     check(step)
-    formula, bindings = strew.Formula(step.text, unique=step.unique), bindings_of(step)
+    formula, bindings = formula_of(step), bindings_of(step)
     us = time_call(step, lambda: formula(**bindings))
     strew.check()
     plan, scratch = formula.explain(**bindings), formula.scratch_bytes(**bindings)
@@ -136,6 +145,16 @@ def time_peer(trial: Trial, is_compiled: bool) -> Result:
     return {"us": time_call(step, lambda: peer(**step.inputs))}
 
 
+def time_specialist(trial: Trial) -> Result:
+    step = prepare(trial)
+    assert step.specialist
+    call = step.specialist.prepare()
+    for name in step.updated:  # or the writes of the others would pass for its own
+        step.inputs[name].zero_()
+    check_call(step, call)
+    return {"us": time_call(step, call)}
+
+
 def time_first_result(trial: Trial, is_strew: bool) -> Result:
     """From inputs that are ready. Only a process's first call of this means anything."""
     step = prepare(trial)
@@ -146,7 +165,7 @@ def time_first_result(trial: Trial, is_strew: bool) -> Result:
         strew._devices.find_runtime(0 if DEVICE == "cuda" else strew._devices.CPU)
     opened = time.perf_counter()
     if is_strew:
-        strew.Formula(step.text, unique=step.unique)(**bindings)
+        formula_of(step)(**bindings)
     else:
         torch.compile(step.peer, dynamic=False)(**step.inputs)
     finish()

@@ -1,4 +1,6 @@
-"""Runs whole steps as formulas, beside the faster of eager and compiled PyTorch.
+"""Runs whole steps as formulas, beside the fastest of eager PyTorch, compiled PyTorch and the
+field's own kernel: FBGEMM for quantised bags on the CPU, and for KV writes on a GPU that of
+conch-triton-kernels, if it is installed.
 
 Every result of strew's is checked before it is timed. The exit status is 1 if one is wrong.
 Rows are printed and saved as they come. Most of a full run's time goes to compiling the peer.
@@ -23,16 +25,18 @@ from unittest import mock
 
 from benchmarks import step_runs
 from benchmarks.inputs import DEVICE
-from benchmarks.step_definitions import CPU_STEPS, CPU_TARGET, NEIGHBOURS, STEPS
+from benchmarks.step_definitions import CPU_STEPS, CPU_TARGET, GROWTH_TARGET, NEIGHBOURS, STEPS
 from benchmarks.step_runs import Trial
 from benchmarks.worker import Result, Worker
 
 PATIENCE_SECONDS = 90 if DEVICE == "cuda" else 300  # Inductor's C++ compiles slowly
+PEERS = ("eager", "compiled", "specialist")
 CACHES = ("STREW_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
 
 HEADER = """\
-| step, us | floor | eager | compiled | strew | times as fast | target | strew's scratch, bytes |
-|---|--:|--:|--:|--:|--:|--:|--:|"""
+| step, us | floor | eager | compiled | specialist | strew | times as fast | target \
+| strew's scratch, bytes |
+|---|--:|--:|--:|--:|--:|--:|--:|--:|"""
 
 FIRST_HEADER = """\
 | first result, ms | strew cold | strew warm | of that, opening the device | compiled cold \
@@ -51,6 +55,9 @@ def measure(worker: Worker, trial: Trial, strew_only: bool, copy_tb_s: float) ->
     if not strew_only:
         row["eager"] = worker.run(step_runs.time_peer, trial, False)
         row["compiled"] = worker.run(step_runs.time_peer, trial, True)
+        if size["specialist"]:
+            found = worker.run(step_runs.time_specialist, trial)
+            row["specialist"] = {"name": size["specialist"], **found}
     return row
 
 
@@ -68,7 +75,7 @@ def measure_first(trial: Trial, strew_only: bool) -> Result:
 
 
 def gain(row: Result) -> float | None:
-    peers = [row[name]["us"] for name in ("eager", "compiled") if "us" in row.get(name, {})]
+    peers = [row[name]["us"] for name in PEERS if "us" in row.get(name, {})]
     return float(min(peers) / row["strew"]["us"]) if peers and "us" in row["strew"] else None
 
 
@@ -88,7 +95,7 @@ def line(cells: list[str], row: Result) -> str:
 
 
 def format_row(name: str, row: Result) -> str:
-    times = [number(row.get(who, {}).get("us")) for who in ("eager", "compiled", "strew")]
+    times = [number(row.get(who, {}).get("us")) for who in (*PEERS, "strew")]
     ratio, target = gain(row), row.get("target")
     verdict = " MISSED" if ratio and target and ratio < target else ""
     cells = [name, number(row.get("floor")), *times, number(ratio, 2), number(target, 2) + verdict]
@@ -111,6 +118,20 @@ def format_summary(rows: dict[str, Result]) -> str:
         mean = statistics.geometric_mean(gains[name] for name in CPU_STEPS)
         summary += f"Over {', '.join(CPU_STEPS)}: {mean:.2f}, where the target is {CPU_TARGET}.\n"
     return summary
+
+
+def format_growth(rows: dict[str, Result]) -> str:
+    small, large = (
+        rows.get(f"sparse_adagrad_{size}_table", {}).get("strew", {}) for size in ("small", "large")
+    )
+    if "us" not in small or "us" not in large:
+        return ""
+    ratio, extra = large["us"] / small["us"], large["scratch"] - small["scratch"]
+    verdict = " MISSED" if ratio > GROWTH_TARGET or extra > 0 else ""
+    return (
+        f"\nIn a table 100 times as large, sparse_adagrad takes {ratio:.2f} times as long and "
+        f"{extra} more bytes of scratch, where the targets are {GROWTH_TARGET} and 0.{verdict}\n"
+    )
 
 
 def choose(patterns: list[str], with_neighbours: bool) -> list[str]:
@@ -174,7 +195,7 @@ def main() -> int:
         print((format_first_row if args.first else format_row)(name, rows[name]), flush=True)
         if args.json:  # after each step, so that a run that is cut short keeps what it measured
             args.json.write_text(json.dumps(results, indent=1) + "\n")
-    print(format_summary(rows), end="")
+    print(format_summary(rows) + format_growth(rows), end="")
     failed = [who for row in rows.values() for who, _ in failures(row)]
     return 1 if any(who.startswith("strew") for who in failed) else 0
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 from benchmarks import report
@@ -114,9 +115,30 @@ class StepsTest(unittest.TestCase):
     def test_a_row_takes_the_faster_peer_and_names_misses_and_failures(self):
         row = {"floor": 5, "target": 3, "strew": timed(10, 64), "eager": timed(90)}
         line = self.steps.format_row("a", row | {"compiled": timed(20)})
-        self.assertEqual(line, "| a | 5.0 | 90.0 | 20.0 | 10.0 | 2.00 | 3.00 MISSED | 64 |")
+        self.assertEqual(line, "| a | 5.0 | 90.0 | 20.0 |  | 10.0 | 2.00 | 3.00 MISSED | 64 |")
         line = self.steps.format_row("a", row | {"compiled": {"error": "no compiler"}})
         self.assertIn("| 9.00 | 3.00 | 64 | compiled FAILED: no compiler", line)
+        line = self.steps.format_row("a", row | {"specialist": timed(5)})
+        self.assertIn("| 90.0 |  | 5.0 | 10.0 | 0.50 | 3.00 MISSED |", line)
+
+    def test_fbgemm_is_checked_and_timed_on_the_cpu(self):
+        for name in ("quantised_bags", "fbgemm_8bit_bags", "fbgemm_4bit_bags"):
+            trial = self.runs.Trial(name, 4096, 1)
+            if self.runs.DEVICE == "cpu":
+                self.assertGreater(self.runs.time_specialist(trial)["us"], 0)
+            else:
+                self.assertIsNone(self.runs.count_bytes(trial)["specialist"])
+
+    def test_a_specialist_that_writes_nothing_is_a_failed_peer(self):
+        step = self.definitions.kv_write(4096, 64)
+        self.runs.check(step)
+        step.specialist = load("benchmarks.step").Specialist("idle", lambda: lambda: None)
+        with mock.patch.object(self.runs, "prepare", return_value=step):
+            self.assertRaises(self.runs.WrongResult, self.runs.time_specialist, None)
+
+    def test_growth_with_the_table_is_reported(self):
+        printed, _ = self.run_steps("--neighbours", "adagrad_.*_table")
+        self.assertRegex(printed, r"100 times as large, sparse_adagrad takes \S+ times as long")
 
     def test_the_chosen_steps_are_timed(self):
         printed, rows = self.run_steps("^attention", "sum_10k")
