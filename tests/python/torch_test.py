@@ -336,7 +336,7 @@ class OnCpu(unittest.TestCase):
             (ValueError, "mode is 'min'", lambda: st.embedding_bag(ids, table, mode="min")),
             (ValueError, "padding_idx 9", lambda: st.embedding_bag(ids, table, padding_idx=9)),
             (ValueError, "'sum'", lambda: st.embedding_bag(ids, table, per_sample_weights=ids)),
-            (NotImplementedError, "sparse", lambda: st.embedding_bag(ids, table, sparse=True)),
+            (ValueError, "sparse", lambda: st.embedding_bag(ids, table, mode="max", sparse=True)),
         ]:
             with self.subTest(cause):
                 self.assertRaisesRegex(error, cause, call)

@@ -9,6 +9,7 @@ from strew.torch._call import Call
 from strew.torch._indices import NOWHERE, Index, as_tensor, bag_bounds, checked_index
 from strew.torch._scatter import can_go_by_key, reduction
 from strew.torch._shapes import positive_dim
+from strew.torch._table_gradients import reached_rows, scaled_by_frequency
 
 
 def index_select(input: Tensor, dim: int, index: Index) -> Tensor:
@@ -84,11 +85,11 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int | None = None,
 ) -> Tensor:
-    """torch.nn.functional.embedding_bag, with dense and unscaled gradients only."""
-    if sparse or scale_grad_by_freq:
-        raise NotImplementedError("strew has neither sparse nor scale_grad_by_freq")
+    """torch.nn.functional.embedding_bag. A sparse gradient has each row reached just once."""
     if mode not in ("sum", "mean", "max"):
         raise ValueError(f"mode is {mode!r}; it must be one of sum, mean, max")
+    if mode == "max" and (sparse or scale_grad_by_freq):
+        raise ValueError("mode='max' takes neither sparse nor scale_grad_by_freq")
     padding = _padding_row(padding_idx, weight.shape[0])
     input, skipped = as_tensor(input, weight.shape[0])
     if skipped is not None and padding is not None:
@@ -100,6 +101,13 @@ def embedding_bag(
     offsets = _bag_bounds(input, offsets, include_last_offset)
     if max_norm is not None:
         _limit_norms(weight, input, skipped, max_norm, norm_type)
+    ids, padding = input.flatten(), skipped if padding is None else padding
+    if (sparse or scale_grad_by_freq) and weight.requires_grad and torch.is_grad_enabled():
+        ids, padding = checked_index(ids, weight.shape[0], padding), NOWHERE
+        if sparse:
+            weight, ids = reached_rows(weight, ids)
+        if scale_grad_by_freq:
+            weight = scaled_by_frequency(weight, ids)
     call = Call(
         "scatter",
         weight,
@@ -107,9 +115,9 @@ def embedding_bag(
         size=offsets.shape[0] - 1,
         reduce=mode,
         offsets=offsets,
-        source_index=input.flatten(),
+        source_index=ids,
         weights=per_sample_weights,
-        source_padding=skipped if padding is None else padding,
+        source_padding=padding,
     )
     return run_to_winners(call) if mode == "max" else run(call)
 
