@@ -23,6 +23,12 @@ alias(
     actual = "//include:dlpack",
 )
 
+# The file of named formulas, for a program's `data`.
+alias(
+    name = "steps_file",
+    actual = "//share/strew:steps.txt",
+)
+
 alias(
     name = "shared",
     actual = ":libstrew.so.0",

@@ -4,6 +4,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "cuda_graph.c",
+    "decode_step.c",
     "sharded_embedding.py",
     "steps.txt",
 ])
@@ -11,6 +12,16 @@ exports_files([
 strew_binary(
     name = "cuda_graph",
     srcs = ["cuda_graph.c"],
+    deps = [
+        "//:strew",
+        "@strew_cudart//:cudart",
+    ],
+)
+
+strew_binary(
+    name = "decode_step",
+    srcs = ["decode_step.c"],
+    linkopts = ["-lm"],
     deps = [
         "//:strew",
         "@strew_cudart//:cudart",
@@ -43,6 +54,13 @@ strew_binary(
         "edge_list.h",
         "pagerank.c",
     ],
+    linkopts = ["-lm"],
+    deps = ["//:strew"],
+)
+
+strew_binary(
+    name = "recommender",
+    srcs = ["recommender.c"],
     linkopts = ["-lm"],
     deps = ["//:strew"],
 )

@@ -16,7 +16,7 @@ from torch import Tensor
 
 import strew
 
-ROWS, WIDTH, BATCH, STEPS, LEARNING_RATE = 1001, 32, 512, 20, 0.1
+ROWS, WIDTH, BATCH, STEPS, LEARNING_RATE, EPSILON = 1001, 32, 512, 20, 0.2, 1e-6
 
 
 def from_all_ranks(mine: Tensor) -> Tensor:
@@ -30,6 +30,10 @@ class Shard:
 
     def __init__(self, rows: Tensor, first: int) -> None:
         self.rows, self.first = rows, first
+        self.squares = rows.new_zeros(len(rows))
+        self.adagrad = strew.Formula.load(
+            "rowwise_adagrad", index_base=first, no_negative=True, bounds="skip"
+        )
 
     def look_up(self, ids: Tensor) -> Tensor:
         # Without no_negative, the shard whose base is 0 would take -1 for its last row.
@@ -40,16 +44,15 @@ class Shard:
         dist.reduce_scatter_tensor(mine, found)  # a skipped row is 0, so the sum is the owner's
         return mine
 
-    def add(self, ids: Tensor, updates: Tensor) -> None:
-        strew.scatter(
-            self.rows,
-            from_all_ranks(ids),
-            from_all_ranks(updates),
-            out=self.rows,
-            reduce="sum",
-            index_base=self.first,
-            no_negative=True,
-            bounds="skip",
+    def update(self, ids: Tensor, grad: Tensor) -> None:
+        """Row-wise Adagrad on the rows of this shard that any rank has read."""
+        self.adagrad(
+            table=self.rows,
+            squares=self.squares,
+            ids=from_all_ranks(ids)[:, None],
+            grad=from_all_ranks(grad),
+            rate=LEARNING_RATE,
+            epsilon=EPSILON,
         )
 
 
@@ -68,7 +71,7 @@ def train(device: torch.device) -> None:
     """Pulls the rows towards 1. A whole table in plain PyTorch checks every step."""
     rank, ranks = dist.get_rank(), dist.get_world_size()
     torch.manual_seed(0)
-    whole = torch.randn(ROWS, WIDTH).to(device)
+    whole, squares = torch.randn(ROWS, WIDTH).to(device), torch.zeros(ROWS, device=device)
     first, end = ROWS * rank // ranks, ROWS * (rank + 1) // ranks
     shard = Shard(whole[first:end].clone(), first)
 
@@ -78,13 +81,15 @@ def train(device: torch.device) -> None:
         ids = torch.randint(ROWS, (BATCH,), device=device)
         ids[::16] = -1  # padding: no shard owns it
         rows = shard.look_up(ids)
-        updates = LEARNING_RATE * (1 - rows)
-        shard.add(ids, updates)
-        losses.append(float((1 - rows).square().mean()))
+        grad = rows - 1
+        shard.update(ids, grad)
+        losses.append(float(grad.square().mean()))
 
         torch.testing.assert_close(rows, whole[ids] * (ids >= 0)[:, None])
-        ids, updates = from_all_ranks(ids), from_all_ranks(updates)
-        whole.index_add_(0, ids[ids >= 0], updates[ids >= 0])
+        ids, grad = from_all_ranks(ids), from_all_ranks(grad)
+        dense = torch.zeros_like(whole).index_add_(0, ids[ids >= 0], grad[ids >= 0])
+        squares += dense.square().mean(1)
+        whole -= LEARNING_RATE * dense / (squares.sqrt() + EPSILON)[:, None]
     torch.testing.assert_close(shard.rows, whole[first:end])
 
     counters = strew.counters()

@@ -4,10 +4,12 @@ strew_python_test(
     name = "examples_test",
     src = "examples_test.py",
     data = [
+        "//:steps_file",
         "//examples:largest_magnitude",
         "//examples:message_passing",
         "//examples:pagerank",
         "//examples:quickstart",
+        "//examples:recommender",
         "//examples:steps.txt",
         "//examples:train",
         "//tests/cli:program",
@@ -19,7 +21,10 @@ strew_python_test(
     src = "cuda_graph_test.py",
     data = [
         ":cuda_graph_on_host",
+        ":decode_step_on_host",
+        "//:steps_file",
         "//examples:cuda_graph",
+        "//examples:decode_step",
         "//tests/cli:program",
         "//tests/host_driver:libhost_driver.so",
     ],
@@ -32,6 +37,23 @@ strew_binary(
         "host_cudart.c",
         "//examples:cuda_graph.c",
     ],
+    local_defines = ["GRAPH_ALLOCATES=1"],
+    deps = [
+        "//:strew",
+        "//tests/support:cuda",
+        "@strew_cudart//:headers",
+    ],
+)
+
+strew_binary(
+    name = "decode_step_on_host",
+    testonly = True,
+    srcs = [
+        "host_cudart.c",
+        "//examples:decode_step.c",
+    ],
+    linkopts = ["-lm"],
+    local_defines = ["GRAPH_ALLOCATES=0"],
     deps = [
         "//:strew",
         "//tests/support:cuda",

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 
 from tests.cli.program import ROOT, ProgramTest
@@ -40,6 +42,19 @@ class ExamplesTest(ProgramTest):
         self.require_gpu()
         done = self.execute("examples/largest_magnitude", "cuda:0")
         self.assertEqual(done.stdout, b"cuda:0: -8 2 6\n")
+
+    def check_recommender(self, device):
+        done = self.execute("examples/recommender", ROOT / "share/strew/steps.txt", device)
+        losses = re.findall(r"loss (\S+), 0 values wrong", done.stdout.decode())
+        self.assertEqual(len(losses), 10)
+        self.assertLess(float(losses[-1]), float(losses[0]) / 2)
+
+    def test_recommender_on_the_cpu(self):
+        self.check_recommender("cpu")
+
+    def test_recommender_on_the_gpu(self):
+        self.require_gpu()
+        self.check_recommender("cuda")
 
     def pass_messages(self, *arguments):
         done = self.execute("examples/message_passing", ROOT / "examples/steps.txt", *arguments)

@@ -1,4 +1,4 @@
-/* What examples/cuda_graph.c uses of the CUDA Runtime API, on top of the host driver. */
+/* What the examples use of the CUDA Runtime API, on top of the host driver. */
 #include <cuda_runtime_api.h>
 
 #include "tests/support/cuda.h"
@@ -41,9 +41,9 @@ cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
-    REQUIRE(graph_memory, "the example's allocator was never used");
+    REQUIRE(graph_memory || !GRAPH_ALLOCATES, "the example's allocator was never used");
     REQUIRE_CU(cu.graph_exec_destroy(graphExec));
-    return cudaFree(graph_memory);
+    return graph_memory ? cudaFree(graph_memory) : cudaSuccess;
 }
 
 #define FORWARD(declaration, call)                                                                 \
