@@ -26,6 +26,7 @@ lay_out() {
     done
     install_templates "$prefix/lib/pkgconfig" bazel/package/*.pc
     install_templates "$prefix/lib/cmake/strew" bazel/package/*.cmake
+    install -D -m 644 -t "$prefix/share/strew" share/strew/steps.txt
     install -D -m 644 -t "$prefix/share/doc/strew" bazel/package/NOTICE
 }
 

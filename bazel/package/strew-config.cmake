@@ -1,4 +1,8 @@
-# Defines strew::strew (the shared library), strew::static and strew::cli (the program).
+# Defines strew::strew (the shared library), strew::static and strew::cli (the program), and
+# sets strew_STEPS_FILE to the file of named formulas.
+get_filename_component(strew_STEPS_FILE
+  "${CMAKE_CURRENT_LIST_DIR}/../../../share/strew/steps.txt" ABSOLUTE)
+
 if(TARGET strew::strew)
   return()
 endif()

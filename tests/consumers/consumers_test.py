@@ -104,6 +104,13 @@ class PkgConfigTest(ConsumerTest):
         printed = self.build_and_run("strew", "gcc", "-std=c99", "readme.c")
         self.assertIn(f"/* {printed.strip()} */", source, "a comment must give the output")
 
+    def test_the_recommender_finds_its_steps(self):
+        flags = shlex.split(self.pkg_config("--cflags", "--libs", "strew-static"))
+        self.call("gcc", "-std=c99", ROOT / "examples/recommender.c", *STRICT, *flags)
+        for package in ("strew", "strew-static"):
+            steps = self.pkg_config("--variable=steps_file", package).strip()
+            self.assertIn("step 10", self.call("./a.out", steps, "cpu"))
+
     def test_all_state_one_version(self):
         self.assertEqual(self.pkg_config("--modversion", "strew").strip(), version())
         self.assertIn(version(), self.call(prefix() / "bin/strew", "info"))
@@ -122,11 +129,13 @@ class CMakeTest(ConsumerTest):
             "add_executable(with_static quickstart.c)",
             "target_link_libraries(with_static strew::static)",
             "add_custom_target(info ALL strew::cli info)",
+            "configure_file(${strew_STEPS_FILE} steps.txt COPYONLY)",
         )
         self.call("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix()}")
 
     def test_find_package(self):
         self.configure("0.1")
+        self.assertIn("[q8_0_lookup]", (self.folder / "build/steps.txt").read_text())
         self.assertIn(version(), self.call("cmake", "--build", "build"))
         for program, is_shared in [("build/with_shared", True), ("build/with_static", False)]:
             self.assertIn(RESULT, self.call(program))

@@ -31,6 +31,7 @@ load("//bazel:rules.bzl", "strew_python_test")
         "formula_test",
         "onnx_test",
         "streams_test",
+        "table_gradients_test",
         "tensor_kinds_test",
         "torch_test",
         "tracing_test",
@@ -51,6 +52,24 @@ load("//bazel:rules.bzl", "strew_python_test")
     for name in [
         "benchmarks_test",
         "training_test",
+    ]
+]
+
+[
+    strew_python_test(
+        name = name,
+        src = name + ".py",
+        data = [
+            "frameworks_test.py",
+            "steps_fixture.py",
+            "//docs:steps.md",
+            "//python:package",
+        ],
+        tags = ["no-asan"],
+    )
+    for name in [
+        "quantised_steps_test",
+        "steps_test",
     ]
 ]
 

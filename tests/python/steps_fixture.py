@@ -1,0 +1,59 @@
+"""Running the shipped steps on either device, from tensors that the tests make on the CPU."""
+
+import types
+import unittest
+
+import strew
+from tests.python.frameworks_test import load, load_torch_with_gpu
+
+
+class StepTest(unittest.TestCase):
+    device = "cpu"
+    pinned = ()  # the names whose tensors stay in pinned host memory
+
+    def setUp(self):
+        self.torch = load("torch") if self.device == "cpu" else load_torch_with_gpu()
+        self.torch.manual_seed(1)
+
+    def run_step(self, name, options=None, /, **bindings):
+        """Writes the tensors in place. Views of one buffer stay that on the GPU."""
+        formula = strew.Formula.load(name, **options or {})
+        buffers = {}
+        placed = {key: self.place(value, key, buffers) for key, value in bindings.items()}
+        self.plan = formula.explain(**placed)
+        formula(**placed)
+        strew.check()
+        for original, copy, _ in buffers.values():
+            original.copy_(copy)
+
+    def place(self, value, name, buffers):
+        if isinstance(value, list):
+            return [self.place(table, name, buffers) for table in value]
+        if self.device == "cpu" or not self.torch.is_tensor(value):
+            return value
+        storage = value.untyped_storage()
+        if storage.data_ptr() not in buffers:
+            original = self.torch.empty(0, dtype=self.torch.uint8).set_(storage)
+            owner = original.pin_memory() if name in self.pinned else original.cuda()
+            buffers[storage.data_ptr()] = original, self.seen_from_gpu(owner), owner
+        whole = buffers[storage.data_ptr()][1].view(value.dtype)
+        return whole.as_strided(value.shape, value.stride(), value.storage_offset())
+
+    def seen_from_gpu(self, buffer):
+        """PyTorch counts pinned memory as the CPU's, though a GPU reads it at the same address."""
+        if buffer.is_cuda:
+            return buffer
+        interface = dict(shape=tuple(buffer.shape), typestr="|u1", data=(buffer.data_ptr(), False))
+        memory = types.SimpleNamespace(__cuda_array_interface__=interface | {"version": 2})
+        view = self.torch.as_tensor(memory, device="cuda")
+        self.assertEqual(view.data_ptr(), buffer.data_ptr())
+        return view
+
+    def garbage(self, *shape):
+        return self.torch.full(shape, self.torch.nan)
+
+    def assert_close(self, found, expected):
+        self.torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+
+    def assert_same(self, found, expected):
+        self.torch.testing.assert_close(found, expected, rtol=0, atol=0)
