@@ -16,6 +16,13 @@ template <int MantissaBits, int Bias, u32 LargestCode> struct Fp8 {
 
     // Rounds to nearest even, and saturates.
     static Fp8 from(f32 value) {
+        if constexpr (HAS_FP8)
+            return {f32_to_fp8<MantissaBits>(value)};
+        else
+            return from_bits_of(value);
+    }
+
+    static Fp8 from_bits_of(f32 value) {
         constexpr int DROPPED = 23 - MantissaBits;
         u32 sign = bit_cast<u32>(value) >> 24 & 0x80;
         u32 bits = bit_cast<u32>(value) & 0x7fffffff;

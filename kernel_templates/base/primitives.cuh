@@ -77,6 +77,19 @@ inline u16 f32_to_bf16(f32 value) {
 #endif
 }
 
+// 8-bit floats, as their bits. Narrowing rounds to nearest even, and saturates.
+
+constexpr bool HAS_FP8 = __CUDA_ARCH__ >= 900;
+
+template <int MantissaBits> u8 f32_to_fp8(f32 value) {
+    u16 pair;
+    if constexpr (MantissaBits == 3)
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    else
+        asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    return u8(pair);
+}
+
 // Global memory, in words u8 to u128 at their natural alignment.
 
 // For memory that no thread of this launch writes, and that is read once: it leaves the caches

@@ -61,12 +61,11 @@ struct Column {
 };
 
 // Where a truth is given, only the elements for which it holds are touched. The others read as 0.
-template <class T> struct Array {
-    // A vector's elements move in as few words as they fit in.
-    static constexpr int BYTES = sizeof(T) * VECTOR;
-    using Word =
-        Select<(BYTES >= 16), u128,
-               Select<BYTES == 8, u64, Select<BYTES == 4, u32, Select<BYTES == 2, u16, u8>>>>;
+template <class T, int Alignment = 16> struct Array {
+    // A vector's elements move in as few words as its alignment allows.
+    static constexpr int BYTES = sizeof(T) * VECTOR, WORD = BYTES < Alignment ? BYTES : Alignment;
+    using Word = Select<WORD == 16, u128,
+                        Select<WORD == 8, u64, Select<WORD == 4, u32, Select<WORD == 2, u16, u8>>>>;
     struct Packed {
         Word words[PIECES][BYTES / sizeof(Word)];
     };
@@ -133,11 +132,13 @@ template <class T> struct Adder {
     void add(Array<T> array, const At &offset, const Value &value, const Truth &truth = 1) {
 #pragma unroll
         for (int i = 0; i < LANES; i++) {
+            int own = lanes_among<At, Truth> > 1 ? i : 0; // or all lanes have one cell
             T *cell = lane(truth, i) ? array.elements + Offset(lane(offset, i)) : nullptr;
-            if (cell != cells[i])
-                flush(i);
-            sums[i] = cell && cell == cells[i] ? sums[i] + T(lane(value, i)) : T(lane(value, i));
-            cells[i] = cell;
+            if (cell != cells[own])
+                flush(own);
+            sums[own] =
+                cell && cell == cells[own] ? sums[own] + T(lane(value, i)) : T(lane(value, i));
+            cells[own] = cell;
         }
     }
 

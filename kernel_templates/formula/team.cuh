@@ -48,7 +48,7 @@ struct Team {
             for (int i = member; i < count; i += call.share)
                 staged[i * teams] = find(Integer{Order::get(words, first + i, first + i)});
             warp_sync();
-            done = add_in_rounds<IN_FLIGHT>(totals, load, staged, done, count);
+            done = LANES > 8 ? 0 : add_in_rounds<IN_FLIGHT>(totals, load, staged, done, count);
             done = add_in_rounds<1>(totals, load, staged, done, count);
             warp_sync();
         }

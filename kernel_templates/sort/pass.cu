@@ -45,6 +45,15 @@ inline Key look_back(const Key *progress, u32 tile) {
     }
 }
 
+// Wide keys seldom use their high digits. Passes drop out in pairs, so that the result still ends
+// up in the right buffer, and never the first or the last.
+inline bool is_needless(const sort_argument &sort, int pass) {
+    int first = pass - (sort.passes - 1 - pass) % 2;
+    auto is_zero = [&](int digit) { return sort.state->histogram[digit][0] == sort.state->kept; };
+    return sizeof(Key) == 8 && first > 0 && pass + 1 < sort.passes && is_zero(first) &&
+           is_zero(first + 1);
+}
+
 // `from.order` is NULL in the first pass, where an entry's number is its position.
 extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(1024, SORT_THREADS))
     KERNEL(sort_argument sort, int pass, pairs_argument from, pairs_argument to) {
@@ -57,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(1024, SORT
     __shared__ u32 ticket;
 
     sort_state &state = *sort.state;
-    if (!state.needs_sort)
+    if (!state.needs_sort || is_needless(sort, pass))
         return;
     Key pair_count = Key(pass == 0 ? sort.entries : state.kept);
     if (threadIdx.x == 0)

@@ -53,7 +53,9 @@ struct term {
     int args[TERM_ARGS]; /* earlier terms. Term 0 stands for none */
     int64_t detail;
     unsigned uses;
-    int is_along_row; /* an access that adds the column to its offset, which has none in it */
+    short is_along_row; /* an access that adds the column to its offset, which has none in it */
+    short
+        byte_alignment; /* of the vectors of such an access to bytes, which do not limit `lanes` */
 };
 
 /* An array of i32 or i64 values whose address is a word. It is absent if it has no type. */

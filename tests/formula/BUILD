@@ -12,6 +12,7 @@ load("//bazel:rules.bzl", "strew_fuzz_test", "strew_test")
             "mistake_test.c",
             "plan_test.c",
             "report_test.c",
+            "shape_test.c",
         ] + (["describe_test.c"] if device == "cpu" else ["graph_test.c"]),
         data = ["//tests/host_driver:libhost_driver.so"] if device == "host" else [],
         local_defines = ["DEVICE=RIG_" + device.upper()],

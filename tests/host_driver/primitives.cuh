@@ -70,6 +70,12 @@ inline u16 f32_to_bf16(f32 value) {
     return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+// 8-bit floats are left to the templates.
+
+constexpr bool HAS_FP8 = false;
+
+template <int MantissaBits> u8 f32_to_fp8(f32 value);
+
 // Global memory. Wherever threads may meet, another one gets a turn first.
 
 template <class Word> Word load_once(const Word *from) {

@@ -130,9 +130,10 @@ struct run_rows {
     const void *from;
     const int64_t *from_offsets;
     const float *weights;
-    int64_t count;  /* of rows */
-    int64_t listed; /* in `from_offsets`; those beyond `count` are only fetched */
-    int64_t width;  /* 1, or at least MIN_RUN_WIDTH */
+    int64_t count;       /* of rows */
+    int64_t listed;      /* in `from_offsets`; those beyond `count` are only fetched */
+    int64_t width;       /* 1, or at least MIN_RUN_WIDTH */
+    const float *biases; /* added to weighted rows of bytes, which are quantised */
 };
 
 enum { MIN_RUN_WIDTH = 8 };

@@ -33,6 +33,12 @@ struct runner {
 INLINE vector vector_load(struct runner runner, const char *from) {
     if (runner.dtype == STREW_F32)
         return VECTOR(loadu_ps)((const float *)from);
+    if (runner.size == 1) {
+        __m128i bytes = LANES == 16 ? _mm_loadu_si128((const __m128i *)from)
+                                    : _mm_loadl_epi64((const __m128i *)from);
+        return VECTOR(cvtepi32_ps)(runner.dtype == STREW_U8 ? VECTOR(cvtepu8_epi32)(bytes)
+                                                            : VECTOR(cvtepi8_epi32)(bytes));
+    }
     half_vector halves;
     memcpy(&halves, from, sizeof halves);
     if (runner.dtype == STREW_F16)
@@ -111,6 +117,8 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
             vector values = vector_orient(runner, vector_load(runner, row + v * step));
             if (runner.weighs)
                 values = VECTOR(mul_ps)(values, VECTOR(set1_ps)(rows->weights[i]));
+            if (runner.size == 1)
+                values = VECTOR(add_ps)(values, VECTOR(set1_ps)(rows->biases[i]));
             sums[v] = vector_combine(runner, sums[v], values);
         }
     }
@@ -129,7 +137,7 @@ INLINE int64_t columns_take(struct runner runner, const struct run_rows *rows, s
 }
 
 INLINE int64_t pass_width(struct runner runner) {
-    return PASS_BYTES / runner.size;
+    return runner.size == 1 ? MAX_COLUMNS : PASS_BYTES / runner.size;
 }
 
 INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle) {
@@ -186,6 +194,8 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
     RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, size)
 RUNNER_TYPES(X)
 #undef X
+RUNNER_DEFINE(u8_weigh_runs, STREW_U8, STREW_SUM, true, 1)
+RUNNER_DEFINE(i8_weigh_runs, STREW_I8, STREW_SUM, true, 1)
 
 #define X(dtype, type, size)                                                                       \
     [STREW_##dtype] = {.plain = {[STREW_SUM] = type##_sum_runs,                                    \
@@ -193,5 +203,6 @@ RUNNER_TYPES(X)
                                  [STREW_MIN] = type##_min_runs,                                    \
                                  [STREW_MAX] = type##_max_runs},                                   \
                        .weighted = type##_weigh_runs},
-const struct runners RUNNERS[LOOPS_DTYPES] = {RUNNER_TYPES(X)};
+const struct runners RUNNERS[LOOPS_DTYPES] = {
+    [STREW_U8].weighted = u8_weigh_runs, [STREW_I8].weighted = i8_weigh_runs, RUNNER_TYPES(X)};
 #undef X

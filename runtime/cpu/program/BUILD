@@ -6,6 +6,7 @@ strew_folder(
         "//kernel_templates:abi",
         "//runtime/base",
         "//runtime/cpu/job",
+        "//runtime/cpu/loops",
         "//runtime/cpu/partition",
         "//runtime/cpu/vectors",
         "//runtime/problem",

@@ -19,6 +19,7 @@ struct term_state {
     bool is_needed;
     int values[LEVELS];
     int opener;
+    struct bag bag;
 };
 
 struct compiler {
@@ -37,6 +38,19 @@ static bool is_access(const struct term *term) {
     return term->kind == TERM_LOAD || term->kind == TERM_STORE || term->kind == TERM_ADD;
 }
 
+static bool has_only_bags(const struct code *code) {
+    const struct program *program = code->program;
+    int bags = 0, others = 0;
+    for (const struct term *term = program->terms; term < program->terms + program->term_count;
+         term++)
+        if ((term->kind == TERM_LOOP || term->kind == TERM_TOTAL) && term_varies(term))
+            *(bag_find(program, code->loops, term).runner &&
+                      (term->kind == TERM_LOOP || code->middles == 1)
+                  ? &bags
+                  : &others) += 1;
+    return bags > 0 && others == 0;
+}
+
 static void choose_chunk(struct code *code) {
     enum { CHUNK = 4096, CACHED_ENTRIES = 1 << 16 };
     const struct program *program = code->program;
@@ -52,7 +66,9 @@ static void choose_chunk(struct code *code) {
         code->middles = least(middles, points / code->columns);
     }
     int64_t lines = most(code->first_middle_axis ? program->extent[0] : 1, program->entries);
-    code->lines = least(least(lines, MOST_LINES), CHUNK / code->columns / code->middles);
+    /* Rows that go straight to their totals leave room for more, over which indices cost less. */
+    int64_t chunk = has_only_bags(code) ? 4 * CHUNK : CHUNK;
+    code->lines = least(least(lines, MOST_LINES), chunk / code->columns / code->middles);
     code->first_run_slot = code->lines;
     code->first_tree_slot = code->lines + divide_up(code->lines, RUN);
     code->slots = code->first_tree_slot + TREE_DEPTH;
@@ -77,6 +93,11 @@ static void find_levels(struct compiler *compiler) {
             own->level = PER_MIDDLE;
         if (term_varies(term))
             own->level = PER_COLUMN;
+        /* A runner takes whole rows, and a group's one after another. */
+        bool has_whole_rows = compiler->code->columns == program->extent[program->rank - 1];
+        if (has_whole_rows &&
+            (term->kind == TERM_LOOP || (term->kind == TERM_TOTAL && compiler->code->middles == 1)))
+            own->bag = bag_find(program, compiler->code->loops, term);
     }
 }
 
@@ -94,7 +115,7 @@ static int new_value(struct compiler *compiler, enum level level) {
 }
 
 static void emit(struct compiler *compiler, struct instruction instruction) {
-    for (int i = 0; i < TERM_ARGS; i++)
+    for (int i = 0; i < INSTRUCTION_ARGS; i++)
         compiler->values[instruction.args[i]].last_used = compiler->routine->count;
     compiler->routine->list[compiler->routine->count++] = instruction;
 }
@@ -133,16 +154,33 @@ static void open_loop(struct compiler *compiler, int number) {
     state->opener = compiler->routine->count;
     emit(compiler,
          (struct instruction){DO_OPEN_LOOP, term, state->level, .to = state->values[state->level],
-                              .args[2] = value_at(compiler, term->args[2], PER_LINE)});
+                              .args[LOOP_STEP] = value_at(compiler, term->args[2], PER_LINE)});
+}
+
+/* Finds what joins a loop's or a group's total. */
+static struct instruction join_instruction(struct compiler *compiler, int number,
+                                           enum level level) {
+    struct code *code = compiler->code;
+    struct instruction join = {DO_TERM, &code->program->terms[number], level,
+                               .bag = compiler->terms[number].bag};
+    if (!join.bag.runner) {
+        join.args[0] = value_at(compiler, join.term->args[0], level);
+        return join;
+    }
+    for (int part = 0; part < BAG_PARTS; part++)
+        join.args[part] = value_at(compiler, join.bag.parts[part], PER_MIDDLE);
+    join.lists = workspace_add(&code->worker_bytes, bag_lists_bytes(code), 1);
+    return join;
 }
 
 /* What a loop takes from ahead of it is needed until its end. */
 static void close_loop(struct compiler *compiler, int number) {
     const struct term *term = &compiler->code->program->terms[number];
     const struct term_state *state = &compiler->terms[number];
-    struct instruction end = {DO_TERM, term, state->level, .to = state->values[state->level]};
-    for (int i = 0; i < 3; i++)
-        end.args[i] = value_at(compiler, term->args[i], i == 0 ? state->level : PER_LINE);
+    struct instruction end = join_instruction(compiler, number, state->level);
+    end.to = state->values[state->level];
+    end.args[LOOP_EXTENT] = value_at(compiler, term->args[1], PER_LINE);
+    end.args[LOOP_STEP] = value_at(compiler, term->args[2], PER_LINE);
     end.opener = compiler->routine->count - state->opener;
     for (struct value *value = compiler->values; value < compiler->values + compiler->value_count;
          value++)
@@ -169,11 +207,11 @@ static void add_total(struct compiler *compiler, int number) {
     struct code *code = compiler->code;
     const struct term *term = &code->program->terms[number];
     enum level level = compiler->terms[number].level;
-    int value = value_at(compiler, term->args[0],
-                         code->program->reduces == REDUCES_ROWS ? PER_COLUMN : level);
+    struct instruction source = join_instruction(
+        compiler, number, code->program->reduces == REDUCES_ROWS ? PER_COLUMN : level);
     code->totals[code->total_count++] =
         (struct total){&code->vectors->of[value_type_of(term->type)].folders[term->reduce],
-                       (int64_t)strew_dtype_size(term->type), level, code->slot_bytes, value};
+                       (int64_t)strew_dtype_size(term->type), level, code->slot_bytes, source};
     set_value(compiler, number, new_value(compiler, level));
     compiler->values[compiler->value_count - 1] =
         (struct value){level, .at = code->bank + code->slots * code->slot_bytes, .is_fixed = true};
@@ -200,9 +238,32 @@ static void hand_out_memory(struct compiler *compiler, int first_value) {
     const struct routine *routine = compiler->routine;
     for (struct instruction *instruction = routine->list;
          instruction < routine->list + routine->count; instruction++) {
-        for (int i = 0; i < TERM_ARGS; i++)
+        for (int i = 0; i < INSTRUCTION_ARGS; i++)
             instruction->args[i] = locate(compiler, instruction->args[i], first_value);
         instruction->to = locate(compiler, instruction->to, first_value);
+    }
+}
+
+/* The roots are the totals, or else the steps that no term uses: stores and checks. */
+static void mark_needed(struct compiler *compiler, int begin, int end) {
+    const struct program *program = compiler->code->program;
+    struct term_state *terms = compiler->terms;
+    bool is_load = compiler->routine == &compiler->code->load;
+    for (int number = 0; number < program->term_count; number++)
+        terms[number].is_needed = is_load && program->terms[number].kind == TERM_TOTAL;
+    for (int step = begin; step < end && !is_load; step++)
+        terms[abs(program->steps[step])].is_needed = true;
+    for (int step = begin; step < end && !is_load; step++)
+        for (int i = 0; i < TERM_ARGS; i++)
+            terms[program->terms[abs(program->steps[step])].args[i]].is_needed = false;
+    for (int number = program->term_count - 1; number > 0; number--) {
+        const struct bag *bag = &terms[number].bag;
+        if (!terms[number].is_needed || (!is_load && program->terms[number].kind == TERM_TOTAL))
+            continue;
+        for (int i = bag->runner != NULL; i < TERM_ARGS; i++)
+            terms[program->terms[number].args[i]].is_needed = true;
+        for (int part = 0; part < BAG_PARTS && bag->runner; part++)
+            terms[bag->parts[part]].is_needed = true;
     }
 }
 
@@ -214,15 +275,7 @@ static void compile_routine(struct compiler *compiler, int begin, int end,
     const struct program *program = code->program;
     int first_value = compiler->value_count;
     compiler->routine = routine;
-    for (int number = 0; number < program->term_count; number++)
-        compiler->terms[number].is_needed = false;
-    for (int step = begin; step < end; step++)
-        compiler->terms[abs(program->steps[step])].is_needed = true;
-    for (int number = program->term_count - 1; number > 0; number--) {
-        bool is_ready = routine == &code->store && program->terms[number].kind == TERM_TOTAL;
-        for (int i = 0; i < TERM_ARGS && compiler->terms[number].is_needed && !is_ready; i++)
-            compiler->terms[program->terms[number].args[i]].is_needed = true;
-    }
+    mark_needed(compiler, begin, end);
     for (int step = 0; step < end; step++) {
         int number = abs(program->steps[step]);
         const struct term *term = &program->terms[number];
@@ -237,7 +290,8 @@ static void compile_routine(struct compiler *compiler, int begin, int end,
                                         : evaluate)(compiler, number);
     }
     for (int i = 0; i < code->total_count && routine == &code->load; i++)
-        compiler->values[code->totals[i].value].last_used = routine->count;
+        for (int part = 0; part < BAG_PARTS; part++)
+            compiler->values[code->totals[i].source.args[part]].last_used = routine->count;
     hand_out_memory(compiler, first_value);
 }
 
@@ -255,14 +309,16 @@ static void compile(struct compiler *compiler) {
         workspace_add(&code->worker_bytes, 2 * code_capacity(code, PER_COLUMN), sizeof(int64_t));
     compile_routine(compiler, program->load_begin, program->store_begin, &code->load);
     for (int i = 0; i < code->total_count; i++)
-        code->totals[i].value = compiler->values[code->totals[i].value].at;
+        for (int64_t *arg = code->totals[i].source.args;
+             arg < code->totals[i].source.args + BAG_PARTS; arg++)
+            *arg = compiler->values[*arg].at;
     compile_routine(compiler, program->store_begin, program->step_count, &code->store);
 }
 
 strew_status code_compile(const struct program *program, const struct loops *loops,
                           int64_t reserved, struct code *code) {
     size_t terms = (size_t)program->term_count,
-           most_instructions = (size_t)program->step_count * (1 + TERM_ARGS) + 1;
+           most_instructions = (size_t)program->step_count * (1 + INSTRUCTION_ARGS) + 1;
     *code = (struct code){program, loops, vectors_for(loops),
                           .totals = malloc(terms * sizeof *code->totals)};
     workspace_add(&code->worker_bytes, reserved, 1);

@@ -9,9 +9,13 @@
 #define STREW_RUNTIME_CPU_PROGRAM_CODE_H
 
 #include "runtime/cpu/job/job.h"
+#include "runtime/cpu/program/bag.h"
 #include "runtime/cpu/vectors/vectors.h"
 
 enum level { PER_LINE, PER_MIDDLE, PER_COLUMN, LEVELS };
+
+/* A loop has its value or its bag, and then these. */
+enum { LOOP_EXTENT = BAG_PARTS, LOOP_STEP, INSTRUCTION_ARGS };
 
 enum { MOST_LINES = 512, TREE_DEPTH = 7 };
 
@@ -23,8 +27,10 @@ struct instruction {
     enum level from;   /* the level that a repeat starts from, or that of an access's offsets */
     bool is_at_random; /* an access whose offsets were read from memory */
     int64_t to;
-    int64_t args[TERM_ARGS]; /* 0: none */
-    int opener;              /* of a loop, counted back from its end */
+    int64_t args[INSTRUCTION_ARGS]; /* 0: none */
+    struct bag bag; /* of a loop or a total that is one. The arguments then start with its parts */
+    int64_t lists;
+    int opener; /* of a loop, counted back from its end */
 };
 
 struct routine {
@@ -37,8 +43,8 @@ struct total {
     const struct folder *folder;
     int64_t size; /* of an element */
     enum level level;
-    int64_t before; /* the bytes that a slot has for earlier totals */
-    int64_t value;  /* where the load leaves what joins it */
+    int64_t before;            /* the bytes that a slot has for earlier totals */
+    struct instruction source; /* its first argument is what joins it, unless it is a bag */
 };
 
 struct code {
@@ -63,6 +69,8 @@ struct code {
 strew_status code_compile(const struct program *program, const struct loops *loops,
                           int64_t reserved, struct code *code);
 void code_release(struct code *code);
+
+int64_t bag_lists_bytes(const struct code *code);
 
 static inline int64_t code_capacity(const struct code *code, enum level level) {
     return code->lines * (level >= PER_MIDDLE ? code->middles : 1) *

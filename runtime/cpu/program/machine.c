@@ -132,15 +132,18 @@ static bool advance_loop(struct machine *machine, const struct instruction *inst
                          int64_t count) {
     const struct folder *folder =
         &typed(machine, instruction->term->type)->folders[instruction->term->reduce];
-    int64_t *steps = machine_at(machine, instruction->args[2]),
+    int64_t *steps = machine_at(machine, instruction->args[LOOP_STEP]),
             step = instruction->action == DO_OPEN_LOOP ? 0 : steps[0] + 1;
+    const int64_t *extent = machine_at(machine, instruction->args[LOOP_EXTENT]);
     if (step == 0)
         folder->clear(machine_at(machine, instruction->to), count);
+    else if (instruction->bag.runner)
+        bag_add_step(machine, instruction, step - 1, *extent);
     else
         folder->down(machine_at(machine, instruction->to),
                      machine_at(machine, instruction->args[0]), &(int64_t){1}, 1, count);
     typed(machine, STREW_I64)->repeat(steps, &step, 1, machine->line_count);
-    return step == 0 || step < *(const int64_t *)machine_at(machine, instruction->args[1]);
+    return step == 0 || step < *extent;
 }
 
 void machine_run(struct machine *machine, const struct routine *routine) {

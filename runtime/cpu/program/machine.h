@@ -36,4 +36,10 @@ void machine_load(struct machine *machine, const struct instruction *instruction
 void machine_store(struct machine *machine, const struct instruction *instruction);
 void machine_round(struct machine *machine, const struct instruction *instruction);
 
+/* bag_lists.c. The first takes the chunk's lines as the machine's `lengths` divide them. */
+void bag_add_groups(struct machine *machine, const struct instruction *instruction, void *totals,
+                    int64_t groups);
+void bag_add_step(struct machine *machine, const struct instruction *instruction, int64_t step,
+                  int64_t steps);
+
 #endif

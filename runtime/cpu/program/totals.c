@@ -12,22 +12,23 @@ static void *total_in(const struct machine *machine, const struct total *total, 
 }
 
 void totals_clear(struct machine *machine, struct slot first, int64_t count) {
-    EACH_TOTAL(total, machine)
-    total->folder->clear(total_in(machine, total, first), count * machine->width[total->level]);
+    EACH_TOTAL (total, machine)
+        total->folder->clear(total_in(machine, total, first), count * machine->width[total->level]);
 }
 
 static void totals_join(struct machine *machine, struct slot to, struct slot from) {
-    EACH_TOTAL(total, machine)
-    total->folder->down(total_in(machine, total, to), total_in(machine, total, from), &(int64_t){1},
-                        1, machine->width[total->level]);
+    EACH_TOTAL (total, machine)
+        total->folder->down(total_in(machine, total, to), total_in(machine, total, from),
+                            &(int64_t){1}, 1, machine->width[total->level]);
 }
 
 void totals_add_rows(struct machine *machine) {
     machine_run(machine, &machine->code->load);
-    EACH_TOTAL(total, machine)
-    total->folder->across(
-        total_in(machine, total, own_slot(machine, 0)), machine_at(machine, total->value),
-        machine->line_count * machine->width[PER_MIDDLE], range_size(machine->columns));
+    EACH_TOTAL (total, machine)
+        total->folder->across(total_in(machine, total, own_slot(machine, 0)),
+                              machine_at(machine, total->source.args[0]),
+                              machine->line_count * machine->width[PER_MIDDLE],
+                              range_size(machine->columns));
 }
 
 static const void *list_address(struct list list, const int64_t *words) {
@@ -60,10 +61,14 @@ static void batch_flush(struct batch *batch) {
     if (machine->line_count == 0)
         return;
     machine_run(machine, &machine->code->load);
-    EACH_TOTAL(total, machine)
-    total->folder->down(total_in(machine, total, own_slot(machine, batch->first_slot)),
-                        machine_at(machine, total->value), machine->lengths, batch->slot_count,
-                        machine->width[total->level]);
+    EACH_TOTAL (total, machine) {
+        void *totals = total_in(machine, total, own_slot(machine, batch->first_slot));
+        if (total->source.bag.runner)
+            bag_add_groups(machine, &total->source, totals, batch->slot_count);
+        else
+            total->folder->down(totals, machine_at(machine, total->source.args[0]),
+                                machine->lengths, batch->slot_count, machine->width[total->level]);
+    }
     machine->line_count = batch->slot_count = 0;
 }
 

@@ -235,7 +235,7 @@ void feed_accumulate(const struct feed *feed, const struct strip *strip, char *a
     if (feed->lengths && strip_takes_runs(strip))
         arithmetic->runs(&(struct run_rows){(float *)accumulators, feed->lengths, rows.from,
                                             rows.from_offsets, weights, rows.count, feed->listed,
-                                            rows.width});
+                                            rows.width, NULL});
     else if (weighs)
         arithmetic->weigh(&rows, weights);
     else

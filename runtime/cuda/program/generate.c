@@ -20,10 +20,25 @@ static int number_of(const struct writer *writer, const struct term *term) {
     return (int)(term - writer->program->terms);
 }
 
-/* A thread's work on indices and on what is the same along a row should serve a few columns. */
+enum { LONG_PACK = 16 };
+
+static int count_totals(const struct program *program) {
+    int count = 0;
+    EACH_TERM (term, program, TERM_TOTAL)
+        count += term_varies(term);
+    return count;
+}
+
+/* A thread's work on indices should serve a few columns. Where groups have only an entry or two,
+ * more columns are its only way to have several loads on their way. */
 int program_pack(const struct program *program) {
-    enum { FEWEST_COLUMNS = 4, MANY_VECTORS = 8 };
-    int64_t vectors = program->extent[program->rank - 1] / program->lanes;
+    enum { FEWEST_COLUMNS = 4, MANY_VECTORS = 8, SHORT_GROUP = 3 };
+    int64_t columns = program->extent[program->rank - 1], vectors = columns / program->lanes;
+    bool has_short_groups =
+        program->reduces == REDUCES_GROUPS && program->entries <= SHORT_GROUP * program->extent[0];
+    if (has_short_groups && program->lanes >= FEWEST_COLUMNS && columns % (4 * LONG_PACK) == 0 &&
+        count_totals(program) == 1)
+        return LONG_PACK;
     bool takes_pieces = !program->is_wide && program->lanes < FEWEST_COLUMNS &&
                         program->reduces != REDUCES_ROWS && !program_adds(program) &&
                         vectors >= (program->reduces ? MANY_VECTORS : 3);
@@ -38,8 +53,8 @@ static int lanes_of(const struct program *program, const struct term *total) {
 
 size_t program_totals_bytes(const struct program *program) {
     size_t bytes = 0;
-    EACH_TERM(term, program, TERM_TOTAL)
-    bytes += (strew_dtype_size(term->type) * (size_t)lanes_of(program, term) + 7) / 8 * 8;
+    EACH_TERM (term, program, TERM_TOTAL)
+        bytes += (strew_dtype_size(term->type) * (size_t)lanes_of(program, term) + 7) / 8 * 8;
     return bytes < 16 ? bytes : (bytes + 15) / 16 * 16;
 }
 
@@ -48,8 +63,8 @@ static int totals_alignment(const struct program *program) {
 }
 
 bool program_adds(const struct program *program) {
-    EACH_TERM(term, program, TERM_ADD)
-    return true;
+    EACH_TERM (term, program, TERM_ADD)
+        return true;
     return false;
 }
 
@@ -104,13 +119,22 @@ static void write_list(struct writer *writer, const char *name, struct list list
 
 static void write_totals(struct writer *writer) {
     WRITE("struct alignas(%d) Totals {\n", totals_alignment(writer->program));
-    EACH_TERM(term, writer->program, TERM_TOTAL)
-    declare_total(writer, term, 4);
+    EACH_TERM (term, writer->program, TERM_TOTAL)
+        declare_total(writer, term, 4);
     WRITE("\n    template <class Visit> void with(const Totals &other, Visit visit) {\n");
-    EACH_TERM(term, writer->program, TERM_TOTAL)
-    WRITE("        visit(total%d, other.total%d);\n", number_of(writer, term),
-          number_of(writer, term));
+    EACH_TERM (term, writer->program, TERM_TOTAL)
+        WRITE("        visit(total%d, other.total%d);\n", number_of(writer, term),
+              number_of(writer, term));
     WRITE("    }\n};\n\n");
+}
+
+static int byte_alignment_of(const struct program *program, int64_t array) {
+    int alignment = program->lanes;
+    for (const struct term *term = program->terms; term < program->terms + program->term_count;
+         term++)
+        if (term->byte_alignment && term->detail == array && term->byte_alignment < alignment)
+            alignment = term->byte_alignment;
+    return alignment;
 }
 
 static void write_arrays(struct writer *writer) {
@@ -119,8 +143,11 @@ static void write_arrays(struct writer *writer) {
     for (const struct term *term = program->terms; term < program->terms + program->term_count;
          term++) {
         if ((term->kind == TERM_LOAD || term->kind == TERM_STORE) && !is_written[term->detail]) {
-            WRITE("        const Array<%s> array%d = words[%d];\n", element_name(term),
-                  (int)term->detail, (int)term->detail);
+            int alignment = byte_alignment_of(program, term->detail);
+            WRITE("        const Array<%s", element_name(term));
+            if (alignment < program->lanes)
+                WRITE(", %d", alignment);
+            WRITE("> array%d = words[%d];\n", (int)term->detail, (int)term->detail);
             is_written[term->detail] = true;
         }
     }
@@ -145,7 +172,7 @@ static const char *scalar_type(const struct term *term) {
 
 static void write_found_type(struct writer *writer) {
     WRITE("struct Found {\n");
-    EACH_FOUND(number, writer) {
+    EACH_FOUND (number, writer) {
         const struct term *term = &writer->program->terms[number];
         WRITE("    ");
         write_amid(writer,
@@ -162,10 +189,10 @@ static void write_find(struct writer *writer) {
     WRITE("        const auto find = [&](Integer entry) {\n");
     write_steps(writer, writer->program->load_begin, writer->program->store_begin, IN_FIND);
     WRITE("            return Found{");
-    EACH_FOUND(number, writer)
-    write_amid(writer, count++ ? ", " : "", number, "");
+    EACH_FOUND (number, writer)
+        write_amid(writer, count++ ? ", " : "", number, "");
     WRITE("};\n        };\n        const Totals totals = part.reduce(find, [&](Found found) {\n");
-    EACH_FOUND(number, writer) {
+    EACH_FOUND (number, writer) {
         WRITE("            const ");
         write_amid(writer, scalar_type(&writer->program->terms[number]), number, " = ");
         write_amid(writer, "found.", number, ";\n");
@@ -181,7 +208,7 @@ static void write_load(struct writer *writer) {
         WRITE("        const Totals totals = part.reduce([&](Column column) {\n");
     write_steps(writer, program->load_begin, program->store_begin, IN_LOAD);
     WRITE("            return Totals{");
-    EACH_TERM(term, program, TERM_TOTAL) {
+    EACH_TERM (term, program, TERM_TOTAL) {
         WRITE("%s", separator);
         write_value(writer, term->args[0]);
         separator = ", ";
@@ -206,8 +233,8 @@ static void write_formula(struct writer *writer) {
     WRITE("struct Formula {\n    static constexpr bool adds = %s;\n    const Words &words;\n    "
           "Indices indices;\n",
           program_adds(program) ? "true" : "false");
-    EACH_TERM(term, program, TERM_ADD)
-    WRITE("    Adder<%s> adder%d;\n", element_name(term), number_of(writer, term));
+    EACH_TERM (term, program, TERM_ADD)
+        WRITE("    Adder<%s> adder%d;\n", element_name(term), number_of(writer, term));
     WRITE("\n    %s {\n",
           program->reduces ? "template <class Part> void run(const Point &point, const Part &part)"
                            : "void run(const Point &point)");

@@ -104,6 +104,7 @@ struct graph {
     int node_count;
     struct effect *effects;
     int effect_count;
+    bool must_repeat; /* on one device, as a softmax along an axis does */
     bool keeps_order; /* of sums and products, on every device */
     uint64_t shaping; /* the bound numbers that a shape or an axis depends on */
 };

@@ -105,37 +105,38 @@ struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t e
                                                {1, 0, {shape->of[0] - 1}}});
 }
 
-/* Sorts the keys, with `size` for those that are skipped and for one more at the end. A second,
- * trivial sort then lists the positions at which the key changes. Those are the groups' offsets. */
+/* Sorts the keys plus 1, with 0 for those that are skipped. A second, trivial sort then lists the
+ * positions at which the key changes, and the end. Those are the groups' offsets. */
 int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_nodes *by) {
     const struct extents entries = *shape_of(graph, keys);
     int64_t count = extents_size(&entries, 0);
     if (count >= MOST_ELEMENTS)
         count = GRAPH_MISTAKE(graph, "an index of shape %s has too many elements",
                               extents_format(&entries).chars);
-    int zero = graph_integer(graph, 0), none = graph_integer(graph, NO_PLACE),
-        position = graph_range(graph, count + 1, 0);
-    int is_entry = OPERATE(graph, below, position, graph_size(graph, count));
-    int key = graph_gather_flat(graph, keys, entries.rank, SELECT(graph, is_entry, position, none));
-    key = SELECT(graph, OPERATE(graph, both, is_entry, OPERATE(graph, at_least, key, zero)), key,
-                 graph_size(graph, size));
-    int sort = sort_node(graph, key, size + 1, false), sorted = sorted_node(graph, sort, IN_PLACES);
-
-    int begins = OPERATE(graph, either, OPERATE(graph, equal, position, zero),
-                         OPERATE(graph, unequal, sorted, previous(graph, sorted)));
+    int zero = graph_integer(graph, 0), one = graph_integer(graph, 1),
+        none = graph_integer(graph, NO_PLACE);
+    int sort = sort_node(graph, OPERATE(graph, add, OPERATE(graph, maximum, keys, none), one),
+                         size + 1, false);
+    int sorted = sorted_node(graph, sort, IN_PLACES), position = graph_range(graph, count + 1, 0);
+    int is_end = OPERATE(graph, equal, position, graph_size(graph, count));
+    int key = graph_gather_flat(graph, sorted, 1, SELECT(graph, is_end, none, position));
+    int before = graph_gather_flat(graph, sorted, 1, OPERATE(graph, subtract, position, one));
+    int begins = OPERATE(graph, either, is_end, OPERATE(graph, unequal, key, before));
     int listing = sort_node(graph, SELECT(graph, begins, zero, none), 1, true),
         offsets = sorted_node(graph, listing, IN_ORDER);
     int listed = graph_view(graph, listing, &(struct extents){0}, (int[MOST_AXES]){-1},
                             (int64_t[MOST_AXES]){1});
-    struct node length = graph->nodes[OPERATE(graph, subtract, listed, graph_integer(graph, 1))];
+    struct node length = graph->nodes[OPERATE(graph, subtract, listed, one)];
     length.is_weak = length.is_stored = true;
     struct extents groups = {1, graph_add(graph, &length), {count}};
     *by = grouping_of(graph,
                       (struct grouping_nodes){0, offsets, sorted_node(graph, sort, IN_ORDER),
                                               keys_node(graph, KEYS_OF_UNIQUE, offsets, &entries),
                                               entries, groups});
-    return graph_gather_flat(graph, sorted, 1,
-                             graph_slice(graph, offsets, 0, count, groups.length));
+    return OPERATE(
+        graph, subtract,
+        graph_gather_flat(graph, sorted, 1, graph_slice(graph, offsets, 0, count, groups.length)),
+        one);
 }
 
 static int group_bounds(struct graph *graph, const struct grouping_nodes *by, bool is_end) {

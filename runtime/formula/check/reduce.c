@@ -128,6 +128,7 @@ static int normalise(struct checker *checker, const struct reducing *reducing, i
     struct graph *graph = checker->graph;
     int zero = graph_integer(graph, 0), top = fold_nodes(graph, reducing, STREW_MAX, value);
     top = SELECT(graph, OPERATE(graph, equal, top, graph_real(graph, -INFINITY)), zero, top);
+    graph->must_repeat |= reducing->axis >= 0;
     int lowered = OPERATE(graph, subtract, value, spread(graph, reducing, top));
     int exponentials = OPERATE(graph, exp, lowered, 0),
         total = fold_nodes(graph, reducing, STREW_SUM, exponentials);

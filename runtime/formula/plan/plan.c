@@ -204,8 +204,34 @@ static void gather_facts(struct formula_planner *planner, int number) {
                                           shape_of(planner->graph, node->args[0])->of[node->number];
 }
 
+static bool sums_rows_of_groups(const struct formula_planner *planner, const struct node *node) {
+    const struct node *nodes = planner->graph->nodes;
+    const struct facts *value = &planner->facts[node->args[0]];
+    return planner->task->adds_atomically && node->kind == NODE_FOLD && node->detail == STREW_SUM &&
+           nodes[node->args[1]].detail && nodes[value->partition].args[2] && node->number > 0 &&
+           !planner->graph->must_repeat && extents_size(&node->shape, 0) > 0;
+}
+
+/* The pass over the groups adds up its own rows, which then need no scratch. */
+static void add_rows_atomically(struct formula_planner *planner, int number) {
+    const struct node *node = &planner->graph->nodes[number];
+    struct storage sums = new_scratch(planner, &node->shape, node->type);
+    uint64_t minus_zero = UINT64_C(1) << (8 * strew_dtype_size(node->type) - 1);
+    add_fill(planner, &node->shape, &sums, is_float_type(node->type) ? minus_zero : 0);
+    run_fusion(planner, &(struct fusion){{{{EFFECT_ADD, .value = node->args[0]}, sums}},
+                                         1,
+                                         *shape_of(planner->graph, node->args[0]),
+                                         planner->facts[node->args[0]].partition,
+                                         false});
+    set_storage(planner, number, sums);
+}
+
 static void plan_node(struct formula_planner *planner, int number) {
     const struct node *node = &planner->graph->nodes[number];
+    if (sums_rows_of_groups(planner, node)) {
+        add_rows_atomically(planner, number);
+        return;
+    }
     gather_facts(planner, number);
     const struct facts *facts = &planner->facts[number];
     if (node->kind == NODE_ARRAY) {

@@ -64,6 +64,8 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion);
 
 /* problems.c. Whatever they read is in an array, but for a place that `is_plain_place`. */
 bool is_plain_place(const struct formula_planner *planner, int place);
+void add_fill(struct formula_planner *planner, const struct extents *shape,
+              const struct storage *array, uint64_t bits);
 void add_sort(struct formula_planner *planner, int sort);
 void add_keys(struct formula_planner *planner, int keys);
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/error.h"
+#include "runtime/base/dtype.h"
 #include "runtime/formula/plan/planner.h"
 
 bool is_plain_place(const struct formula_planner *planner, int place) {
@@ -102,17 +102,18 @@ void add_sort(struct formula_planner *planner, int sort) {
             set_list(planner, list, graph->nodes[list].detail == IN_ORDER ? order : places);
 }
 
-/* Groups list only the entries that have a place, so the others' keys are filled in first. */
-static void fill_with_no_place(struct formula_planner *planner, const struct extents *shape,
-                               const struct storage *keys) {
-    struct pass *pass = begin(planner, "clears the entries' groups", DIRECTION_SCATTER);
+void add_fill(struct formula_planner *planner, const struct extents *shape,
+              const struct storage *array, uint64_t bits) {
+    struct pass *pass = begin(planner, "clears an array for later passes", DIRECTION_SCATTER);
     if (!pass)
         return;
     struct problem *problem = pass->problem;
-    bind(planner, pass, OPERAND_OUT, keys);
-    problem->type.out = problem->type.updates = STREW_U64;
+    size_t size = strew_dtype_size(array->dtype);
+    bind(planner, pass, OPERAND_OUT, array);
+    problem->type.out = problem->type.updates = dtype_unsigned(size);
     problem->type.index = STREW_I64;
-    memset(problem->fill, 0xff, sizeof problem->fill);
+    for (size_t at = 0; at < sizeof problem->fill; at += size)
+        memcpy(problem->fill + at, &bits, size);
     dim_set_add(&problem->slice, (struct dim){extents_size(shape, 0), {[OPERAND_OUT] = 1}});
     dim_set_add(&problem->entry, (struct dim){0});
     finish(problem);
@@ -124,8 +125,8 @@ void add_keys(struct formula_planner *planner, int number) {
     struct storage keys = new_scratch(planner, &node->shape, STREW_I64);
     int64_t groups = shape_of(planner->graph, node->args[0])->of[0] - 1;
     set_list(planner, number, keys);
-    if (node->detail == KEYS_OF_GROUPS)
-        fill_with_no_place(planner, &node->shape, &keys);
+    if (node->detail == KEYS_OF_GROUPS) /* which list only the entries that have a place */
+        add_fill(planner, &node->shape, &keys, (uint64_t)NO_PLACE);
     struct pass *pass = begin(planner, "finds each entry's group", DIRECTION_RESOLVE);
     if (!pass)
         return;

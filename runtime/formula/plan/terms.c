@@ -77,11 +77,14 @@ static int address_word(struct lowering *lowering, int node, const struct storag
 
 /* Vectors must be aligned in every row. `steps` has the bits of the strides that lead to the
  * others. */
-static void limit_lanes(struct lowering *lowering, const struct storage *storage, uint64_t steps) {
+static void limit_lanes(struct lowering *lowering, const struct storage *storage, uint64_t steps,
+                        struct term *term) {
     int size = (int)strew_dtype_size(storage->dtype),
         bytes = 1 << __builtin_ctzll(steps * (uint64_t)size | (uint64_t)storage->alignment);
     int *lanes = &lowering->builder.program.lanes;
-    if (bytes < 16 && bytes / size < *lanes)
+    if (size == 1)
+        term->byte_alignment = (short)bytes;
+    else if (bytes < 16 && bytes / size < *lanes)
         *lanes = bytes / size;
     if (size < lowering->narrowest)
         lowering->narrowest = size;
@@ -114,7 +117,7 @@ static struct term access_term(struct lowering *lowering, int node, const struct
         term.is_along_row = false;
     }
     if (term.is_along_row)
-        limit_lanes(lowering, storage, steps);
+        limit_lanes(lowering, storage, steps, &term);
     term.args[0] = term.args[0] ? term.args[0] : constant(lowering, 0);
     term.uses = term.is_along_row ? USES_COLUMN : 0;
     term.dtype = storage->dtype;
@@ -506,7 +509,7 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
         return;
     }
     bool is_for_later =
-        fusion->writes[0].effect.kind == EFFECT_STORE && !fusion->writes[0].effect.target;
+        fusion->writes[0].effect.kind != EFFECT_CHECK && !fusion->writes[0].effect.target;
     struct pass *pass = add_pass(
         planner, is_for_later ? "computes a value for later passes" : "computes and writes", false);
     if (pass)

@@ -1,0 +1,115 @@
+/* Shapes for which a back end has loops of its own. The values are small integers, so sums are
+ * exact. */
+#include "tests/formula/fixture.h"
+#include "tests/support/rng.h"
+
+enum { ROOM = 1 << 16 };
+
+static struct rng rng = {1};
+
+static const strew_tensor *drawn(strew_tensor like, int64_t low, int64_t high, double *values) {
+    for (size_t i = 0; i < tensor_count(&like); i++)
+        values[i] = (double)rng_between(&rng, low, high);
+    return tensor_create(like, values, tensor_count(&like));
+}
+
+/* The ids reach one past the table, which is skipped, and 0 is left out. */
+static void check_bags(strew_dtype dtype, int64_t width, int64_t each) {
+    enum { ROWS = 20, BAGS = 5 };
+    static double codes[ROOM], scales[ROWS], biases[ROWS], places[ROOM], sums[ROOM];
+    const strew_tensor *table = drawn(SHAPED(dtype, ROWS, width), dtype == STREW_U8 ? 100 : -100,
+                                      dtype == STREW_U8 ? 255 : 100, codes);
+    const strew_tensor *scale = drawn(SHAPED(STREW_F32, ROWS), -3, 3, scales),
+                       *bias = drawn(SHAPED(STREW_F32, ROWS), -3, 3, biases);
+    const strew_tensor *ids = drawn(SHAPED(STREW_I32, BAGS, each), 0, ROWS, places);
+    const strew_tensor *along = FILLED(7, STREW_F32, BAGS, width),
+                       *grouped = FILLED(7, STREW_F32, BAGS, width);
+    memset(sums, 0, sizeof sums);
+    for (int64_t entry = 0; entry < BAGS * each; entry++) {
+        int64_t row = (int64_t)places[entry];
+        for (int64_t column = 0; column < width && row > 0 && row < ROWS; column++)
+            sums[entry / each * width + column] +=
+                codes[row * width + column] * scales[row] + (dtype == STREW_F32 ? 0 : biases[row]);
+    }
+    char text[300];
+    (void)snprintf(text, sizeof text,
+                   "rows = scale[ids, None] * table[ids]%s; kept = (ids != 0)[..., None]\n"
+                   "along = sum(rows, axis=1, where=kept)\n"
+                   "grouped = sum(rows, by=arange(len(ids))[:, None] + 0 * ids, where=kept)",
+                   dtype == STREW_F32 ? "" : " + bias[ids, None]");
+    REQUIRE_OK(run_with(text,
+                        STREW_BIND(NAMED(table), NAMED(scale), NAMED(bias), NAMED(ids),
+                                   NAMED(along), NAMED(grouped)),
+                        &STREW_FORMULA_OPTIONS(.index.bounds = STREW_BOUNDS_SKIP)));
+    double *results[] = {tensor_values(along), tensor_values(grouped)};
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        int64_t wrong = 0;
+        for (int64_t at = 0; at < BAGS * width; at++)
+            wrong += results[i][at] != sums[at];
+        cr_expect_eq(wrong, 0, "%s, width %d, %d in a bag", strew_dtype_name(dtype), (int)width,
+                     (int)each);
+        free(results[i]);
+    }
+}
+
+FORMULA_TEST(shape, bags_of_bytes) {
+    check_bags(STREW_U8, 200, 70);
+    check_bags(STREW_I8, 25, 33);
+}
+
+FORMULA_TEST(shape, weighted_bags) {
+    check_bags(STREW_F32, 74, 9);
+}
+
+FORMULA_TEST(shape, short_groups_of_wide_rows_sum_their_own_columns) {
+    enum { ENTRIES = 90, WIDTH = 128, ROWS = 200 };
+    static double values[ROOM], places[ENTRIES], rows[ROWS * WIDTH], squares[ROWS];
+    const strew_tensor *grad = drawn(SHAPED(STREW_F32, ENTRIES, WIDTH), 1, 5, values),
+                       *ids = drawn(SHAPED(STREW_I64, ENTRIES), 0, ROWS - 1, places);
+    const strew_tensor *table = FILLED(0, STREW_F32, ROWS, WIDTH),
+                       *moment = FILLED(0, STREW_F32, ROWS);
+    for (int at = 0; at < ENTRIES * WIDTH; at++)
+        rows[(int)places[at / WIDTH] * WIDTH + at % WIDTH] += values[at];
+    for (int at = 0; at < ROWS * WIDTH; at++)
+        squares[at / WIDTH] += rows[at] * rows[at];
+    REQUIRE_OK(RUN("used = unique(ids); g = sum(grad, by=ids, size=len(table))[used]\n"
+                   "moment[used] += sum(g * g, axis=1); table[used] += g",
+                   NAMED(grad), NAMED(ids), NAMED(table), NAMED(moment)));
+    cr_expect(tensor_holds(table, rows, COUNT_OF(rows)));
+    cr_expect(tensor_holds(moment, squares, COUNT_OF(squares)));
+}
+
+/* The sort leaves out the passes over digits that no key uses. */
+FORMULA_TEST(shape, unique_takes_ids_with_unused_digits) {
+    enum { ENTRIES = 700, DISTINCT = 7 };
+    static double values[ENTRIES];
+    const strew_tensor *ids = FILLED(0, STREW_I64, ENTRIES),
+                       *found = FILLED(9, STREW_I64, DISTINCT);
+    for (int shift = 0; shift <= 48; shift += 12) {
+        double rising[DISTINCT];
+        for (int i = 0; i < ENTRIES; i++)
+            values[i] = rising[3 * i % DISTINCT] = (double)((int64_t)(3 * i % DISTINCT) << shift);
+        tensor_fill(ids, values, ENTRIES);
+        REQUIRE_OK(RUN("found = unique(ids)", NAMED(found), NAMED(ids)));
+        cr_expect(tensor_holds(found, rising, DISTINCT), "shifted by %d", shift);
+    }
+}
+
+FORMULA_TEST(shape, entries_may_be_the_innermost_axis) {
+    enum { LINES = 37, ENTRIES = 300, GROUPS = 3 };
+    static double values[LINES * ENTRIES], places[ENTRIES], sums[LINES * GROUPS],
+        expected[LINES * ENTRIES];
+    const strew_tensor *index = drawn(SHAPED(STREW_I32, ENTRIES), 0, GROUPS - 1, places);
+    const strew_tensor *lines = drawn(SHAPED(STREW_F32, LINES, ENTRIES), 1, 9, values),
+                       *results = FILLED(0, STREW_F32, LINES, ENTRIES);
+    strew_tensor x = STREW_TENSOR(lines->data, STREW_F32, ENTRIES, LINES),
+                 out = STREW_TENSOR(results->data, STREW_F32, ENTRIES, LINES);
+    x.strides = out.strides = (int64_t[]){1, ENTRIES};
+    for (int at = 0; at < LINES * ENTRIES; at++)
+        sums[at / ENTRIES * GROUPS + (int)places[at % ENTRIES]] += values[at];
+    for (int at = 0; at < LINES * ENTRIES; at++)
+        expected[at] = values[at] + sums[at / ENTRIES * GROUPS + (int)places[at % ENTRIES]];
+    REQUIRE_OK(RUN("out = x + sum(x, by=index, size=3)[index]", {"out", .tensor = &out},
+                   {"x", .tensor = &x}, NAMED(index)));
+    cr_expect(tensor_holds(results, expected, COUNT_OF(expected)));
+}
