@@ -123,6 +123,13 @@ struct converter {
 /* Adds each row, times its weight, to f32 accumulators. */
 typedef void weigh_fn(const struct rows *rows, const float *weights);
 
+/* Row i of bytes stands for its values times scales[scale_offsets[i]], plus the like of the biases.
+ * They often lie beside the row, so it pays to read them with it. */
+struct decoding {
+    const float *scales, *biases;
+    const int64_t *scale_offsets, *bias_offsets;
+};
+
 /* Runs of rows. The first lengths[0] go to the first row of f32 accumulators, and so on. */
 struct run_rows {
     float *to;
@@ -130,10 +137,10 @@ struct run_rows {
     const void *from;
     const int64_t *from_offsets;
     const float *weights;
-    int64_t count;       /* of rows */
-    int64_t listed;      /* in `from_offsets`; those beyond `count` are only fetched */
-    int64_t width;       /* 1, or at least MIN_RUN_WIDTH */
-    const float *biases; /* added to weighted rows of bytes, which are quantised */
+    int64_t count;                   /* of rows */
+    int64_t listed;                  /* in `from_offsets`; those beyond `count` are only fetched */
+    int64_t width;                   /* 1, or at least MIN_RUN_WIDTH */
+    const struct decoding *decoding; /* for rows of bytes, in place of `weights` */
 };
 
 enum { MIN_RUN_WIDTH = 8 };

@@ -86,7 +86,7 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
     int64_t bytes = vectors * LANES * runner.size;
     /* The loads of a long loop do not run far enough ahead to hide the way from the second level,
      * or to make up for fetches that the processor dropped after a miss in its TLB. */
-    bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2;
+    bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2 && runner.size > 1;
     if (fetches_again && !bundle.spares_fetches && column == 0 && i % BURST == 0)
         burst_fetch(runner, rows, i + bundle.ahead + BURST);
     const char *far = column_locate(runner, rows, i + bundle.ahead, column);
@@ -97,6 +97,16 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
     if (fetches_again)
         bytes_fetch(column_locate(runner, rows, i + bundle.ahead / 2 - 1, column), bytes,
                     FIRST_LEVEL);
+}
+
+INLINE void decoding_read(const struct run_rows *rows, int64_t i, int64_t ahead, float *scale,
+                          float *bias) {
+    const struct decoding *decoding = rows->decoding;
+    int64_t later = i + ahead < rows->listed ? i + ahead : i;
+    line_fetch((const char *)(decoding->scales + decoding->scale_offsets[later]), SECOND_LEVEL);
+    line_fetch((const char *)(decoding->biases + decoding->bias_offsets[later]), SECOND_LEVEL);
+    *scale = decoding->scales[decoding->scale_offsets[i]];
+    *bias = decoding->biases[decoding->bias_offsets[i]];
 }
 
 /* Reduces `vectors` of the bundle's columns into `result`. */
@@ -112,13 +122,16 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
     for (int64_t i = bundle.begin; i < bundle.end; i++) {
         columns_fetch(runner, rows, bundle, i, column, vectors);
         const char *row = from + offsets[i] * runner.size;
+        float weight = runner.weighs && runner.size > 1 ? rows->weights[i] : 1, bias = 0;
+        if (runner.size == 1)
+            decoding_read(rows, i, bundle.ahead, &weight, &bias);
 #pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
             vector values = vector_orient(runner, vector_load(runner, row + v * step));
             if (runner.weighs)
-                values = VECTOR(mul_ps)(values, VECTOR(set1_ps)(rows->weights[i]));
+                values = VECTOR(mul_ps)(values, VECTOR(set1_ps)(weight));
             if (runner.size == 1)
-                values = VECTOR(add_ps)(values, VECTOR(set1_ps)(rows->biases[i]));
+                values = VECTOR(add_ps)(values, VECTOR(set1_ps)(bias));
             sums[v] = vector_combine(runner, sums[v], values);
         }
     }

@@ -21,6 +21,11 @@ static bool leaves_out_of_sum(const struct program *program, const struct term *
            otherwise->kind == TERM_CONSTANT && otherwise->detail == INT64_MIN; /* -0 */
 }
 
+static bool is_read_with(const struct term *factor, const struct term *row) {
+    return factor->kind == TERM_LOAD && factor->dtype == STREW_F32 &&
+           factor->args[1] == row->args[1];
+}
+
 struct bag bag_find(const struct program *program, const struct loops *loops,
                     const struct term *total) {
     struct bag bag = {0};
@@ -48,5 +53,13 @@ struct bag bag_find(const struct program *program, const struct loops *loops,
     bag.load = term;
     bag.parts[BAG_OFFSET] = term->args[0];
     bag.parts[BAG_EXISTS] = term->args[1];
+    const struct term *scale = &program->terms[bag.parts[BAG_SCALE]],
+                      *bias = &program->terms[bag.parts[BAG_BIAS]];
+    if (is_converted && is_read_with(scale, term) && is_read_with(bias, term)) {
+        bag.scale = scale;
+        bag.bias = bias;
+        bag.parts[BAG_SCALE] = scale->args[0];
+        bag.parts[BAG_BIAS] = bias->args[0];
+    }
     return bag;
 }

@@ -16,6 +16,8 @@ enum { BAG_STEPS = 32 };
 struct bag {
     runs_fn *runner; /* NULL if the total is no bag */
     const struct term *load;
+    const struct term *scale,
+        *bias;            /* the loads that the runner does itself, whose parts are then offsets */
     int parts[BAG_PARTS]; /* terms, or 0 */
 };
 

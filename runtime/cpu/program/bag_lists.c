@@ -5,89 +5,145 @@
 
 /* They lie in a worker's memory, at the instruction's `lists`. */
 struct bag_lists {
-    int64_t *offsets, *lengths;
-    float *scales, *biases;
+    int64_t *offsets, *scale_offsets, *bias_offsets;
+    float *scales, *biases; /* unless the runner reads those from their tensors */
+    int64_t *lengths;
     char *zeros; /* a row that stands in for one which does not exist */
 };
 
-static int64_t list_room(const struct code *code) {
-    return code_capacity(code, PER_MIDDLE) * BAG_STEPS;
+static int64_t list_room(const struct code *code, const struct term *total) {
+    return code_capacity(code, PER_MIDDLE) * (total->kind == TERM_LOOP ? BAG_STEPS : 1);
 }
 
-int64_t bag_lists_bytes(const struct code *code) {
-    return (2 * list_room(code) + code_capacity(code, PER_MIDDLE) + code->columns) *
+int64_t bag_lists_bytes(const struct code *code, const struct term *total) {
+    return (4 * list_room(code, total) + code_capacity(code, PER_MIDDLE) + code->columns) *
            (int64_t)sizeof(int64_t);
 }
 
 static struct bag_lists lists_of(struct machine *machine, const struct instruction *instruction) {
-    int64_t *offsets = machine_at(machine, instruction->lists), room = list_room(machine->code),
-            *lengths = offsets + 2 * room;
-    return (struct bag_lists){offsets, lengths, (float *)(offsets + room),
-                              (float *)(offsets + room) + room,
+    int64_t *first = machine_at(machine, instruction->lists),
+            room = list_room(machine->code, instruction->term), *lengths = first + 4 * room;
+    float *scales = (float *)(first + 3 * room);
+    return (struct bag_lists){first,
+                              first + room,
+                              first + 2 * room,
+                              scales,
+                              scales + room,
+                              lengths,
                               (char *)(lengths + code_capacity(machine->code, PER_MIDDLE))};
 }
 
-/* Lists `count` of the chunk's rows from `first` on. Each is the next of a bag that has `room` in
- * the lists. They go to one bag, or each to its own. */
+static int64_t offset_of_zeros(const struct machine *machine, const struct bag_lists *lists,
+                               const struct term *load) {
+    return ((intptr_t)lists->zeros - machine->words[load->detail]) /
+           (int64_t)strew_dtype_size(load->dtype);
+}
+
+/* Lists `count` of the chunk's rows from `first` on. With a `room`, each goes to a bag of its own
+ * that has so much of the lists, and `length` is an array. Without, they follow one another. */
 static inline void list_rows(struct machine *machine, const struct instruction *instruction,
                              int64_t first, int64_t count, int64_t *length, int64_t room) {
-    const struct term *load = instruction->bag.load;
+    const struct bag bag = instruction->bag;
     const int64_t *offsets = machine_at(machine, instruction->args[BAG_OFFSET]),
                   *exists = machine_at(machine, instruction->args[BAG_EXISTS]),
                   *kept = machine_at(machine, instruction->args[BAG_KEPT]);
-    const float *scales = machine_at(machine, instruction->args[BAG_SCALE]),
-                *biases = machine_at(machine, instruction->args[BAG_BIAS]);
-    struct bag_lists lists = lists_of(machine, instruction);
+    const void *scales = machine_at(machine, instruction->args[BAG_SCALE]),
+               *biases = machine_at(machine, instruction->args[BAG_BIAS]);
+    const struct bag_lists lists = lists_of(machine, instruction);
     for (int64_t i = first; i<first + count; i++, length += room> 0) {
         int64_t at = i * room + *length;
-        lists.offsets[at] = offsets[i];
-        lists.scales[at] = scales ? scales[i] : 1;
-        lists.biases[at] = biases ? biases[i] : -0.0F;
-        *length += !kept || kept[i];
-        if (exists && !exists[i] && (!kept || kept[i])) {
-            int64_t size = (int64_t)strew_dtype_size(load->dtype);
-            memset(lists.zeros, 0, (size_t)(machine->code->columns * size));
-            lists.offsets[at] = ((intptr_t)lists.zeros - machine->words[load->detail]) / size;
+        bool is_missing = exists && !exists[i];
+        if (kept && !kept[i])
+            continue;
+        ++*length;
+        if (is_missing)
+            memset(lists.zeros, 0, (size_t)machine->code->columns * sizeof(float));
+        lists.offsets[at] = is_missing ? offset_of_zeros(machine, &lists, bag.load) : offsets[i];
+        if (bag.scale) {
+            lists.scale_offsets[at] = is_missing ? offset_of_zeros(machine, &lists, bag.scale)
+                                                 : ((const int64_t *)scales)[i];
+            lists.bias_offsets[at] = is_missing ? offset_of_zeros(machine, &lists, bag.bias)
+                                                : ((const int64_t *)biases)[i];
+        } else {
+            lists.scales[at] = scales ? ((const float *)scales)[i] : 1;
+            lists.biases[at] = biases ? ((const float *)biases)[i] : -0.0F;
         }
     }
 }
 
-static void run_lists(struct machine *machine, const struct instruction *instruction, void *totals,
-                      int64_t count) {
-    struct bag_lists lists = lists_of(machine, instruction);
-    instruction->bag.runner(&(struct run_rows){
-        totals, lists.lengths, machine_address(machine, instruction->bag.load->detail),
-        lists.offsets, lists.scales, count, count, machine->code->columns, lists.biases});
+static void run_lists(const struct machine *machine, const struct bag *bag, struct bag_lists lists,
+                      void *totals, int64_t count) {
+    struct decoding decoding = {lists.scales, lists.biases, lists.scale_offsets,
+                                lists.scale_offsets};
+    if (bag->scale)
+        decoding = (struct decoding){machine_address(machine, bag->scale->detail),
+                                     machine_address(machine, bag->bias->detail),
+                                     lists.scale_offsets, lists.bias_offsets};
+    for (int64_t i = 0; i < count && !bag->scale && bag->load->type == STREW_I64; i++)
+        lists.scale_offsets[i] = i;
+    bag->runner(&(struct run_rows){totals, lists.lengths,
+                                   machine_address(machine, bag->load->detail), lists.offsets,
+                                   lists.scales, count, count, machine->code->columns, &decoding});
+}
+
+/* Whether the chunk's own arrays will do. */
+static bool needs_no_lists(struct machine *machine, const struct instruction *instruction) {
+    const int64_t *args = instruction->args;
+    return (instruction->bag.load->type != STREW_I64 || instruction->bag.scale) &&
+           !args[BAG_KEPT] &&
+           !(args[BAG_EXISTS] &&
+             machine->code->vectors->contains(machine_at(machine, args[BAG_EXISTS]), 0,
+                                              machine->line_count));
 }
 
 void bag_add_groups(struct machine *machine, const struct instruction *instruction, void *totals,
                     int64_t groups) {
-    int64_t *lengths = lists_of(machine, instruction).lengths, count = 0;
+    if (needs_no_lists(machine, instruction)) {
+        void *scales = machine_at(machine, instruction->args[BAG_SCALE]);
+        struct bag_lists own = {machine_at(machine, instruction->args[BAG_OFFSET]), scales,
+                                machine_at(machine, instruction->args[BAG_BIAS]), scales,
+                                .lengths = machine->lengths};
+        run_lists(machine, &instruction->bag, own, totals, machine->line_count);
+        return;
+    }
+    struct bag_lists lists = lists_of(machine, instruction);
+    int64_t count = 0;
     for (int64_t group = 0, first = 0; group < groups; first += machine->lengths[group++]) {
         int64_t before = count;
         list_rows(machine, instruction, first, machine->lengths[group], &count, 0);
-        lengths[group] = count - before;
+        lists.lengths[group] = count - before;
     }
-    run_lists(machine, instruction, totals, count);
+    run_lists(machine, &instruction->bag, lists, totals, count);
+}
+
+/* Returns the rows that are listed. */
+static int64_t close_gaps(const struct bag *bag, const struct bag_lists *lists, int64_t bags,
+                          int64_t room) {
+    int64_t count = 0;
+    for (int64_t number = 0; number < bags; count += lists->lengths[number++]) {
+        for (int64_t to = count, from = number * room;
+             to < from && to < count + lists->lengths[number]; to++, from++) {
+            lists->offsets[to] = lists->offsets[from];
+            if (bag->scale) {
+                lists->scale_offsets[to] = lists->scale_offsets[from];
+                lists->bias_offsets[to] = lists->bias_offsets[from];
+            } else {
+                lists->scales[to] = lists->scales[from];
+                lists->biases[to] = lists->biases[from];
+            }
+        }
+    }
+    return count;
 }
 
 void bag_add_step(struct machine *machine, const struct instruction *instruction, int64_t step,
                   int64_t steps) {
     struct bag_lists lists = lists_of(machine, instruction);
-    int64_t bags = machine->line_count * machine->width[PER_MIDDLE], room = least(steps, BAG_STEPS),
-            count = 0;
+    int64_t bags = machine->line_count * machine->width[PER_MIDDLE], room = least(steps, BAG_STEPS);
     if (step % BAG_STEPS == 0)
         memset(lists.lengths, 0, (size_t)bags * sizeof *lists.lengths);
     list_rows(machine, instruction, 0, bags, lists.lengths, room);
-    if ((step + 1) % BAG_STEPS != 0 && step + 1 < steps)
-        return;
-    for (int64_t bag = 0; bag < bags; count += lists.lengths[bag++]) {
-        for (int64_t i = 0; i < lists.lengths[bag] && count < bag * room;
-             i++) { /* closes any gaps */
-            lists.offsets[count + i] = lists.offsets[bag * room + i];
-            lists.scales[count + i] = lists.scales[bag * room + i];
-            lists.biases[count + i] = lists.biases[bag * room + i];
-        }
-    }
-    run_lists(machine, instruction, machine_at(machine, instruction->to), count);
+    if ((step + 1) % BAG_STEPS == 0 || step + 1 == steps)
+        run_lists(machine, &instruction->bag, lists, machine_at(machine, instruction->to),
+                  close_gaps(&instruction->bag, &lists, bags, room));
 }

@@ -67,7 +67,7 @@ static void choose_chunk(struct code *code) {
     }
     int64_t lines = most(code->first_middle_axis ? program->extent[0] : 1, program->entries);
     /* Rows that go straight to their totals leave room for more, over which indices cost less. */
-    int64_t chunk = has_only_bags(code) ? 4 * CHUNK : CHUNK;
+    int64_t chunk = !has_only_bags(code) ? CHUNK : program->reduces ? 16 * CHUNK : 2 * CHUNK;
     code->lines = least(least(lines, MOST_LINES), chunk / code->columns / code->middles);
     code->first_run_slot = code->lines;
     code->first_tree_slot = code->lines + divide_up(code->lines, RUN);
@@ -127,6 +127,8 @@ static int value_at(struct compiler *compiler, int number, enum level level) {
     struct term_state *state = &compiler->terms[number];
     if (number == 0 || state->values[level])
         return state->values[level];
+    if (!is_constant(term) && code_capacity(code, level) == code_capacity(code, state->level))
+        return state->values[state->level];
     int value = state->values[level] = new_value(compiler, level);
     if (is_constant(term)) {
         compiler->values[value] =
@@ -169,7 +171,7 @@ static struct instruction join_instruction(struct compiler *compiler, int number
     }
     for (int part = 0; part < BAG_PARTS; part++)
         join.args[part] = value_at(compiler, join.bag.parts[part], PER_MIDDLE);
-    join.lists = workspace_add(&code->worker_bytes, bag_lists_bytes(code), 1);
+    join.lists = workspace_add(&code->worker_bytes, bag_lists_bytes(code, join.term), 1);
     return join;
 }
 
