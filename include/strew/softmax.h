@@ -2,7 +2,7 @@
  *
  * Operands are laid out as for strew_scatter, and are f16, bf16, f32 or f64 in any mix. The options
  * that apply are axis, sorted, the index rules, and groups or offsets in place of the index.
- * Results repeat bit for bit on one device. */
+ * Results have the same bits on every run and device. */
 #ifndef STREW_SOFTMAX_H
 #define STREW_SOFTMAX_H
 
