@@ -113,7 +113,8 @@ typedef struct strew_argument {
     void *data;
     void *const *tables;        /* an address for each table of the list */
     const strew_groups *groups; /* those that were planned with, or others of their size */
-    strew_scalar number; /* an integer if that was; as planned, if a shape or an axis depends on it */
+    strew_scalar
+        number; /* an integer if that was; as planned, if a shape or an axis depends on it */
 } strew_argument;
 
 /* `arguments` has an element for each position of strew_formula_name, which is not read for a

@@ -51,10 +51,14 @@ FUNCTION i64 place_of(struct rules_argument rules, i64 value, i64 extent, bool i
     if (rules.outside == OUTSIDE_CLAMP && extent > 0)
         outside = is_below ? 0 : extent - 1;
     if (rules.outside == OUTSIDE_WRAP && extent > 0)
-        outside = modulo_i64((is_huge ? (i64)((u64)value % (u64)extent) : modulo_i64(value, extent)) - modulo_i64(rules.base, extent), extent);
+        outside =
+            modulo_i64((is_huge ? (i64)((u64)value % (u64)extent) : modulo_i64(value, extent)) -
+                           modulo_i64(rules.base, extent),
+                       extent);
     i64 place = rules.from_end && is_below && value >= -extent ? value + extent : outside;
     place = !is_below && !has_carried && distance < (u64)extent ? (i64)distance : place;
-    return (is_u64 ? rules.pads_u64 : rules.pads_others) && value == rules.padding ? NO_PLACE : place;
+    return (is_u64 ? rules.pads_u64 : rules.pads_others) && value == rules.padding ? NO_PLACE
+                                                                                   : place;
 }
 
 #endif

@@ -31,13 +31,15 @@ void problem_set_arithmetic(struct problem *problem, strew_reduce reduce, bool d
         if (bits && operand_is_packed(operand) && problem->types[operand])
             problem->types[operand] = bits;
     problem->reduce = reduce;
-    problem->deterministic = deterministic &&
-                             (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
+    problem->deterministic = deterministic && (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
                              (wraps || reduce == STREW_MEAN || reduce == STREW_CUSTOM);
 }
 
 int outside_of(strew_bounds bounds) {
-    static const int all[] = {[STREW_BOUNDS_ERROR] = OUTSIDE_REPORT, [STREW_BOUNDS_SKIP] = OUTSIDE_SKIP, [STREW_BOUNDS_CLAMP] = OUTSIDE_CLAMP, [STREW_BOUNDS_WRAP] = OUTSIDE_WRAP};
+    static const int all[] = {[STREW_BOUNDS_ERROR] = OUTSIDE_REPORT,
+                              [STREW_BOUNDS_SKIP] = OUTSIDE_SKIP,
+                              [STREW_BOUNDS_CLAMP] = OUTSIDE_CLAMP,
+                              [STREW_BOUNDS_WRAP] = OUTSIDE_WRAP};
     return all[bounds];
 }
 

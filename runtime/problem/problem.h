@@ -118,7 +118,7 @@ struct problem {
     bool exclude_self;
     bool unique;
     bool sorted;
-    bool only_sorts; /* the groups that it builds have no offsets, and their order no tail */
+    bool only_sorts;        /* the groups that it builds have no offsets, and their order no tail */
     bool deterministic;     /* set only where order matters: rounded arithmetic */
     bool has_groups;        /* `buffers.groups` stands in for the index; batch has size 1 */
     size_t alignment;       /* in bytes, up to 16, of the addresses of out, data and updates */
@@ -206,7 +206,8 @@ static inline bool problem_is_grouped(const struct problem *problem) {
     return problem->has_groups || problem->type.offsets;
 }
 
-/* Call it when the types are set. It gives those that compute alike one name, so that they share kernels. */
+/* Call it when the types are set. It gives those that compute alike one name, so that they share
+ * kernels. */
 void problem_set_arithmetic(struct problem *problem, strew_reduce reduce, bool deterministic);
 
 /* STREW_F64 if any operand has that type, else STREW_F32. */

@@ -229,5 +229,6 @@ strew_status grouping_enqueue(struct run *run, struct grouping *grouping) {
         return enqueue_offset_bounds(run, &grouping->groups, piece_blocks);
     TRY(run->schedule->keyed.sorts_at_once ? enqueue_sort_at_once(run, &grouping->groups)
                                            : enqueue_radix_sort(run, grouping));
-    return run->problem->only_sorts ? STREW_OK : enqueue_group_bounds(run, &grouping->groups, piece_blocks);
+    return run->problem->only_sorts ? STREW_OK
+                                    : enqueue_group_bounds(run, &grouping->groups, piece_blocks);
 }

@@ -26,12 +26,12 @@ enum phrase_kind {
 enum { ASSIGNS = -1 };
 
 /* Those that are not elementwise operations or casts. From `sum` on they reduce or normalise. */
-#define FUNCTIONS(X)                                                                               \
-    X(where)                                                                                       \
-    X(len)                                                                                         \
-    X(arange)                                                                                      \
-    X(unique) X(sum) X(prod) X(mean) X(min) X(max) X(var) X(std) X(logsumexp) X(softmax)           \
-        X(log_softmax) X(count) X(argmin) X(argmax)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(where) X(len) X(arange) X(unique) \
+    X(sum) X(prod) X(mean) X(min) X(max) X(var) X(std) X(logsumexp) X(softmax) X(log_softmax) \
+    X(count) X(argmin) X(argmax)
+/* clang-format on */
 
 #define KEYWORDS(X) X(axis) X(by) X(offsets) X(size) X(where) X(keepdims) X(ddof)
 
