@@ -2,6 +2,7 @@
  *
  * A grid of problems gives thousands of specs. Of those, few are picked that still show every
  * trait: each template with each target, reduction and width, and each type with each reduction.
+ * Each piece of code that FORMULAS generate is a trait too.
  * With STREW_TEST_LONG=1 every target shows them all by itself. */
 #include <criterion/criterion.h>
 #include <string.h>
@@ -41,10 +42,52 @@ static const char *const PROBLEMS[] = {
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
     "scatter out=f32[9] updates=f32[9] index=i8[MANY] source-index=i64[MANY] weights=TYPE[MANY]",
-    "softmax updates=TYPE[5000,8] index=i64[5000] destinations=100 groups",
-    "log-softmax updates=f32[99,3] offsets=i32[10] grad-updates",
-    "logsumexp out=f64[9] index=i32[99]",
+    "log-softmax updates=bf16[50,8] index=i64[50] destinations=9 groups grad-updates",
     "scatter data=bf16[100,8] index=i64[500] weights=f32[500] grad-data grad-weights REDUCE",
+};
+
+#define ON_NUMBERS                                                                                 \
+    "y = where(a < b, a + b, a - b) * -a + a // b + a % b + a ** b + (a == b) + (a != b) + "       \
+    "(a <= b) + (a > b) + (a >= b) + abs(a) + floor(a) + round(a) + minimum(a, b) + "              \
+    "maximum(a, b) + clip(a, 1, b) + relu(a) + "
+#define ON_INTEGERS "(a & b) + (a | b) + (a ^ b) + ~a + (a << b) + (a >> b) + arange(len(a))"
+#define ON_FLOATS                                                                                  \
+    "a / b + leaky_relu(a, b) + sqrt(a) + rsqrt(a) + exp(a) + log(a) + log1p(a) + tanh(a) + "      \
+    "sigmoid(a) + erf(a) + sin(a) + cos(a)"
+
+/* clang-format off */
+#define EACH_TYPE(X) \
+    X(bool) X(i8) X(i16) X(i32) X(i64) X(u8) X(u16) X(u32) X(u64) \
+    X(f16) X(bf16) X(f32) X(f64) X(f8e4m3) X(f8e5m2)
+/* clang-format on */
+#define ADD_A_CAST(type) "y_" #type " += " #type "(x);"
+#define BIND_A_TARGET(type) " y_" #type "=" #type "[9,64]"
+
+/* Together they have every operation on every type that it takes, and every kind of term.
+ * Each pass also has a general form, with 64-bit offsets and no vectors. */
+static const char *const FORMULAS[] = {
+    "formula \"" ON_NUMBERS ON_INTEGERS "\" y=i64[99] a=i64[99] b=i64[99]",
+    "formula \"" ON_NUMBERS ON_FLOATS "\" y=f32[99] a=f32[99] b=f32[99]",
+    "formula \"" ON_NUMBERS ON_FLOATS "\" y=f64[99] a=f64[99] b=f64[99]",
+    "formula \"" EACH_TYPE(ADD_A_CAST) "\" x=f32[9,64]" EACH_TYPE(BIND_A_TARGET),
+    /* Rows, and a loop along another axis. */
+    "formula \"y = sum(x, axis=1) + prod(x, axis=1) + max(n, axis=1) - min(d, axis=1)\" "
+    "y=f32[99] x=bf16[99,64] n=i32[99,64] d=f64[99,64]",
+    "formula \"y = mean(x[i], axis=1, where=(i > k)[..., None])\" "
+    "y=f16[9,20] x=f16[50,20] i=u64[9,5] k=3",
+    /* Groups and their runs: by an index, in pieces of an odd row, by offsets, and just one. */
+    "formula \"y = sum(relu(x[i]) * k, by=j); z = max(x[i], by=j)\" "
+    "y=f32[9,64] z=f32[9,64] x=f32[9,64] i=i64[500] j=i32[500] k=0.5",
+    "formula bounds=wrap index-base=1 \"y = prod(x[i], by=g) + min(n, by=g)\" "
+    "y=f64[9,101] x=f64[9,101] n=i8[500,101] i=u8[500] g=groups(i64[500],9)",
+    "formula bounds=clamp \"y = argmax(x[i], offsets=o)\" y=i64[9] x=f32[9] i=i16[500] o=u32[10]",
+    "formula deterministic \"y = sum(x * x, axis=0)\" y=f32[8] x=f32[5000,8]",
+    /* Atomics, lists of tables, and a length from `unique`. */
+    "formula \"y[i] += x * x; n[i] -= i\" y=f64[9] n=i64[9] x=f32[500] i=i64[500]",
+    "formula bounds=skip padding=0 \"y = t[w, i]\" "
+    "y=f32[50,8] t=list(f16[5,8],f16[7,8]) w=u8[50] i=i64[50]",
+    "formula \"r = unique(i); y[r] -= sum(x, by=i, size=len(y))[r]; u = r\" "
+    "y=f32[900,8] x=f32[500,8] i=i64[500] u=i64[99]",
 };
 
 enum { MOST_TRAITS = 32 };
@@ -124,6 +167,15 @@ static void add_pattern(struct target *targets, size_t count, const char *patter
     cr_assert(is_added, "%s: %s", pattern, strew_last_error());
 }
 
+static void add_formula(struct target *targets, size_t count, const char *line) {
+    strew_formula_call *call = NULL;
+    cr_assert_eq(strew_formula_call_parse(line, &call), STREW_OK, "%s: %s", line,
+                 strew_last_error());
+    for (size_t i = 0; i < count; i++)
+        REQUIRE_OK(catalog_add_formula(&targets[i].catalog, call, catalog_add_serving));
+    strew_formula_call_destroy(call);
+}
+
 static uint64_t hash_word(const char *word, uint64_t seed) {
     return word ? XXH3_64bits_withSeed(word, strcspn(word, " "), seed) : 0;
 }
@@ -141,10 +193,11 @@ static void add_trait(struct candidate *candidate, uint64_t hash) {
 
 /* A define must show in each template that takes it, unless shared headers alone read it. */
 static struct candidate candidate_of(const struct kernel_spec *spec, int sm) {
-    static const char in_headers[] = " WORD LANES INDEX COMPONENTS INPUT SOURCE_TYPE WEIGHTS_TYPE ";
+    static const char in_headers[] =
+        " WORD LANES INDEX COMPONENTS INPUT SOURCE_TYPE WEIGHTS_TYPE FORMULA ";
     static const char plain[] = " ELEMENT INPUT_WORD THREADS RANK ENTRY_RANK DESTINATION_RANK "
                                 "SLICE_RANK PLACE_RANK REDUCER IDENTITY STILL DATA_TYPE ARG_TYPE "
-                                "ARRIVALS_TYPE OFFSETS_TYPE ";
+                                "ARRIVALS_TYPE OFFSETS_TYPE WORDS RESIDENT ";
     struct candidate candidate = {*spec, 0, {0}};
     uint64_t template = hash_word(spec->name, 0);
     const char *element = strstr(spec->defines, "ELEMENT=");
@@ -199,13 +252,16 @@ static void expect_every_template(const struct target *target) {
             (void)snprintf(name, sizeof name, "%s.cu", target->catalog.specs[i].name);
             is_missed = strcmp(name, FILES[file].name) != 0;
         }
-        cr_expect_not(is_missed, "no problem reaches %s on sm_%d; add one to PROBLEMS",
+        cr_expect_not(is_missed, "no problem reaches %s on sm_%d; add one to PROBLEMS or FORMULAS",
                       FILES[file].name, target->sm);
     }
 }
 
 static void target_compile_and_close(struct target *target) {
     cr_expect_eq(catalog_compile(&target->catalog, NULL, NULL), STREW_OK, "%s", strew_last_error());
+    for (size_t i = 0; i < target->candidate_count; i++)
+        free((char *)target->candidates[i].spec.formula);
+    target->catalog.count = 0; /* the picks only borrowed their code */
     catalog_release(&target->catalog);
     free(target->candidates);
     target->device->backend->device_destroy(target->device);
@@ -229,6 +285,8 @@ static void compile_cover(const int *sms, size_t count) {
     }
     for (size_t i = 0; i < COUNT(PROBLEMS); i++)
         add_pattern(targets, count, PROBLEMS[i]);
+    for (size_t i = 0; i < COUNT(FORMULAS); i++)
+        add_formula(targets, count, FORMULAS[i]);
     for (size_t i = 0; i < count; i++)
         list_candidates(&targets[i]);
     for (size_t turn = 0, passes = 0; passes < count; turn++)
