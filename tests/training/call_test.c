@@ -128,6 +128,40 @@ TRAINING_TEST(call, a_bad_index_is_named_and_skipped) {
     EXPECT_VALUES(layer.gradients[UPDATES], -0.5, 0, 0.5);
 }
 
+static void expect_report(struct layer layer, const char *middle, const char *end) {
+    static int calls;
+    want_gradients(&layer, array_copy(layer.values[OUT], STREW_F64));
+    for (int is_backward = 0; is_backward < 2; is_backward++) {
+        struct bound_layer bound;
+        char want[256];
+        (void)snprintf(want, sizeof want, "%s: %s (call %d on this stream); %s",
+                       strew_op_name(layer.op), middle, ++calls, end);
+        layer_bind(&layer, &rig, is_backward, &bound);
+        REQUIRE_OK(is_backward ? strew_backward(rig.stream, &bound.call, &bound.gradients)
+                               : strew_run(rig.stream, &bound.call));
+        cr_expect_eq(strew_stream_sync(rig.stream), STREW_ERROR_INDEX, "%s", want);
+        cr_expect_str_eq(strew_last_error(), want);
+    }
+}
+
+TRAINING_TEST(call, a_report_from_softmax_names_the_operation_and_the_axis) {
+    strew_op last = DEVICE == RIG_HOST ? STREW_SOFTMAX : STREW_LOGSUMEXP;
+    for (strew_op op = STREW_SOFTMAX; op <= last; op++) {
+        struct array *out = array_new(STREW_F64, DIMS(4, op == STREW_LOGSUMEXP ? 2 : 3), ROW_MAJOR);
+        struct layer layer = {op,
+                              {.axis = 1, .destinations = op == STREW_LOGSUMEXP ? 0 : 2},
+                              {out, [UPDATES] = array_new(STREW_F64, DIMS(4, 3), ROW_MAJOR)},
+                              .index = INTEGERS(1, -7, 2)};
+        expect_report(layer, "index[1] = -7 is outside axis 1 of size 2",
+                      "correct it, or choose other bounds");
+        layer.index = NULL;
+        layer.options.destinations = 0;
+        layer.offsets = INTEGERS(0, 5, 3);
+        expect_report(layer, "offsets[1] = 5 falls, or is outside 0 to 3",
+                      "that call's outputs are undefined");
+    }
+}
+
 #ifdef ON_CPU
 static strew_status try(struct layer layer, bool is_backward) {
     struct bound_layer bound;

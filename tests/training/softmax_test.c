@@ -47,7 +47,7 @@ static struct array *naive_result(const struct layer *layer) {
     return want;
 }
 
-TRAINING_TEST(softmax, follows_its_definition_and_repeats_bit_for_bit) {
+TRAINING_TEST(softmax, follows_its_definition_with_the_cpus_bits) {
     for (int number = 0; number < case_count(300, 2, 30); number++) {
         struct rng rng = {(uint64_t)number};
         struct layer layer;
@@ -56,11 +56,15 @@ TRAINING_TEST(softmax, follows_its_definition_and_repeats_bit_for_bit) {
         while (!layer_is_softmax(&layer));
         struct layer again = layer_copy(&layer, 0);
         layer_forward(&layer, &rig);
-        layer_forward(&again, &rig);
+        layer_forward(&again, &cpu);
         int bits = number_type(layer.values[OUT]->tensor.dtype)->fraction_bits;
         double tolerance = ldexp(bits > 20 ? 32 : 1, -bits); /* narrow types round only once */
         expect_close(layer.values[OUT], naive_result(&layer), tolerance, "case", number);
-        expect_close(again.values[OUT], layer.values[OUT], 0, "second run of case", number);
+        expect_close(again.values[OUT], layer.values[OUT], 0, "on the CPU, case", number);
+        layer_backward(&layer, &rig);
+        layer_backward(&again, &cpu);
+        expect_close(again.gradients[UPDATES], layer.gradients[UPDATES], 0,
+                     "on the CPU, the gradient of case", number);
         arrays_free();
     }
 }
