@@ -29,6 +29,8 @@ struct job {
     strew_call call;
     strew_plan *plan;
     strew_buffers buffers;
+    strew_formula *formula; /* the same call */
+    strew_formula_plan *formula_plan;
 };
 
 static void check(strew_status status) {
@@ -122,6 +124,23 @@ static void queue_direct(const struct job *job) {
     check(strew_run(job->stream, &job->call));
 }
 
+#define FORMULA_BINDINGS(job)                                                                      \
+    STREW_BIND({"out", .tensor = &(job)->out}, {"index", .tensor = &(job)->index},                 \
+               {"x", .tensor = (job)->call.updates ? &(job)->updates : &(job)->data})
+
+static void queue_formula_plan(const struct job *job) {
+    strew_argument gathers[] = {
+        {.data = job->out.data}, {.data = job->data.data}, {.data = job->index.data}};
+    strew_argument scatters[] = {
+        {.data = job->out.data}, {.data = job->index.data}, {.data = job->updates.data}};
+    check(strew_formula_plan_run(job->formula_plan, job->stream,
+                                 job->call.updates ? scatters : gathers, NULL, 0));
+}
+
+static void queue_formula(const struct job *job) {
+    check(strew_formula_run(job->stream, job->formula, FORMULA_BINDINGS(job), NULL));
+}
+
 /* Goes through more lengths of the index than a stream keeps plans for. */
 static void queue_new_shape(const struct job *job) {
     static int64_t calls;
@@ -172,8 +191,15 @@ static void measure_calls(const char *line) {
         print_call_times(&job, "cuLaunchKernel", queue_bare);
     print_call_times(&job, "plan", queue_plan);
     print_call_times(&job, "direct call", queue_direct);
-    if (job.out.rank == 2)
-        print_call_times(&job, "new shape", queue_new_shape);
+    if (job.out.rank < 2)
+        return;
+    print_call_times(&job, "new shape", queue_new_shape);
+    check(strew_formula_create(job.call.updates ? "out[index] += x" : "out = x[index]",
+                               &job.formula));
+    check(strew_formula_plan_create(job.runtime, job.formula, FORMULA_BINDINGS(&job), NULL,
+                                    &job.formula_plan));
+    print_call_times(&job, "formula's plan", queue_formula_plan);
+    print_call_times(&job, "formula", queue_formula);
 }
 
 /* What a C programmer would write for that call, without a check of the index. */
