@@ -33,6 +33,12 @@ struct runner {
 INLINE vector vector_load(struct runner runner, const char *from) {
     if (runner.dtype == STREW_F32)
         return VECTOR(loadu_ps)((const float *)from);
+    if (runner.size == 1) {
+        __m128i bytes = LANES == 16 ? _mm_loadu_si128((const __m128i *)from)
+                                    : _mm_loadl_epi64((const __m128i *)from);
+        return VECTOR(cvtepi32_ps)(runner.dtype == STREW_U8 ? VECTOR(cvtepu8_epi32)(bytes)
+                                                            : VECTOR(cvtepi8_epi32)(bytes));
+    }
     half_vector halves;
     memcpy(&halves, from, sizeof halves);
     if (runner.dtype == STREW_F16)
@@ -80,7 +86,7 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
     int64_t bytes = vectors * LANES * runner.size;
     /* The loads of a long loop do not run far enough ahead to hide the way from the second level,
      * or to make up for fetches that the processor dropped after a miss in its TLB. */
-    bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2;
+    bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2 && runner.size > 1;
     if (fetches_again && !bundle.spares_fetches && column == 0 && i % BURST == 0)
         burst_fetch(runner, rows, i + bundle.ahead + BURST);
     const char *far = column_locate(runner, rows, i + bundle.ahead, column);
@@ -91,6 +97,16 @@ INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, str
     if (fetches_again)
         bytes_fetch(column_locate(runner, rows, i + bundle.ahead / 2 - 1, column), bytes,
                     FIRST_LEVEL);
+}
+
+INLINE void decoding_read(const struct run_rows *rows, int64_t i, int64_t ahead, float *scale,
+                          float *bias) {
+    const struct decoding *decoding = rows->decoding;
+    int64_t later = i + ahead < rows->listed ? i + ahead : i;
+    line_fetch((const char *)(decoding->scales + decoding->scale_offsets[later]), SECOND_LEVEL);
+    line_fetch((const char *)(decoding->biases + decoding->bias_offsets[later]), SECOND_LEVEL);
+    *scale = decoding->scales[decoding->scale_offsets[i]];
+    *bias = decoding->biases[decoding->bias_offsets[i]];
 }
 
 /* Reduces `vectors` of the bundle's columns into `result`. */
@@ -106,11 +122,16 @@ INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, st
     for (int64_t i = bundle.begin; i < bundle.end; i++) {
         columns_fetch(runner, rows, bundle, i, column, vectors);
         const char *row = from + offsets[i] * runner.size;
+        float weight = runner.weighs && runner.size > 1 ? rows->weights[i] : 1, bias = 0;
+        if (runner.size == 1)
+            decoding_read(rows, i, bundle.ahead, &weight, &bias);
 #pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
             vector values = vector_orient(runner, vector_load(runner, row + v * step));
             if (runner.weighs)
-                values = VECTOR(mul_ps)(values, VECTOR(set1_ps)(rows->weights[i]));
+                values = VECTOR(mul_ps)(values, VECTOR(set1_ps)(weight));
+            if (runner.size == 1)
+                values = VECTOR(add_ps)(values, VECTOR(set1_ps)(bias));
             sums[v] = vector_combine(runner, sums[v], values);
         }
     }
@@ -129,7 +150,7 @@ INLINE int64_t columns_take(struct runner runner, const struct run_rows *rows, s
 }
 
 INLINE int64_t pass_width(struct runner runner) {
-    return PASS_BYTES / runner.size;
+    return runner.size == 1 ? MAX_COLUMNS : PASS_BYTES / runner.size;
 }
 
 INLINE void bundle_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle) {
@@ -186,6 +207,8 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
     RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, size)
 RUNNER_TYPES(X)
 #undef X
+RUNNER_DEFINE(u8_weigh_runs, STREW_U8, STREW_SUM, true, 1)
+RUNNER_DEFINE(i8_weigh_runs, STREW_I8, STREW_SUM, true, 1)
 
 #define X(dtype, type, size)                                                                       \
     [STREW_##dtype] = {.plain = {[STREW_SUM] = type##_sum_runs,                                    \
@@ -193,5 +216,6 @@ RUNNER_TYPES(X)
                                  [STREW_MIN] = type##_min_runs,                                    \
                                  [STREW_MAX] = type##_max_runs},                                   \
                        .weighted = type##_weigh_runs},
-const struct runners RUNNERS[LOOPS_DTYPES] = {RUNNER_TYPES(X)};
+const struct runners RUNNERS[LOOPS_DTYPES] = {
+    [STREW_U8].weighted = u8_weigh_runs, [STREW_I8].weighted = i8_weigh_runs, RUNNER_TYPES(X)};
 #undef X
