@@ -1,11 +1,6 @@
 """The shipped steps on quantised rows, against the gguf package and FBGEMM's CPU build."""
 
-import importlib.util
-import os
-import unittest
-
 from tests.python import steps_fixture
-from tests.python.frameworks_test import load
 
 ROWS = 200
 PADDED = {"padding": -1}
@@ -72,10 +67,7 @@ class Ggml(Layout):
     width = 96
 
     def setUp(self):
-        is_required = os.environ.get("STREW_TEST_REQUIRE_FRAMEWORKS") == "1"
-        if not is_required and not importlib.util.find_spec("gguf"):
-            raise unittest.SkipTest("gguf is not installed")  # a GPU's run needs no gguf either
-        self.gguf = load("gguf")
+        self.gguf = steps_fixture.load_owner("gguf")
         self.kind = self.gguf.GGMLQuantizationType[self.name.upper()]
         super().setUp()
 

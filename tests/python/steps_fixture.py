@@ -1,10 +1,21 @@
 """Running the shipped steps on either device, from tensors that the tests make on the CPU."""
 
+import importlib.util
+import os
 import types
 import unittest
 
 import strew
 from tests.python.frameworks_test import load, load_torch_with_gpu
+
+
+def load_owner(name):
+    """The package that defines a layout or an operator. A run on a GPU need not have it."""
+    package = name.partition(".")[0]
+    is_required = os.environ.get("STREW_TEST_REQUIRE_FRAMEWORKS") == "1"
+    if not is_required and not importlib.util.find_spec(package):
+        raise unittest.SkipTest(f"{package} is not installed")
+    return load(name)
 
 
 class StepTest(unittest.TestCase):

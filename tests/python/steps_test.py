@@ -22,7 +22,7 @@ class FileTest(unittest.TestCase):
         quantised = itertools.product(layouts, ("lookup", "bags", "ragged_bags", "write"))
         quantised = {"_".join(words) for words in quantised}
         names = set(strew.Formula.list())
-        self.assertEqual((names - tested), quantised)
+        self.assertEqual(names - tested, quantised)
         described = set(re.findall(r"`(\w+)`", Path("docs/steps.md").read_text()))
         self.assertEqual(names - quantised - described, set())
 
@@ -265,6 +265,19 @@ class CachesOnCpu(steps_fixture.StepTest):
                     if start >= 0:
                         expected[sequence, (start + token) % 8] = self.new[kind][sequence, token]
                 self.assert_same(cache, expected)
+
+    def test_windows_are_onnx_tensor_scatter(self):
+        helper, reference = (steps_fixture.load_owner(f"onnx.{x}") for x in ("helper", "reference"))
+        past, new = self.torch.randn(3, 2, 8, 5), self.torch.randn(3, 2, 4, 5)
+        for mode, starts in (("linear", [0, 4, 1]), ("circular", [0, 6, 21])):
+            starts, caches = self.torch.tensor(starts), [past.clone(), past.clone()]
+            inputs = {"past": past.numpy(), "new": new.numpy(), "starts": starts.numpy()}
+            node = helper.make_node("TensorScatter", [*inputs], ["present"], mode=mode)
+            [expected] = reference.ReferenceEvaluator(node).run(None, inputs)
+            views = (tensor.transpose(1, 2) for tensor in (*caches, new, new))
+            bindings = dict(zip(("key_cache", "value_cache", "keys", "values"), views, strict=True))
+            self.run_step(f"{mode}_kv_write", WRITING, starts=starts, **bindings)
+            self.assert_same(caches, [self.torch.from_numpy(expected)] * 2)
 
     def test_a_linear_window_past_the_end_is_reported(self):
         with self.assertRaises(IndexError):
