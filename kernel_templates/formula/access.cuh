@@ -129,9 +129,12 @@ template <class T> struct Adder {
     }
 
     template <class At, class Value, class Truth = i64>
-    void add(Array<T> array, const At &offset, const Value &value, const Truth &truth = 1) {
+    void add(Array<T> array, Column column, const At &offset, const Value &value,
+             const Truth &truth = 1) {
 #pragma unroll
         for (int i = 0; i < LANES; i++) {
+            if (i >= VECTOR && column.of[i / VECTOR] == column.of[0])
+                continue;
             int own = lanes_among<At, Truth> > 1 ? i : 0; // or all lanes have one cell
             T *cell = lane(truth, i) ? array.elements + Offset(lane(offset, i)) : nullptr;
             if (cell != cells[own])

@@ -19,9 +19,20 @@ struct TreeNode : Team {
 
     template <class Find, class Load> Totals reduce(Find find, Load load) const {
         Totals totals = Team::reduce(find, load);
-#pragma unroll 4
-        for (i64 at = first; at < last && call.level > 0; at += 1LL << RUN_BITS * call.level)
-            totals.with(partial(at), join_totals);
+        constexpr int ROUND = sizeof(Totals) <= 32 ? 8 : sizeof(Totals) <= 128 ? 4 : 1;
+        int bits = RUN_BITS * call.level,
+            parts = call.level > 0 && last > first ? int((last - first - 1) >> bits) + 1 : 0;
+#pragma unroll 1
+        for (int done = 0; done < parts; done += ROUND) {
+            Totals loaded[ROUND];
+#pragma unroll
+            for (int k = 0; k < ROUND; k++)
+                loaded[k] = partial(first + (i64(lesser(done + k, parts - 1)) << bits));
+#pragma unroll
+            for (int k = 0; k < ROUND; k++)
+                if (done + k < parts)
+                    totals.with(loaded[k], join_totals);
+        }
         if (is_active && !is_root)
             partial(first) = totals;
         return totals;

@@ -76,6 +76,7 @@ struct program {
     int64_t extent[MOST_AXES + 1];
     struct list length; /* one value, which cuts the first axis short */
     int lanes;          /* the columns that every access along the row can take as a vector */
+    int most_lanes;     /* that the narrowest of their elements would allow: 4 or 8 */
     bool is_wide;       /* an offset, a place or a count may need over 30 bits */
     int64_t bytes;      /* that a run must move, for `explain` */
     struct rules_argument rules;

@@ -132,8 +132,8 @@ static void write_operation(struct writer *writer, const struct term *term) {
 static void write_access(struct writer *writer, int number) {
     const struct term *term = &writer->program->terms[number];
     if (term->kind == TERM_ADD)
-        WRITE("adder%d.add(Array<%s>(words[%d]), %s", number, element_name(term), (int)term->detail,
-              term->is_along_row ? "each_column(column) + " : "");
+        WRITE("adder%d.add(Array<%s>(words[%d]), point.column(), %s", number, element_name(term),
+              (int)term->detail, term->is_along_row ? "each_column(column) + " : "");
     else
         WRITE("array%d.%s%s(", (int)term->detail, term->kind == TERM_LOAD ? "read" : "write",
               term->is_along_row ? "_row" : "");

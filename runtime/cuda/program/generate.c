@@ -20,8 +20,6 @@ static int number_of(const struct writer *writer, const struct term *term) {
     return (int)(term - writer->program->terms);
 }
 
-enum { LONG_PACK = 16 };
-
 static int count_totals(const struct program *program) {
     int count = 0;
     EACH_TERM (term, program, TERM_TOTAL)
@@ -32,17 +30,16 @@ static int count_totals(const struct program *program) {
 /* A thread's work on indices should serve a few columns. Where groups have only an entry or two,
  * more columns are its only way to have several loads on their way. */
 int program_pack(const struct program *program) {
-    enum { FEWEST_COLUMNS = 4, MANY_VECTORS = 8, SHORT_GROUP = 3 };
-    int64_t columns = program->extent[program->rank - 1], vectors = columns / program->lanes;
+    enum { FULL_VECTOR = 4, MANY_VECTORS = 8, SHORT_GROUP = 3, LONG_PACK = 16 };
+    if (program->reduces == REDUCES_ROWS ||
+        program->extent[program->rank - 1] / program->lanes < MANY_VECTORS)
+        return program->lanes;
     bool has_short_groups =
         program->reduces == REDUCES_GROUPS && program->entries <= SHORT_GROUP * program->extent[0];
-    if (has_short_groups && program->lanes >= FEWEST_COLUMNS && columns % (4 * LONG_PACK) == 0 &&
-        count_totals(program) == 1)
+    if (has_short_groups && program->lanes >= FULL_VECTOR && count_totals(program) == 1)
         return LONG_PACK;
-    bool takes_pieces = !program->is_wide && program->lanes < FEWEST_COLUMNS &&
-                        program->reduces != REDUCES_ROWS && !program_adds(program) &&
-                        vectors >= (program->reduces ? MANY_VECTORS : 3);
-    return takes_pieces ? FEWEST_COLUMNS : program->lanes;
+    int wanted = program->reduces ? FULL_VECTOR : program->most_lanes;
+    return program->is_wide || program->lanes >= wanted ? program->lanes : wanted;
 }
 
 static int lanes_of(const struct program *program, const struct term *total) {

@@ -499,8 +499,9 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
     for (const struct word *word = lowering->builder.words;
          word < lowering->builder.words + program->word_count; word++)
         program->is_wide |= word->value >= INT32_MAX / 2 || word->value <= INT32_MIN;
-    if (program->lanes * lowering->narrowest > 16)
-        program->lanes = 16 / lowering->narrowest;
+    program->most_lanes = lowering->narrowest < 4 ? 8 : 4;
+    if (program->lanes > program->most_lanes)
+        program->lanes = program->most_lanes;
     if (program->is_wide && program->lanes < 4)
         program->lanes = 1; /* too rare to be worth kernels of their own */
     if (lowering->builder.is_full && fusion->count > 1) {
