@@ -6,11 +6,21 @@
 
 #include "python/core/pytorch.h"
 
-static bool check_device(DLDevice where, const char *name, const struct site *site) {
+/* A GPU reads such memory in place. PyTorch describes it as the CPU's. */
+static bool is_pinned(PyObject *object, DLDevice where) {
+    PyObject *answer = PyObject_CallMethod(object, "is_pinned", NULL);
+    bool says_so = answer == Py_True;
+    Py_XDECREF(answer);
+    PyErr_Clear();
+    return says_so || where.device_type == kDLCUDAHost;
+}
+
+static bool check_device(PyObject *object, DLDevice where, const char *name,
+                         const struct site *site) {
     int device = 0;
     if (!device_from_dlpack(where, name, &device))
         return false;
-    if (device == site->device)
+    if (device == site->device || (device == DEVICE_CPU && is_pinned(object, where)))
         return true;
     char found[32] = "cpu";
     if (device != DEVICE_CPU)
@@ -114,7 +124,8 @@ bool tensor_borrow(PyObject *object, const char *name, enum access access, struc
         tensor->capsule = export_resolved(library, object, name, access, site);
         source = tensor->capsule ? open_capsule(tensor->capsule, name, access) : NULL;
     }
-    return source && check_device(source->device, name, site) && describe(source, name, tensor) &&
+    return source && check_device(object, source->device, name, site) &&
+           describe(source, name, tensor) &&
            (access != WRITING || announce_write(library, object, name));
 }
 

@@ -141,3 +141,21 @@ FORMULA_TEST(report, names_the_earliest_call_even_after_its_formula_is_gone) {
     EXPECT_ERROR_SAYS("call 2 ");
     strew_stream_destroy(stream);
 }
+
+FORMULA_TEST(report, of_a_kept_entry_does_not_depend_on_the_passes) {
+    static const char *const texts[] = {
+        "out = sum(v, by=slots[$ids], where=kept)",
+        "out = count(by=slots[$ids], where=kept)",
+        "out = sum(sum(rows[$ids], axis=1), by=slots, where=kept)",
+        "out = softmax(sum(rows[$ids], axis=1), axis=0, where=kept)",
+        "out = sum(sum(v, by=$ids, size=4)[slots], by=slots, where=kept)",
+    };
+    const strew_tensor *out = FILLED(0, STREW_F32, 4), *v = FILLED(1, STREW_F32, 4),
+                       *rows = FILLED(1, STREW_F32, 4, 16);
+    const strew_tensor *ids = VECTOR(STREW_I32, 0, 50, 1, 100),
+                       *slots = VECTOR(STREW_I32, 0, 1, 2, 3), *kept = VECTOR(STREW_U8, 1, 0, 1, 1);
+    const strew_binding *bindings =
+        STREW_BIND(NAMED(out), NAMED(v), NAMED(rows), NAMED(ids), NAMED(slots), NAMED(kept));
+    for (size_t i = 0; i < COUNT_OF(texts); i++) /* the inner sum of the last leaves nothing out */
+        expect_report(texts[i], bindings, i + 1 < COUNT_OF(texts) ? "[3] = 100 " : "[1] = 50 ");
+}

@@ -113,3 +113,34 @@ FORMULA_TEST(shape, entries_may_be_the_innermost_axis) {
                    {"x", .tensor = &x}, NAMED(index)));
     cr_expect(tensor_holds(results, expected, COUNT_OF(expected)));
 }
+
+FORMULA_TEST(shape, a_row_that_ends_in_one_number_is_added_once) {
+    const strew_tensor *x = FILLED(1, STREW_F32, 4096), *one = FILLED(5, STREW_F32, 1);
+    REQUIRE_OK(RUN("total += sum(x, axis=0)", NAMED(x),
+                   {"total", .tensor = &(strew_tensor){.data = one->data, .dtype = STREW_F32}}));
+    EXPECT_VALUES(one, 4101);
+}
+
+FORMULA_TEST(shape, a_sum_read_at_unique_costs_by_its_entries_under_any_rules) {
+    const strew_tensor *ids = VECTOR(STREW_I64, 9, 0, 5, 9, 1, 4e12, 5),
+                       *v = VECTOR(STREW_F32, 1, 2, 4, 8, 16, 32, 64),
+                       *out = FILLED(7, STREW_F32, 6);
+    REQUIRE_OK(
+        run_with("out = sum(v, by=ids, size=1 << 40)[unique(ids)]",
+                 STREW_BIND(NAMED(out), NAMED(v), NAMED(ids)),
+                 &STREW_FORMULA_OPTIONS(.index = {.base = 1, .bounds = STREW_BOUNDS_CLAMP})));
+    EXPECT_VALUES(out, 18, 18, 68, 9, 32, 0);
+}
+
+FORMULA_TEST(shape, a_long_chain_of_indices_with_many_axes_runs) {
+    char text[1024] = "r = ids\n";
+    size_t length = strlen(text);
+    for (int i = 0; i <= 61; i++)
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s = next[r]\n",
+                                   i < 61 ? "r" : "out");
+    const strew_tensor *ids = FILLED(0, STREW_I32, 2, 2, 2, 2, 2, 2, 2, 2),
+                       *out = FILLED(0, STREW_I32, 2, 2, 2, 2, 2, 2, 2, 2),
+                       *next = VECTOR(STREW_I32, 1, 2, 0);
+    REQUIRE_OK(RUN(text, NAMED(out), NAMED(ids), NAMED(next)));
+    EXPECT_VALUES(out, 2);
+}

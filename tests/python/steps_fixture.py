@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import types
 import unittest
 
 import strew
@@ -34,7 +33,7 @@ class StepTest(unittest.TestCase):
         self.plan = formula.explain(**placed)
         formula(**placed)
         strew.check()
-        for original, copy, _ in buffers.values():
+        for original, copy in buffers.values():
             original.copy_(copy)
 
     def place(self, value, name, buffers):
@@ -46,19 +45,9 @@ class StepTest(unittest.TestCase):
         if storage.data_ptr() not in buffers:
             original = self.torch.empty(0, dtype=self.torch.uint8).set_(storage)
             owner = original.pin_memory() if name in self.pinned else original.cuda()
-            buffers[storage.data_ptr()] = original, self.seen_from_gpu(owner), owner
+            buffers[storage.data_ptr()] = original, owner
         whole = buffers[storage.data_ptr()][1].view(value.dtype)
         return whole.as_strided(value.shape, value.stride(), value.storage_offset())
-
-    def seen_from_gpu(self, buffer):
-        """PyTorch counts pinned memory as the CPU's, though a GPU reads it at the same address."""
-        if buffer.is_cuda:
-            return buffer
-        interface = dict(shape=tuple(buffer.shape), typestr="|u1", data=(buffer.data_ptr(), False))
-        memory = types.SimpleNamespace(__cuda_array_interface__=interface | {"version": 2})
-        view = self.torch.as_tensor(memory, device="cuda")
-        self.assertEqual(view.data_ptr(), buffer.data_ptr())
-        return view
 
     def garbage(self, *shape):
         return self.torch.full(shape, self.torch.nan)

@@ -19,8 +19,9 @@ struct reducing {
     enum function function;
     int value;
     int kept;
-    int axis;  /* -1: by `by` */
-    int index; /* that by= names, if it is a value */
+    int axis;   /* -1: by `by` */
+    int index;  /* that by= names, if it is a value */
+    int places; /* that it resolves to */
     int ddof;
     struct grouping_nodes by;
 };
@@ -79,6 +80,10 @@ int check_reduction(struct checker *checker, int phrase);
 int reduce_nodes(struct checker *checker, const struct reducing *reducing);
 int fold_nodes(struct graph *graph, const struct reducing *reducing, strew_reduce reduce,
                int value);
+
+/* Reports the bad indices of the entries that are kept, if the value is or may be stored. `kept`
+ * may be 0. */
+void check_kept(struct checker *checker, int value, int kept, bool is_stored);
 
 void check_write(struct checker *checker, int statement);
 

@@ -73,7 +73,8 @@ static void group_by_index(struct checker *checker, int call, int by, struct red
     reducing->index = check_value(checker, by);
     int64_t size = size_of(checker, call, by);
     point_at(checker, by);
-    int keys = graph_place(graph, reducing->index, graph_size(graph, size), checker->is_guarded);
+    int keys = reducing->places =
+        graph_place(graph, reducing->index, graph_size(graph, size), checker->is_guarded);
     reducing->by = group_by_keys(
         graph, graph_pad(graph, keys, shape_of(graph, keys)->of[0], graph_integer(graph, NO_PLACE)),
         size);
@@ -81,7 +82,8 @@ static void group_by_index(struct checker *checker, int call, int by, struct red
 
 /* Broadcasts the value against the entries, on its leading axes. Groups need a length that is
  * known. */
-static void fit_entries(struct graph *graph, struct reducing *reducing) {
+static void fit_entries(struct checker *checker, struct reducing *reducing) {
+    struct graph *graph = checker->graph;
     const struct extents *entries = &reducing->by.entries;
     if (entries->rank == 0)
         GRAPH_MISTAKE(graph, "by= needs an index with at least one axis");
@@ -96,20 +98,13 @@ static void fit_entries(struct graph *graph, struct reducing *reducing) {
         if (shape.of[axis] != entries->of[axis])
             GRAPH_MISTAKE(graph, "a value of shape %s does not start with the index's shape, %s",
                           extents_format(&shape).chars, extents_format(entries).chars);
+    check_kept(checker, value, reducing->kept, false);
+    if (reducing->places && reducing->kept)
+        check_kept(checker, graph_trailing(graph, reducing->places, shape.rank), reducing->kept,
+                   true);
     reducing->value = graph_pad(graph, graph_broadcast(graph, value, &shape), shape.of[0], 0);
     if (reducing->kept && shape_of(graph, reducing->kept)->length)
         reducing->kept = graph_pad(graph, reducing->kept, shape.of[0], 0);
-}
-
-/* The index was resolved in silence, so this reports the bad values of the entries that are kept.
- */
-static void check_kept_keys(struct checker *checker, const struct reducing *reducing) {
-    struct graph *graph = checker->graph;
-    int keys = graph_trailing(graph, reducing->by.keys, shape_of(graph, reducing->value)->rank);
-    if (checker->task->options.index.bounds == STREW_BOUNDS_ERROR)
-        graph_add_effect(graph, (struct effect){EFFECT_CHECK, .value = graph_select(
-                                                                  graph, NODE_GUARD, reducing->kept,
-                                                                  keys, graph_integer(graph, 0))});
 }
 
 /* Offers the planner one of the six operations instead, where that computes the same. */
@@ -137,11 +132,9 @@ __attribute__((noinline)) static int reduce_by_group(struct checker *checker, in
     struct graph *graph = checker->graph;
     int by = phrase_argument(checker->syntax, call, KEYWORD_by);
     if (by) {
-        bool was_guarded = checker->is_guarded;
-        checker->is_guarded |= reducing->kept != 0;
         group_by_index(checker, call, by, reducing);
-        checker->is_guarded = was_guarded;
     } else {
+        checker->is_guarded = false;
         struct extents shape = *shape_of(graph, reducing->value);
         graph_unite(graph, &shape, shape_of(graph, reducing->kept));
         if (shape.length || (shape.rank == 0 && reducing->function != FUNCTION_count))
@@ -154,11 +147,9 @@ __attribute__((noinline)) static int reduce_by_group(struct checker *checker, in
         reducing->by = group_by_offsets(graph, offsets, shape.rank ? shape.of[0] : INT64_MAX);
     }
     point_at(checker, call);
-    fit_entries(graph, reducing);
+    fit_entries(checker, reducing);
     if (graph->status != STREW_OK)
         return 0;
-    if (reducing->kept && reducing->index)
-        check_kept_keys(checker, reducing);
     int result = offer_scatter(graph, reducing, reduce_nodes(checker, reducing));
     if (!normalises(reducing->function)) {
         note_add(checker, &(struct provenance_note){result, NOTE_REDUCTION, *reducing});
@@ -185,6 +176,7 @@ __attribute__((noinline)) static int reduce_along_axis(struct checker *checker, 
         return GRAPH_MISTAKE(graph, "a value of shape %s has no axis %" PRId64,
                              extents_format(&shape).chars, axis);
     reducing->axis = (int)(axis < 0 ? axis + shape.rank : axis);
+    check_kept(checker, reducing->value, reducing->kept, false);
     reducing->value = graph_broadcast(graph, reducing->value, &shape);
     if (graph->status != STREW_OK)
         return 0;
@@ -207,14 +199,18 @@ int check_reduction(struct checker *checker, int call) {
         where = phrase_argument(syntax, call, KEYWORD_where);
     int ddof = phrase_argument(syntax, call, KEYWORD_ddof);
     struct reducing reducing = {syntax->phrases[call].code, .axis = -1};
+    /* The entries of groups are not those that an outer where= leaves out. */
+    bool was_guarded = checker->is_guarded,
+         is_along_axis = phrase_argument(syntax, call, KEYWORD_axis);
+    checker->is_guarded &= is_along_axis;
     reducing.kept = where ? graph_convert(graph, check_value(checker, where), STREW_BOOL) : 0;
     reducing.ddof = ddof ? check_value(checker, ddof) : graph_integer(graph, 0);
     if (!graph->nodes[reducing.ddof].is_weak)
         GRAPH_MISTAKE(graph, "ddof= must be a number");
-    bool was_guarded = checker->is_guarded;
     checker->is_guarded |= where != 0;
     reducing.value = value ? check_value(checker, value) : graph_integer(graph, 1);
+    int result = is_along_axis ? reduce_along_axis(checker, call, &reducing)
+                               : reduce_by_group(checker, call, &reducing);
     checker->is_guarded = was_guarded;
-    return phrase_argument(syntax, call, KEYWORD_axis) ? reduce_along_axis(checker, call, &reducing)
-                                                       : reduce_by_group(checker, call, &reducing);
+    return result;
 }

@@ -170,6 +170,33 @@ __attribute__((noinline)) static int read_tables(struct checker *checker, int na
     return graph_add(graph, &gather);
 }
 
+/* Reduces only the groups that have entries, and finds each place among those by a binary search.
+ * Returns 0 if all the groups cost no more. */
+static int reduce_sparsely(struct checker *checker, struct reducing reducing, int place) {
+    struct graph *graph = checker->graph;
+    int64_t size = reducing.by.groups.of[0], entries = extents_size(&reducing.by.entries, 0);
+    if (size / 4 <= entries || size == INT64_MAX)
+        return 0;
+    int zero = graph_integer(graph, 0),
+        found = group_by_rank(graph, reducing.by.keys, size, &reducing.by),
+        rank = graph_broadcast(graph, zero, shape_of(graph, place));
+    reducing.index = 0;
+    int rows = reduce_nodes(checker, &reducing);
+    for (int64_t step = entries > 1 ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)entries - 1))
+                                    : 0;
+         step > 0; step /= 2) {
+        int probe =
+            OPERATE(graph, minimum, OPERATE(graph, add, rank, graph_size(graph, step)),
+                    OPERATE(graph, subtract, reducing.by.groups.length, graph_integer(graph, 1)));
+        rank =
+            SELECT(graph, OPERATE(graph, at_most, graph_gather_flat(graph, found, 1, probe), place),
+                   probe, rank);
+    }
+    return graph_gather_flat(
+        graph, rows, 1,
+        SELECT(graph, OPERATE(graph, at_least, place, zero), rank, graph_integer(graph, NO_PLACE)));
+}
+
 /* A reduction by i that is read at unique(i) needs a group only for each value that occurs. Under
  * other index rules, a value may also reach a row that `unique` does not give it. */
 __attribute__((noinline)) static int reduce_at_unique(struct checker *checker,
@@ -181,8 +208,10 @@ __attribute__((noinline)) static int reduce_at_unique(struct checker *checker,
         rules->base == 0 && (rules->bounds == STREW_BOUNDS_ERROR ||
                              (rules->bounds == STREW_BOUNDS_SKIP && rules->no_negative));
     if (subscript->count != 1 || !whole || !unique ||
-        whole->reducing.index != unique->reducing.index || !is_plain)
+        whole->reducing.index != unique->reducing.index)
         return 0;
+    if (!is_plain)
+        return reduce_sparsely(checker, whole->reducing, subscript->places[0]);
     struct graph *graph = checker->graph;
     struct reducing reducing = whole->reducing;
     reducing.by = unique->reducing.by;

@@ -195,6 +195,10 @@ static void gather_facts(struct formula_planner *planner, int number) {
                                                : own->needs_group && node->kind != NODE_FOLD &&
                                                      node->kind != NODE_PARTITION;
     own->weight += node->kind == NODE_TABLE ? (int)planner->task->bound[node->number].count / 2 : 0;
+    /* These have a word for each axis. */
+    own->weight += node->kind == NODE_PLACE || node->kind == NODE_REPORT || node->kind == NODE_VIEW
+                       ? node->shape.rank
+                       : 0;
     if (node->kind != NODE_FOLD)
         return;
     own->weight += 16; /* which bounds how deep loops nest */

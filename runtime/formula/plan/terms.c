@@ -431,16 +431,17 @@ static void set_domain(struct lowering *lowering, const struct fusion *fusion, i
     const struct extents *domain = &fusion->domain;
     const struct node *partition = &lowering->nodes[fusion->partition];
     program->reduces = partition->detail ? REDUCES_ROWS : REDUCES_NOTHING;
-    program->rank = domain->rank + (partition->detail || domain->rank == 0 ||
-                                    (domain->rank == 1 && (partition->args[2] || domain->length)));
+    program->rank =
+        (domain->rank ? domain->rank : 1) +
+        (partition->detail || (domain->rank == 1 && (partition->args[2] || domain->length)));
     bool rotates = fusion->is_rotated && !fusion->partition && !domain->length && domain->rank > 1;
     int coordinates[MOST_AXES + 1] = {0};
     program->has_inner_entries = fusion->is_rotated && partition->args[2];
     for (int axis = 0; axis < program->rank; axis++) {
         int own = rotates ? (axis + 1) % domain->rank : axis;
-        program->extent[axis] = axis < domain->rank ? domain->of[own]
-                                : partition->detail ? partition->number
-                                                    : 1;
+        program->extent[axis] = axis < domain->rank             ? domain->of[own]
+                                : partition->detail && axis > 0 ? partition->number
+                                                                : 1;
         builder_word(builder, word_key(0, OF_DOMAIN, axis),
                      (struct word){.value = program->extent[axis]});
         struct term coordinate = {TERM_COORDINATE, STREW_I64, .detail = axis,
