@@ -17,7 +17,9 @@ def _export(tensor: Tensor, stream: int | None) -> object:
         tensor = tensor.detach()  # PyTorch refuses it even where no gradient is recorded
     if stream == _PER_THREAD_STREAM:
         stream = _LEGACY_STREAM  # PyTorch refuses the one, which waits for the other
-    if not tensor.is_cuda or tensor.get_device() == torch.cuda.current_device():
+    if not tensor.is_cuda:
+        return hooks.export(tensor, None)  # a GPU's call may read pinned memory
+    if tensor.get_device() == torch.cuda.current_device():
         return hooks.export(tensor, stream)
     with torch.cuda.device(tensor.get_device()):
         return hooks.export(tensor, stream)

@@ -49,17 +49,33 @@ static inline bool is_in_array(const struct formula_planner *planner, int node) 
     return planner->facts[node].storage.spot.home != NO_HOME;
 }
 
-/* These fail through the graph's status. The new pass is zero, or NULL. */
+struct bare_scatter {
+    struct storage out, updates;
+    const struct extents *table;
+    int place;
+    strew_reduce reduce;
+    bool in_place;
+};
+
+/* arrays.c. These fail through the graph's status. The new pass is zero, or NULL. */
 struct pass *add_pass(struct formula_planner *planner, const char *purpose, bool is_problem);
 bool check_size(struct formula_planner *planner, const struct extents *shape);
 struct storage new_scratch(struct formula_planner *planner, const struct extents *shape,
                            strew_dtype dtype);
 
+void run_fusion(struct formula_planner *planner, struct fusion *fusion);
+void set_storage(struct formula_planner *planner, int node, struct storage storage);
+/* A bound array is copied, since this is asked for one only when it is about to change. */
+void put_in_scratch(struct formula_planner *planner, int node);
+
+void scatter_to(struct formula_planner *planner, struct bare_scatter scatter, int updates);
+void scatter_node_to(struct formula_planner *planner, const struct node *node, struct storage out);
+
 static inline bool lies_rotated(const struct extents *shape, const struct storage *storage) {
     return shape->rank > 1 && storage->stride[0] == 1 && extents_size(shape, 1) > 1;
 }
 
-/* terms.c */
+/* program.c */
 void add_program(struct formula_planner *planner, const struct fusion *fusion);
 
 /* problems.c. Whatever they read is in an array, but for a place that `is_plain_place`. */
@@ -69,14 +85,17 @@ void add_fill(struct formula_planner *planner, const struct extents *shape,
 void add_sort(struct formula_planner *planner, int sort);
 void add_keys(struct formula_planner *planner, int keys);
 
-struct bare_scatter {
-    struct storage out, updates;
-    const struct extents *table;
-    int place;
-    strew_reduce reduce;
-    bool in_place;
-};
-
 void add_scatter(struct formula_planner *planner, const struct bare_scatter *scatter);
+
+/* fusing.c */
+/* A sort that other reductions share is paid for already. */
+bool may_scatter(const struct formula_planner *planner, const struct node *node);
+
+bool is_better_scattered(const struct formula_planner *planner, const struct node *node);
+/* Lists what the node is computed from, with any length that it has. */
+int inputs_of(const struct formula_planner *planner, int number, int inputs[NODE_ARGS + 1]);
+
+/* Runs the passes that the roots need ahead of their own, and brings their facts up to date. */
+void prepare_roots(struct formula_planner *planner, const int *roots, int root_count);
 
 #endif

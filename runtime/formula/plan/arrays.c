@@ -1,0 +1,105 @@
+/* The arrays that last from pass to pass, and the passes that fill them. */
+#include "runtime/base/dtype.h"
+#include "runtime/base/error.h"
+#include "runtime/formula/plan/planner.h"
+
+struct pass *add_pass(struct formula_planner *planner, const char *purpose, bool is_problem) {
+    struct pass *pass = NULL;
+    if (planner->graph->status == STREW_OK)
+        planner->graph->status = passes_add(planner->passes, is_problem, &pass);
+    if (pass)
+        pass->purpose = purpose;
+    return pass;
+}
+
+bool check_size(struct formula_planner *planner, const struct extents *shape) {
+    if (extents_size(shape, 0) >= MOST_ELEMENTS && planner->graph->status == STREW_OK)
+        planner->graph->status =
+            FAIL(STREW_ERROR_ARGUMENT,
+                 "formula: a value of shape %s has over 2^38 elements; split the call",
+                 extents_format(shape).chars);
+    return planner->graph->status == STREW_OK;
+}
+
+struct storage new_scratch(struct formula_planner *planner, const struct extents *shape,
+                           strew_dtype dtype) {
+    struct storage storage = {
+        {IN_SCRATCH, 0, (int64_t)planner->passes->scratch_size}, dtype, 16, {0}};
+    if (!check_size(planner, shape) || extents_size(shape, 0) == 0)
+        return storage;
+    for (int axis = 0; axis < shape->rank; axis++)
+        storage.stride[axis] = shape->of[axis] > 1 ? extents_size(shape, axis + 1) : 0;
+    planner->passes->scratch_size +=
+        workspace_padded((size_t)extents_size(shape, 0) * strew_dtype_size(dtype));
+    return storage;
+}
+
+void run_fusion(struct formula_planner *planner, struct fusion *fusion) {
+    if (fusion->count > 0 && check_size(planner, &fusion->domain) &&
+        extents_size(&fusion->domain, 0) > 0)
+        add_program(planner, fusion);
+    fusion->count = 0;
+}
+
+static struct storage compute_into_scratch(struct formula_planner *planner, int node,
+                                           strew_dtype dtype) {
+    struct fusion fusion = {.count = 1,
+                            .domain = *shape_of(planner->graph, node),
+                            .partition = planner->facts[node].partition};
+    fusion.writes[0] =
+        (struct write){{EFFECT_STORE, .value = node}, new_scratch(planner, &fusion.domain, dtype)};
+    fusion.is_rotated = planner->facts[node].is_rotated;
+    for (int axis = 0; axis < fusion.domain.rank && fusion.is_rotated && fusion.domain.of[0] > 1;
+         axis++)
+        fusion.writes[0].scratch.stride[axis] =
+            axis ? fusion.writes[0].scratch.stride[axis] * fusion.domain.of[0] : 1;
+    run_fusion(planner, &fusion);
+    return fusion.writes[0].scratch;
+}
+
+void set_storage(struct formula_planner *planner, int node, struct storage storage) {
+    struct facts *facts = &planner->facts[node];
+    const struct node *own = &planner->graph->nodes[node];
+    *facts = (struct facts){storage, .weight = 2 + own->shape.rank, .last_use = facts->last_use};
+    facts->is_rotated = lies_rotated(&own->shape, &storage);
+    facts->reads = storage.spot.home == IN_SCRATCH ? 0 : UINT64_C(1) << storage.spot.name;
+}
+
+void put_in_scratch(struct formula_planner *planner, int node) {
+    const struct node *own = &planner->graph->nodes[node];
+    bool is_small_key = own->kind == NODE_PLACE && planner->graph->nodes[own->args[1]].is_known &&
+                        planner->graph->nodes[own->args[1]].value < INT32_MAX;
+    if (planner->facts[node].storage.spot.home != IN_SCRATCH)
+        set_storage(planner, node,
+                    compute_into_scratch(planner, node, is_small_key ? STREW_I32 : own->type));
+}
+
+/* The updates of a bare scatter into that type. They must not lie in the tensors of `avoid`. */
+static struct storage updates_for(struct formula_planner *planner, int node, strew_dtype out,
+                                  uint64_t avoid) {
+    const struct node *own = &planner->graph->nodes[node];
+    const struct facts *facts = &planner->facts[node];
+    bool is_real = dtype_is_real_float(out);
+    if (is_in_array(planner, node) && !(facts->reads & avoid) &&
+        (facts->storage.dtype == out || (is_real && is_float_type(own->type))))
+        return facts->storage;
+    bool repeats_one = own->kind == NODE_VIEW && !is_in_array(planner, node) &&
+                       shape_of(planner->graph, own->args[0])->rank == 0;
+    return compute_into_scratch(planner, repeats_one ? own->args[0] : node,
+                                is_real ? own->type : out);
+}
+
+void scatter_to(struct formula_planner *planner, struct bare_scatter scatter, int updates) {
+    uint64_t own = scatter.out.spot.home == IN_TENSOR ? UINT64_C(1) << scatter.out.spot.name : 0;
+    if (!is_plain_place(planner, scatter.place) || planner->facts[scatter.place].reads & own)
+        put_in_scratch(planner, scatter.place);
+    scatter.updates = updates_for(planner, updates, scatter.out.dtype, own);
+    add_scatter(planner, &scatter);
+}
+
+void scatter_node_to(struct formula_planner *planner, const struct node *node, struct storage out) {
+    scatter_to(planner,
+               (struct bare_scatter){out, .table = &node->shape, .place = node->args[2],
+                                     .reduce = (strew_reduce)node->detail},
+               node->args[1]);
+}
