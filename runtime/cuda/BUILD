@@ -8,6 +8,7 @@ strew_folder(
         "//runtime/cuda/queue",
         "//runtime/cuda/strategies",
         "//runtime/cuda/tuning",
+        "//runtime/passes",
         "//runtime/problem",
     ],
 )

@@ -97,6 +97,7 @@ static const struct backend cuda_backend = {
     .program_destroy = cuda_program_destroy,
     .program_explain = cuda_program_explain,
     .program_run = cuda_program_run,
+    .expect_passes = cuda_expect_passes,
     .adds_atomically = true,
 };
 

@@ -7,7 +7,9 @@
 #include "runtime/cuda/driver/kernels.h"
 #include "runtime/cuda/queue/queue.h"
 #include "runtime/cuda/strategies/ranking.h"
+#include "runtime/cuda/tuning/catalog.h"
 #include "runtime/cuda/tuning/tuning.h"
+#include "runtime/passes/passes.h"
 
 struct cuda_step {
     struct step base;
@@ -134,4 +136,20 @@ strew_status cuda_step_run(const struct step *step, struct queue *queue,
     return cuda_stream_leave(
         stream, &scope,
         enqueue((const struct cuda_step *)step, (struct cuda_queue *)queue, problem, buffers));
+}
+
+/* Any failure comes again when the step is made, which reports it. */
+void cuda_expect_passes(struct device *device, const struct passes *passes,
+                        const struct settings *settings) {
+    struct catalog catalog = {.device = device, .settings = settings};
+    CUfunction unused[MAX_KERNELS];
+    strew_status status = settings->cache_only ? STREW_ERROR_NOT_CACHED : STREW_OK;
+    for (const struct pass *pass = passes->list;
+         pass < passes->list + passes->count && status == STREW_OK; pass++)
+        status = pass->program ? catalog_add_program(&catalog, pass->program, false)
+                               : catalog_add_chosen(&catalog, pass->problem);
+    for (size_t done = 0; done < catalog.count && status == STREW_OK; done += MAX_KERNELS)
+        status = kernels_get(cuda_device_of(device), settings, catalog.specs + done,
+                             (int)least(catalog.count - done, MAX_KERNELS), unused);
+    catalog_release(&catalog);
 }

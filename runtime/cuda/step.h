@@ -11,5 +11,7 @@ strew_status cuda_step_explain(const struct step *base, const struct settings *s
                                bool with_source, struct text *text);
 strew_status cuda_step_run(const struct step *step, struct queue *queue,
                            const struct problem *problem, const struct buffers *buffers);
+void cuda_expect_passes(struct device *device, const struct passes *passes,
+                        const struct settings *settings);
 
 #endif

@@ -27,6 +27,9 @@ static void steps_measure(struct passes *passes) {
 
 strew_status steps_create(struct passes *passes, struct device *device, struct terms terms) {
     int64_t limit = terms.scratch_limit;
+    if (device->backend->expect_passes && passes->count > 1 &&
+        passes->list[passes->count - 1].program)
+        device->backend->expect_passes(device, passes, terms.settings);
     for (int i = 0; i < passes->count; i++) {
         struct pass *pass = &passes->list[i];
         if (pass->step)

@@ -39,6 +39,7 @@ struct terms {
     int64_t scratch_limit; /* what its call has left of the setting; 0: none */
 };
 
+struct passes;
 struct program;
 
 struct named_address {
@@ -89,6 +90,10 @@ struct backend {
                                     bool with_source, struct text *text);
     strew_status (*program_run)(const struct step *step, struct queue *queue, const int64_t *words,
                                 void *workspace);
+    /* A hint that steps will be made for all of these, whose kernels may then compile side by side.
+     * It may be NULL. */
+    void (*expect_passes)(struct device *device, const struct passes *passes,
+                          const struct settings *settings);
     bool adds_atomically;
 };
 
