@@ -14,10 +14,31 @@ from strew.torch._scatter import scatter_call
 from strew.torch._shapes import with_size
 
 
+def _by_scatters(operation: str, call: Call) -> Tensor:
+    """On the CPU, a line's groups stay in the cache, so two scatters cost far less than a sort."""
+    values = widened(call.src)
+    highest = run(call._replace(src=values.detach(), reduce="max", fill=None))
+    is_void = highest == -math.inf
+    top = highest.masked_fill(is_void, 0)
+    lowered = values - run(call.as_gather(top))
+    exponentials = lowered.exp()
+    totals = run(call._replace(src=exponentials, fill=None))
+    is_empty = totals == 0
+    totals = totals.masked_fill(is_empty, 1)
+    if operation == "softmax":
+        return exponentials / run(call.as_gather(totals))
+    if operation == "log_softmax":
+        return lowered - run(call.as_gather(totals.log()))
+    results = (top + totals.log()).masked_fill(is_empty, call.fill or 0)
+    return torch.where(highest.isinf(), highest, results)
+
+
 def _run_as(operation: str, call: Call) -> Tensor:
     """Runs a softmax operation over the groups of a scatter."""
     if call.index is None or call.operation == "scatter":
         return run(call._replace(operation=operation))
+    if call.src.is_cpu and call.padding is None and call.src.is_floating_point():
+        return _by_scatters(operation, call).to(call.src.dtype)
 
     # These operations take slices only, so each line along the axis gets groups of its own.
     across = with_size(call.src.shape, call.axis, 1)
