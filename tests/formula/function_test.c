@@ -147,7 +147,7 @@ static void check_functions(strew_dtype dtype) {
     REQUIRE_OK(run_with(text, bindings, &STREW_FORMULA_OPTIONS(.deterministic = true)));
     for (int i = 0; i < FUNCTION_COUNT; i++)
         expect_accurate(&FUNCTIONS[i], bindings[i].tensor, x, y);
-    if (DEVICE != RIG_CPU)
+    if (rig.kind != RIG_CPU)
         expect_the_bits_of_the_cpu(text, bindings);
 }
 

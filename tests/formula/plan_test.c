@@ -139,7 +139,7 @@ FORMULA_TEST(plan, of_a_direct_call_is_not_reused_for_another_size_or_formula) {
 }
 
 FORMULA_TEST(plan, needs_no_new_kernel_for_other_names_and_spacing) {
-    if (DEVICE == RIG_CPU)
+    if (rig.kind == RIG_CPU)
         cr_skip_test("the CPU has no kernels");
     struct step step = step_create(1);
     planned(STEP, STEP_BINDINGS(step, 0));

@@ -145,7 +145,7 @@ static void expect_report(struct layer layer, const char *middle, const char *en
 }
 
 TRAINING_TEST(call, a_report_from_softmax_names_the_operation_and_the_axis) {
-    strew_op last = DEVICE == RIG_HOST ? STREW_SOFTMAX : STREW_LOGSUMEXP;
+    strew_op last = rig.kind == RIG_HOST ? STREW_SOFTMAX : STREW_LOGSUMEXP;
     for (strew_op op = STREW_SOFTMAX; op <= last; op++) {
         struct array *out = array_new(STREW_F64, DIMS(4, op == STREW_LOGSUMEXP ? 2 : 3), ROW_MAJOR);
         struct layer layer = {op,

@@ -203,7 +203,7 @@ static void try_each(const struct axes *list, size_t count) {
                 trial_run(&trial);
                 trial_check(&trial);
                 arrays_free();
-                if (DEVICE == RIG_HOST)
+                if (rig.kind == RIG_HOST)
                     return;
             }
 }

@@ -21,7 +21,7 @@ int64_t bag_lists_bytes(const struct code *code, const struct term *total) {
 }
 
 static struct bag_lists lists_of(struct machine *machine, const struct instruction *instruction) {
-    int64_t *first = machine_at(machine, instruction->lists),
+    int64_t *first = (int64_t *)((char *)machine + instruction->lists),
             room = list_room(machine->code, instruction->term), *lengths = first + 4 * room;
     float *scales = (float *)(first + 3 * room);
     return (struct bag_lists){first,
@@ -50,7 +50,7 @@ static inline void list_rows(struct machine *machine, const struct instruction *
     const void *scales = machine_at(machine, instruction->args[BAG_SCALE]),
                *biases = machine_at(machine, instruction->args[BAG_BIAS]);
     const struct bag_lists lists = lists_of(machine, instruction);
-    for (int64_t i = first; i<first + count; i++, length += room> 0) {
+    for (int64_t i = first; i < first + count; i++, length += (room > 0)) {
         int64_t at = i * room + *length;
         bool is_missing = exists && !exists[i];
         if (kept && !kept[i])

@@ -324,9 +324,9 @@ strew_status code_compile(const struct program *program, const struct loops *loo
     *code = (struct code){program, loops, vectors_for(loops),
                           .totals = malloc(terms * sizeof *code->totals)};
     workspace_add(&code->worker_bytes, reserved, 1);
-    code->constants.list = malloc(terms * LEVELS * sizeof *code->constants.list);
-    code->load.list = malloc(most_instructions * sizeof *code->load.list);
-    code->store.list = malloc(most_instructions * sizeof *code->store.list);
+    code->constants.list = calloc(terms * LEVELS, sizeof *code->constants.list);
+    code->load.list = calloc(most_instructions, sizeof *code->load.list);
+    code->store.list = calloc(most_instructions, sizeof *code->store.list);
     struct compiler compiler = {code, .terms = calloc(terms, sizeof *compiler.terms),
                                 .values = calloc(2 * most_instructions, sizeof *compiler.values),
                                 .value_count = 1};

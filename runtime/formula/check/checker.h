@@ -54,7 +54,7 @@ static inline void point_at(struct checker *checker, int phrase) {
     checker->graph->place = checker->syntax->phrases[phrase].place;
 }
 
-int check_value(struct checker *checker, int phrase);
+int check_value(struct checker *checker, int number);
 
 /* Of an expression that must be an integer which is known at planning. It points at that. */
 int64_t check_known(struct checker *checker, int phrase, const char *what);
@@ -76,7 +76,7 @@ struct subscript {
 void check_keys(struct checker *checker, int table, int first_key, struct subscript *subscript);
 int check_subscript(struct checker *checker, int phrase);
 
-int check_reduction(struct checker *checker, int phrase);
+int check_reduction(struct checker *checker, int call);
 int reduce_nodes(struct checker *checker, const struct reducing *reducing);
 int fold_nodes(struct graph *graph, const struct reducing *reducing, strew_reduce reduce,
                int value);
@@ -90,7 +90,7 @@ void check_write(struct checker *checker, int statement);
 /* partition.c. Keys are places below `size`. */
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size);
 struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups);
-struct grouping_nodes group_by_offsets(struct graph *graph, int offsets, int64_t entries);
+struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t entries);
 /* With a group only for each key that occurs, in rising order. Returns those keys. */
 int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_nodes *by);
 int group_sizes(struct graph *graph, const struct grouping_nodes *by);

@@ -226,7 +226,7 @@ int check_subscript(struct checker *checker, int phrase) {
     int table = phrases[phrase].first;
     if (bound_by(checker, table)->kind == BOUND_TABLES)
         return read_tables(checker, phrases[table].code, phrases[table].next);
-    struct subscript subscript;
+    struct subscript subscript = {0};
     check_keys(checker, check_value(checker, table), phrases[table].next, &subscript);
     if (subscript.count == 0)
         return subscript.table;

@@ -67,7 +67,7 @@ bool is_plain_place(const struct formula_planner *planner, int place);
 void add_fill(struct formula_planner *planner, const struct extents *shape,
               const struct storage *array, uint64_t bits);
 void add_sort(struct formula_planner *planner, int sort);
-void add_keys(struct formula_planner *planner, int keys);
+void add_keys(struct formula_planner *planner, int number);
 
 struct bare_scatter {
     struct storage out, updates;

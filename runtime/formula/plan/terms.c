@@ -159,7 +159,7 @@ static int load(struct lowering *lowering, int node, const int *at, int offset, 
 }
 
 /* `guard` is the truth under which guarded places report. Without one they are silent. */
-static int element(struct lowering *lowering, int node, const int *at, int guard);
+static int element(struct lowering *lowering, int number, const int *at, int guard);
 
 /* Sets the coordinates in a gather's table, and returns the truth that they are places, or 0 if
  * that is sure. */
@@ -181,7 +181,7 @@ static int follow_places(struct lowering *lowering, const struct node *gather, c
 
 static int gathered(struct lowering *lowering, const struct node *gather, const int *at,
                     int guard) {
-    int table = gather->args[0], in_table[MOST_AXES],
+    int table = gather->args[0], in_table[MOST_AXES] = {0},
         truth = follow_places(lowering, gather, at, guard, in_table);
     if (extents_size(&lowering->nodes[table].shape, 0) == 0) /* its places are still checked */
         return choose(lowering, truth, zero_of(lowering, gather->type),
@@ -199,7 +199,7 @@ static int gathered(struct lowering *lowering, const struct node *gather, const 
 
 static int viewed(struct lowering *lowering, int number, const int *at, int guard) {
     const struct node *view = &lowering->nodes[number];
-    int in_source[MOST_AXES];
+    int in_source[MOST_AXES] = {0};
     for (int axis = 0; axis < lowering->nodes[view->args[0]].shape.rank; axis++) {
         int start =
             view->start[axis] ? fixed(lowering, number, OF_START, axis, view->start[axis]) : 0;
@@ -290,7 +290,7 @@ static int folded(struct lowering *lowering, int number, const int *at, int guar
     const struct extents *shape = &lowering->nodes[fold->args[0]].shape;
     struct term term = {fold->args[1] ? TERM_TOTAL : TERM_LOOP, fold->type,
                         .reduce = (strew_reduce)fold->detail};
-    int inner[MOST_AXES], entry_rank = shape->rank - fold->shape.rank + 1;
+    int inner[MOST_AXES] = {0}, entry_rank = shape->rank - fold->shape.rank + 1;
     double points = lowering->points;
     if (extents_size(shape, 0) == 0) /* nothing arrives, so the checker has chosen another value */
         return zero_of(lowering, fold->type);
@@ -404,7 +404,7 @@ static int written(struct lowering *lowering, const struct write *write, const i
     const struct node *target = &lowering->nodes[effect->target];
     struct term term = {effect->kind == EFFECT_ADD ? TERM_ADD : TERM_STORE,
                         .args[2] = element(lowering, effect->value, at, 0)};
-    int array = effect->target, in_table[MOST_AXES];
+    int array = effect->target, in_table[MOST_AXES] = {0};
     if (effect->kind == EFFECT_CHECK)
         return term.args[2];
     if (!array) /* negated, so that its words are not those of a tensor that it is a copy of */
@@ -485,7 +485,7 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
         return;
     }
     struct program *program = &lowering->builder.program;
-    int at[MOST_AXES + 1], roots[MOST_WRITES];
+    int at[MOST_AXES + 1] = {0}, roots[MOST_WRITES];
     lowering->planner = planner;
     lowering->nodes = planner->graph->nodes;
     program->term_count = 1;
