@@ -132,7 +132,9 @@ class OnNumpy(unittest.TestCase):
     def test_scratch_bytes(self):
         x = self.array(np.ones(1 << 16), "float32")
         ids = self.array(np.arange(1 << 16), "int64")
-        self.assertLess(strew.Formula("y = 2 * x", outputs="y").scratch_bytes(x=x), x.nbytes)
+        large = self.array(np.zeros(1 << 24, "float32"), "float32")  # beyond all threads' chunks
+        doubling = strew.Formula("y = 2 * x", outputs="y")
+        self.assertLess(doubling.scratch_bytes(x=large), large.nbytes)
         self.assertGreaterEqual(strew.Formula("x = x[i]").scratch_bytes(x=x, i=ids), x.nbytes)
 
     def test_a_step_with_much_scratch(self):
