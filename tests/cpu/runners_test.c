@@ -69,7 +69,7 @@ static void trial_check(const struct trial *trial, const struct loops *loops) {
     const struct runners *runners = &loops->runners[trial->dtype];
     runs_fn *runs = trial->weighs ? runners->weighted : runners->plain[trial->reduce];
     runs(&(struct run_rows){got, lengths, trial->rows, trial->offsets, trial->weights, ROWS, ROWS,
-                            trial->width});
+                            trial->width, NULL});
     for (int64_t cell = 0; cell <= RUNS * trial->width; cell++) {
         float wanted = cell_reduce(trial, cell);
         bool is_same = isnan(wanted)
