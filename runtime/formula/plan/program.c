@@ -11,7 +11,7 @@ static int written(struct lowering *lowering, const struct write *write, const i
     const struct node *target = &lowering->nodes[effect->target];
     struct term term = {effect->kind == EFFECT_ADD ? TERM_ADD : TERM_STORE,
                         .args[2] = element_of(lowering, effect->value, at, 0)};
-    int array = effect->target, in_table[MOST_AXES];
+    int array = effect->target, in_table[MOST_AXES] = {0};
     if (effect->kind == EFFECT_CHECK)
         return term.args[2];
     if (!array) /* negated, so that its words are not those of a tensor that it is a copy of */
@@ -92,7 +92,7 @@ void add_program(struct formula_planner *planner, const struct fusion *fusion) {
         return;
     }
     struct program *program = &lowering->builder.program;
-    int at[MOST_AXES + 1], roots[MOST_WRITES];
+    int at[MOST_AXES + 1] = {0}, roots[MOST_WRITES];
     lowering->planner = planner;
     lowering->nodes = planner->graph->nodes;
     program->term_count = 1;

@@ -23,7 +23,7 @@ int follow_places(struct lowering *lowering, const struct node *gather, const in
 
 static int gathered(struct lowering *lowering, const struct node *gather, const int *at,
                     int guard) {
-    int table = gather->args[0], in_table[MOST_AXES],
+    int table = gather->args[0], in_table[MOST_AXES] = {0},
         truth = follow_places(lowering, gather, at, guard, in_table);
     if (extents_size(&lowering->nodes[table].shape, 0) == 0) /* its places are still checked */
         return choose(lowering, truth, zero_of(lowering, gather->type),
@@ -41,7 +41,7 @@ static int gathered(struct lowering *lowering, const struct node *gather, const 
 
 static int viewed(struct lowering *lowering, int number, const int *at, int guard) {
     const struct node *view = &lowering->nodes[number];
-    int in_source[MOST_AXES];
+    int in_source[MOST_AXES] = {0};
     for (int axis = 0; axis < lowering->nodes[view->args[0]].shape.rank; axis++) {
         int start =
             view->start[axis] ? fixed(lowering, number, OF_START, axis, view->start[axis]) : 0;
@@ -126,7 +126,7 @@ static int folded(struct lowering *lowering, int number, const int *at, int guar
     const struct extents *shape = &lowering->nodes[fold->args[0]].shape;
     struct term term = {fold->args[1] ? TERM_TOTAL : TERM_LOOP, fold->type,
                         .reduce = (strew_reduce)fold->detail};
-    int inner[MOST_AXES], entry_rank = shape->rank - fold->shape.rank + 1;
+    int inner[MOST_AXES] = {0}, entry_rank = shape->rank - fold->shape.rank + 1;
     double points = lowering->points;
     if (extents_size(shape, 0) == 0) /* nothing arrives, so the checker has chosen another value */
         return zero_of(lowering, fold->type);
