@@ -96,6 +96,11 @@ global:
     strew_formula_run;
     strew_formula_text;
     strew_formula_tune;
+    strew_groups_block_destinations;
+    strew_groups_create_with;
+    strew_groups_inverse;
+    strew_groups_padded_offsets;
+    strew_groups_padded_order;
     strew_plan_run_fewer;
     strew_runtime_sync;
 } STREW_0.1;

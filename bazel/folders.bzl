@@ -5,6 +5,7 @@ load(":rules.bzl", "strew_library")
 FOLDERS = [
     "runtime/spelling",  # the nearest name to a misspelt one
     "runtime/base",  # errors, element types, text and counters
+    "runtime/labels",  # users' names for calls, in reports and profilers
     "runtime/settings",  # the table of settings, and their file
     "runtime/problem",  # the two forms of a pass, and what a back end offers
     "runtime/passes",  # a call as a list of passes, and their steps

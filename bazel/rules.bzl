@@ -32,6 +32,21 @@ def strew_test(name, copts = [], deps = [], **attributes):
         **attributes
     )
 
+# buildifier: disable=unnamed-macro
+def strew_device_tests(srcs, cuda_srcs = [], data = [], **attributes):
+    """cpu_test, host_test and gpu_test: one Criterion suite, with DEVICE set to each kind of rig.
+
+    The CPU's leaves out `cuda_srcs`.
+    """
+    for device in ["cpu", "host", "gpu"]:
+        strew_test(
+            name = device + "_test",
+            srcs = srcs + ([] if device == "cpu" else cuda_srcs),
+            data = data + (["//tests/host_driver:libhost_driver.so"] if device == "host" else []),
+            local_defines = ["DEVICE=RIG_" + device.upper()],
+            **attributes
+        )
+
 def strew_plain_test(name, copts = [], tags = [], **attributes):
     """A program with its own main: it passes by exiting with 0.
 

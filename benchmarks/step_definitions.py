@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import strew
 from benchmarks.inputs import DEVICE, permutation, uniform, values, zipf
 
 K, M = 1 << 10, 1 << 20
@@ -28,6 +29,8 @@ class Step:
     is_short: bool = False  # its users replay it in a CUDA graph
     unique: bool = False
     stored_as: torch.dtype | None = None  # the true type of what is updated, if the peer's is not
+    route: Callable[[], None] = lambda: None  # runs ahead of the formula, and is timed with it
+    routes: Tensors = field(default_factory=dict)  # the integers that that writes
 
     def __post_init__(self) -> None:
         self.floor_bytes = self.floor_bytes or bytes_of(*(self.inputs | self.outputs).values())
@@ -304,6 +307,30 @@ def kv_write(shrink: int, tokens: int, width: int = 1024) -> Step:
     )
 
 
+def dispatch(shrink: int, tokens: int, width: int = 7168, top: int = 8, experts: int = 256) -> Step:
+    """A token's row is copied once for each of its experts, into rows that are sorted by expert."""
+    tokens = min(tokens, shrunk(4 * K, shrink))
+
+    def peer(hidden: Tensor, choice: Tensor) -> Tensors:
+        order = choice.flatten().argsort(stable=True)
+        return {"out": hidden[order // top], "order": order}
+
+    hidden = values(tokens, width, dtype=torch.bfloat16)
+    choice = values(tokens, experts).topk(top).indices.int()
+    # Made from another index, so that only a rebuild gives the right result.
+    groups = strew.Groups(torch.zeros_like(choice), experts, block_size=1, keep_index=False)
+    return Step(
+        "out[inverse] = hidden[:, None]",
+        peer,
+        dict(hidden=hidden, choice=choice),
+        dict(out=hidden.new_empty(tokens * top, width)),
+        is_short=True,
+        unique=True,
+        route=lambda: groups.rebuild(choice),
+        routes=dict(inverse=groups.inverse, order=groups.order),
+    )
+
+
 def combine(shrink: int, tokens: int, width: int = 7168, top: int = 8) -> Step:
     """The rows of a token's experts are weighted, and added to its shared expert's."""
     tokens = min(tokens, shrunk(min(4 * K * 7168 // width, M), shrink))
@@ -344,6 +371,8 @@ STEPS: dict[str, Entry] = {
     "attention": (attention, 3.0),
     "four_statistics": (four_statistics, 9.0),
     "pair_forces": (pair_forces, 2.5),
+    "dispatch_decode": (partial(dispatch, tokens=64), 1.5),
+    "dispatch_prefill": (partial(dispatch, tokens=4 * K), 1.4),
     "combine_decode": (partial(combine, tokens=64), 2.8),
     "combine_prefill": (partial(combine, tokens=4 * K), 2.8),
     "quantised_bags": (quantised_bags, 4.0),

@@ -62,7 +62,15 @@ def true_type(step: Step, tensor: Tensor) -> Tensor:
 
 def bindings_of(step: Step) -> dict[str, Any]:
     updated = {name: true_type(step, step.inputs[name]) for name in step.updated}
-    return step.inputs | updated | step.outputs
+    return step.inputs | updated | step.outputs | step.routes
+
+
+def call_of(step: Step, formula: strew.Formula, bindings: dict[str, Any]) -> Call:
+    def call() -> None:
+        step.route()
+        formula(**bindings)
+
+    return call
 
 
 def widened(value: Any) -> Any:
@@ -99,8 +107,11 @@ def check(step: Step) -> None:
     for output in step.outputs.values():
         output.fill_(torch.nan)
     bindings = bindings_of(step)
-    strew.Formula(step.text, unique=step.unique)(**bindings)
+    call_of(step, strew.Formula(step.text, unique=step.unique), bindings)()
     strew.check()
+    for name in step.routes.keys() & expected.keys():
+        if not torch.equal(step.routes[name].long(), expected[name]):
+            raise WrongResult(f"{name} is not the peer's")
     for name in (*step.outputs, *step.updated):
         compare(name, bindings[name], true_type(step, expected[name]))
 
@@ -120,7 +131,7 @@ def time_strew(trial: Trial) -> Result:
     step = prepare(trial)
     check(step)
     formula, bindings = strew.Formula(step.text, unique=step.unique), bindings_of(step)
-    us = time_call(step, lambda: formula(**bindings))
+    us = time_call(step, call_of(step, formula, bindings))
     strew.check()
     plan, scratch = formula.explain(**bindings), formula.scratch_bytes(**bindings)
     return {"us": us, "scratch": scratch, "plan": plan}
@@ -146,7 +157,7 @@ def time_first_result(trial: Trial, is_strew: bool) -> Result:
         strew._devices.find_runtime(0 if DEVICE == "cuda" else strew._devices.CPU)
     opened = time.perf_counter()
     if is_strew:
-        strew.Formula(step.text, unique=step.unique)(**bindings)
+        call_of(step, strew.Formula(step.text, unique=step.unique), bindings)()
     else:
         torch.compile(step.peer, dynamic=False)(**step.inputs)
     finish()

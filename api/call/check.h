@@ -35,6 +35,7 @@ struct checked_call {
     struct shape gathered; /* nor this one with a source index */
     strew_options options; /* of its pointers, only whether they are NULL still holds */
     strew_reducer reducer;
+    struct routing routing; /* of groups that are being built */
     bool in_place;
     bool accumulates; /* a backward call adds to its gradients */
     /* With groups or offsets, the index has their shape and type, and no memory. Updates are

@@ -1,5 +1,6 @@
 #include "api/deploy/kernels.h"
 
+#include "api/call/routing.h"
 #include "api/formula/plan.h"
 #include "api/lower/passes.h"
 
@@ -29,10 +30,21 @@ static strew_status add_sorting(struct catalog *catalog, const strew_tensor *ind
     return add_checked(catalog, &build, add);
 }
 
+/* The line that stands for building groups does not say whether they have a block size. */
+static strew_status add_routing(struct catalog *catalog, const strew_tensor *index,
+                                const struct checked_call *call, catalog_add_fn *add) {
+    struct checked_call build;
+    TRY(call_check_groups(index, call_places(call), &call->options.index, &build));
+    TRY(call_add_routing(&build, 1, 0));
+    return add_checked(catalog, &build, add);
+}
+
 /* Sorting the index, then scattering with groups that have a shape and no memory. */
 static strew_status add_with_groups(struct catalog *catalog, const strew_tensor *index,
                                     struct checked_call *call, catalog_add_fn *add) {
     TRY(add_sorting(catalog, index, call_places(call), &call->options.index, add));
+    if (view_is_empty(&call->views[OPERAND_OUT]))
+        TRY(add_routing(catalog, index, call, add));
     struct groups_shape groups = {call->views[OPERAND_INDEX].shape, call_places(call),
                                   STREW_DTYPE_NONE};
     groups.dtype = problem_groups_dtype(shape_size(&groups.index), groups.destinations);

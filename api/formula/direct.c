@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "api/formula/plan.h"
-#include "api/run/stream.h"
+#include "api/run/labelled.h"
 
 struct direct_call {
     strew_stream *stream;
@@ -102,6 +102,23 @@ strew_status formula_plan_run_bound(const strew_formula_plan *plan, strew_stream
     return status;
 }
 
+static strew_status find_and_run(struct direct_call *direct) {
+    const strew_formula *formula = direct->call.formula;
+    const strew_binding *bindings = direct->call.bindings;
+    for (int name = 0; name < formula->syntax.name_count; name++) {
+        const strew_binding *binding =
+            &bindings[binding_position(bindings, formula->syntax.names[name])];
+        direct->bindings[name] = binding->name ? binding : NULL;
+        if (binding->name && binding[1 + binding_position(binding + 1, binding->name)].name)
+            return formula_call_check(&direct->call);
+    }
+    const strew_formula_plan *plan = NULL;
+    TRY(find_plan(direct, ANY_ROOM, &plan));
+    if (direct->options.workspace && direct->options.workspace_size < plan->passes.workspace_size)
+        TRY(find_plan(direct, direct->options.workspace_size, &plan));
+    return formula_plan_run_bound(plan, direct->stream, direct->bindings, &direct->options);
+}
+
 strew_status strew_formula_run(strew_stream *stream, const strew_formula *formula,
                                const strew_binding *bindings,
                                const strew_formula_options *options) {
@@ -112,16 +129,6 @@ strew_status strew_formula_run(strew_stream *stream, const strew_formula *formul
     direct.stream = stream;
     direct.call = (strew_formula_call){formula, bindings, options, NULL};
     TRY(formula_call_fail(formula_options_read(options, &direct.options)));
-    for (int name = 0; name < formula->syntax.name_count; name++) {
-        const strew_binding *binding =
-            &bindings[binding_position(bindings, formula->syntax.names[name])];
-        direct.bindings[name] = binding->name ? binding : NULL;
-        if (binding->name && binding[1 + binding_position(binding + 1, binding->name)].name)
-            return formula_call_check(&direct.call);
-    }
-    const strew_formula_plan *plan = NULL;
-    TRY(find_plan(&direct, ANY_ROOM, &plan));
-    if (direct.options.workspace && direct.options.workspace_size < plan->passes.workspace_size)
-        TRY(find_plan(&direct, direct.options.workspace_size, &plan));
-    return formula_plan_run_bound(plan, stream, direct.bindings, &direct.options);
+    struct labelled span = labelled_begin(stream, direct.options.label);
+    return labelled_end(span, find_and_run(&direct));
 }

@@ -63,8 +63,11 @@ strew_status strew_formula_plan_create(strew_runtime *runtime, const strew_formu
     REQUIRE(runtime);
     strew_formula_options given;
     TRY(formula_call_fail(formula_options_read(options, &given)));
-    return formula_plan_create(runtime, &(strew_formula_call){formula, bindings, options, NULL},
-                               given.workspace ? given.workspace_size : ANY_ROOM, plan);
+    strew_formula_call call = {formula, bindings, options, NULL};
+    size_t room = given.workspace ? given.workspace_size : ANY_ROOM;
+    TRY(label_fail(given.label, formula_plan_create(runtime, &call, room, plan)));
+    (*plan)->label = label_from(given.label);
+    return STREW_OK;
 }
 
 void strew_formula_plan_destroy(strew_formula_plan *plan) {

@@ -5,12 +5,14 @@
 #include "api/formula/call.h"
 #include "api/runtime/runtime.h"
 #include "runtime/formula/plan/plan.h"
+#include "runtime/labels/label.h"
 
 struct strew_formula_plan {
     strew_runtime *runtime;
     struct checked_formula *call; /* its formula and its other names may be gone */
     struct passes passes;
     bool finds_addresses;
+    struct label label; /* as in strew_plan */
 };
 
 /* The passes for a device under those settings. Release them even after a failure. */

@@ -4,7 +4,7 @@
 
 #include "api/call/overlap.h"
 #include "api/formula/plan.h"
-#include "api/run/stream.h"
+#include "api/run/labelled.h"
 #include "runtime/base/dtype.h"
 
 struct formula_run {
@@ -147,5 +147,6 @@ strew_status strew_formula_plan_run(const strew_formula_plan *plan, strew_stream
     run.plan = plan;
     run.queue = stream->queue;
     run.arguments = arguments;
-    return formula_call_fail(check_and_run(&run, workspace, workspace_size));
+    struct labelled span = labelled_begin(stream, plan->label.chars);
+    return labelled_end(span, formula_call_fail(check_and_run(&run, workspace, workspace_size)));
 }

@@ -145,6 +145,7 @@ static strew_status begin_pass(const struct draft *draft, struct passes *passes,
         .alignment = 16,
         .rules = index_rules_of(&options->index, draft->operands[OPERAND_INDEX].dtype),
         .map = draft->map,
+        .routing = draft->routing,
         .op = draft->op,
         .first_axis = draft->geometry.addressing.first_axis,
     };

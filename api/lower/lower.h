@@ -25,6 +25,7 @@ struct draft {
     bool has_groups;
     const strew_reducer *reducer;
     struct map map;
+    struct routing routing;
     bool is_over_cells; /* a map that follows the table's cells, and no index */
     strew_op op;        /* for reports */
 };

@@ -8,7 +8,8 @@ static void plan_plain(struct planner *planner) {
     struct passes *passes = planner->passes;
     struct draft draft = {call->direction,           call_geometry(call),
                           .options = call->options,  .has_groups = call->options.groups,
-                          .reducer = &call->reducer, .op = call->op};
+                          .reducer = &call->reducer, .op = call->op,
+                          .routing = call->routing};
     for (int operand = 0; operand < OPERAND_COUNT; operand++) {
         draft.operands[operand] = caller_array(planner, operand);
         passes->writes |= (operand_traits(operand) & WRITTEN) << operand;

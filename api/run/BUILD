@@ -8,6 +8,7 @@ strew_folder(
         "//api/text",
         "//runtime/base",
         "//runtime/jit/disk",
+        "//runtime/labels",
         "@strew_system//:xxhash",
     ],
 )

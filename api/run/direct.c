@@ -1,7 +1,7 @@
 /* A direct call finds its plan in the stream's table, and runs it. */
 #include <xxhash.h>
 
-#include "api/run/stream.h"
+#include "api/run/labelled.h"
 
 static void key_add_reducer(struct plan_key *key, const strew_reducer *reducer) {
     XXH128_hash_t source = {0};
@@ -69,17 +69,22 @@ static strew_status find_plan(strew_stream *stream, const struct whole_call *cal
     return plan_table_add(&stream->plans, &key, made, destroy_plan);
 }
 
+static strew_status find_and_run(strew_stream *stream, const struct whole_call *call) {
+    const strew_plan *plan = NULL;
+    TRY(find_plan(stream, call, ANY_ROOM, &plan));
+    /* Only then is the size part of the key, as an arena may offer another at every call. */
+    size_t room = call->options.workspace_size;
+    if (call->options.workspace && room < plan->passes.workspace_size)
+        TRY(find_plan(stream, call, room, &plan));
+    struct arguments arguments = call_arguments(call);
+    return call_fail(call->call.op, plan_run(plan, stream->queue, &arguments));
+}
+
 strew_status strew_run(strew_stream *stream, const strew_call *call) {
     REQUIRE(stream);
     REQUIRE(call);
     struct whole_call whole;
-    const strew_plan *plan = NULL;
     TRY(call_fail(call->op, call_make_whole(call, &whole)));
-    TRY(find_plan(stream, &whole, ANY_ROOM, &plan));
-    /* Only then is the size part of the key, as an arena may offer another at every call. */
-    size_t room = whole.options.workspace_size;
-    if (whole.options.workspace && room < plan->passes.workspace_size)
-        TRY(find_plan(stream, &whole, room, &plan));
-    struct arguments arguments = call_arguments(&whole);
-    return call_fail(call->op, plan_run(plan, stream->queue, &arguments));
+    struct labelled span = labelled_begin(stream, whole.options.label);
+    return labelled_end(span, find_and_run(stream, &whole));
 }

@@ -76,16 +76,25 @@ strew_status plan_create_within(strew_runtime *runtime, const struct checked_cal
     return status;
 }
 
-strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, strew_plan **plan) {
-    REQUIRE(plan);
-    *plan = NULL;
-    REQUIRE(runtime);
-    REQUIRE(call);
+static strew_status check_and_create(strew_runtime *runtime, const strew_call *call,
+                                     strew_plan **plan) {
     struct checked_call checked;
     TRY(call_fail(call->op, call_check(call, &checked)));
     const strew_options *options = &checked.options;
     return plan_create_within(runtime, &checked,
                               options->workspace ? options->workspace_size : ANY_ROOM, plan);
+}
+
+strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, strew_plan **plan) {
+    REQUIRE(plan);
+    *plan = NULL;
+    REQUIRE(runtime);
+    REQUIRE(call);
+    struct whole_call whole;
+    TRY(call_fail(call->op, call_make_whole(call, &whole)));
+    TRY(label_fail(whole.options.label, check_and_create(runtime, &whole.call, plan)));
+    (*plan)->label = label_from(whole.options.label);
+    return STREW_OK;
 }
 
 void strew_plan_destroy(strew_plan *plan) {

@@ -4,6 +4,7 @@
 
 #include "api/lower/passes.h"
 #include "api/runtime/runtime.h"
+#include "runtime/labels/label.h"
 #include "runtime/passes/steps.h"
 
 struct strew_plan {
@@ -11,6 +12,7 @@ struct strew_plan {
     struct checked_call call; /* it owns the reducer's source */
     bool finds_addresses;     /* ahead of the first pass, so that a refused call writes nothing */
     struct passes passes;
+    struct label label; /* none in those of direct calls, which calls of any label share */
 };
 
 struct strew_groups {
@@ -20,8 +22,9 @@ struct strew_groups {
     struct groups arrays;
     int64_t entries;
     int64_t offset_count;
-    strew_tensor offsets;
-    strew_tensor order;
+    int64_t slots;
+    strew_tensor offsets, order;
+    strew_tensor inverse, padded_offsets, padded_order, block_destinations; /* with routes */
 };
 
 /* A plan whose passes have no steps yet. Destroy it even after a failure. */

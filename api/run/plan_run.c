@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/call/overlap.h"
-#include "api/run/stream.h"
+#include "api/run/labelled.h"
 #include "runtime/base/dtype.h"
 
 /* One run. A shorter one has views and a last problem of its own. */
@@ -212,7 +212,8 @@ static strew_status run_for_caller(const strew_plan *plan, strew_stream *stream,
 #pragma GCC unroll 16
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         memcpy(&arguments.bases[tensor], (char *)&given + TENSORS[tensor].address, sizeof(void *));
-    return call_fail(plan->call.op, plan_run(plan, stream->queue, &arguments));
+    struct labelled span = labelled_begin(stream, plan->label.chars);
+    return labelled_end(span, call_fail(plan->call.op, plan_run(plan, stream->queue, &arguments)));
 }
 
 strew_status strew_plan_run(const strew_plan *plan, strew_stream *stream,

@@ -17,6 +17,7 @@ static strew_status stream_create(strew_runtime *runtime, void *const *wrapped,
         free(made);
         return status;
     }
+    made->queue->labels = &made->labels;
     made->runtime = runtime_retain(runtime);
     *stream = made;
     return STREW_OK;

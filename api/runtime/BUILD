@@ -7,6 +7,7 @@ strew_folder(
         "//runtime/base",
         "//runtime/cpu",
         "//runtime/cuda",
+        "//runtime/labels",
         "//runtime/problem",
         "//runtime/settings",
         "//runtime/spelling",

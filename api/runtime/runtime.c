@@ -8,6 +8,7 @@
 #include "api/runtime/runtime.h"
 #include "runtime/base/error.h"
 #include "runtime/base/lock.h"
+#include "runtime/labels/nvtx.h"
 #include "runtime/spelling/nearest.h"
 
 struct snapshot {
@@ -49,6 +50,11 @@ static strew_status open_device(const char *name, strew_runtime *runtime) {
     return cpu_device_create(settings, counters, &runtime->device);
 }
 
+/* It may load the profiler's library, so the library lock must not be held. */
+static bool shows_ranges(const struct settings *settings) {
+    return settings->nvtx && nvtx_attach();
+}
+
 strew_status strew_runtime_create(const char *device, const strew_config *config,
                                   strew_runtime **runtime) {
     REQUIRE(runtime);
@@ -69,6 +75,7 @@ strew_status strew_runtime_create(const char *device, const strew_config *config
     }
     doubt_folders(&made->snapshot->settings);
     doubt_idle_strategy(&made->snapshot->settings, made->device);
+    made->shows_ranges = shows_ranges(&made->snapshot->settings);
     made->references = 1;
     made->snapshot->references = 1;
     made->hooks = made->snapshot->settings.hooks;
@@ -120,11 +127,13 @@ void settings_release(const struct settings *settings) {
 /* Fails if another thread has changed the settings since `seen` was held. */
 static bool replace_settings(strew_runtime *runtime, const struct settings *seen,
                              struct snapshot *changed) {
+    bool will_show_ranges = shows_ranges(&changed->settings);
     library_lock();
     bool is_current = seen == &runtime->snapshot->settings;
     if (is_current) {
         runtime->snapshot->references--; /* never the last: the caller holds one */
         runtime->snapshot = changed;
+        runtime->shows_ranges = will_show_ranges;
         runtime->generation++;
     }
     library_unlock();

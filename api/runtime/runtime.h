@@ -14,6 +14,7 @@ struct strew_runtime {
     struct hooks hooks;
     /* Rises with each change of a setting, so that direct calls make new plans. */
     _Atomic uint64_t generation;
+    atomic_bool shows_ranges;  /* `nvtx` is on, and a profiler listens */
     struct snapshot *snapshot; /* of the settings; replaced under the library lock */
 };
 

@@ -66,6 +66,7 @@ typedef struct strew_formula_options {
     bool sorted;     /* promises that every `by=` index is in rising order */
     void *workspace; /* for a direct call; NULL takes scratch from the stream */
     size_t workspace_size;
+    const char *label; /* as in strew_options */
 } strew_formula_options;
 
 #define STREW_FORMULA_OPTIONS(...)                                                                 \
@@ -113,7 +114,8 @@ typedef struct strew_argument {
     void *data;
     void *const *tables;        /* an address for each table of the list */
     const strew_groups *groups; /* those that were planned with, or others of their size */
-    strew_scalar number; /* an integer if that was; as planned, if a shape or an axis depends on it */
+    strew_scalar
+        number; /* an integer if that was; as planned, if a shape or an axis depends on it */
 } strew_argument;
 
 /* `arguments` has an element for each position of strew_formula_name, which is not read for a

@@ -43,6 +43,8 @@ typedef struct strew_index_rules {
     strew_bounds bounds;  /* what happens to a value that is still outside [0, n) */
 } strew_index_rules;
 
+enum { STREW_LABEL_MAX_LENGTH = 127 /* in bytes; a longer label is cut */ };
+
 /* Zero is the default of every field, and NULL stands for all defaults. */
 typedef struct strew_options {
     size_t size;        /* sizeof(strew_options), which lets later versions add fields */
@@ -78,6 +80,10 @@ typedef struct strew_options {
 
     void *workspace; /* scratch for this call, aligned to 16 bytes; see plan.h */
     size_t workspace_size;
+
+    /* Any text, or NULL. It begins the messages of this call's failures and bad indices, and under
+     * the setting `nvtx` names a range in a profiler. It is copied, and a plan keeps it. */
+    const char *label;
 } strew_options;
 
 /* For C: &STREW_OPTIONS(.reduce = STREW_SUM, .index.bounds = STREW_BOUNDS_SKIP) */

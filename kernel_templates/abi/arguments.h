@@ -230,4 +230,15 @@ struct groups_argument {
     unsigned long long order_room; /* of prepared groups, whose order ends in -1; else 0 */
 };
 
+/* As struct routes and struct routing of runtime/problem/problem.h. */
+struct routes_argument {
+    void *inverse;
+    void *offsets;
+    void *order;
+    void *block_places;
+    unsigned long long block_size;
+    unsigned long long capacity;
+    unsigned long long blocks;
+};
+
 #endif

@@ -50,23 +50,34 @@ template <class T> T from_lane(T value, u32 lane) {
     return value;
 }
 
+// The sum of `value` over this lane and the lower ones.
+template <class T> T sum_through_lane(T value) {
+#pragma unroll
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        T earlier = from_lane(value, lane_id() - distance);
+        value += lane_id() >= distance ? earlier : 0;
+    }
+    return value;
+}
+
 // The sum of `value` over the threads before this one. `total` gets the whole block's.
 template <int Threads, class T> T sum_before(T value, T *total) {
     __shared__ T warp_totals[Threads / WARP];
-    T sum = value;
-#pragma unroll
-    for (u32 distance = 1; distance < WARP; distance *= 2) {
-        T earlier = from_lane(sum, lane_id() - distance);
-        sum += lane_id() >= distance ? earlier : 0;
-    }
+    T sum = sum_through_lane(value);
     if (lane_id() == WARP - 1)
         warp_totals[warp_id()] = sum;
     block_sync();
-    *total = 0;
+    if constexpr (Threads == WARP * WARP) { // too many warps to add up one by one
+        T through = sum_through_lane(warp_totals[lane_id()]);
+        sum += from_lane(through, warp_id()) - warp_totals[warp_id()];
+        *total = from_lane(through, WARP - 1);
+    } else {
+        *total = 0;
 #pragma unroll
-    for (u32 warp = 0; warp < Threads / WARP; warp++) {
-        sum += warp < warp_id() ? warp_totals[warp] : 0;
-        *total += warp_totals[warp];
+        for (u32 warp = 0; warp < Threads / WARP; warp++) {
+            sum += warp < warp_id() ? warp_totals[warp] : 0;
+            *total += warp_totals[warp];
+        }
     }
     block_sync();
     return sum - value;

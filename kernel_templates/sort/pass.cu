@@ -12,17 +12,6 @@ constexpr u32 WARPS = SORT_THREADS / WARP;
 constexpr Key OWN_COUNT = Key(1) << (8 * sizeof(Key) - 2); // of the digit in this tile
 constexpr Key RUN_END = OWN_COUNT << 1;                    // where this tile's run ends
 
-// The lanes with a key that have this lane's digit. Ballots beat the match instruction here.
-inline u32 lanes_with_digit(u32 digit, bool has_key) {
-    u32 lanes = warp_ballot(has_key);
-#pragma unroll
-    for (int bit = 0; bit < DIGIT_BITS; bit++) {
-        bool is_set = digit >> bit & 1;
-        lanes &= warp_ballot(is_set) ^ (is_set ? 0 : ~0u);
-    }
-    return lanes;
-}
-
 // Where this digit's run from the tiles before `tile` ends. They hold earlier tickets, so they
 // are running, and the wait ends.
 inline Key look_back(const Key *progress, u32 tile) {
@@ -120,7 +109,7 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(1024, SORT
     for (u32 k = 0; k < SHARE; k++) {
         u32 own_digit = digit_of(keys[k], sort, pass);
         bool has_key = keys[k] != NO_KEY;
-        u32 lanes = lanes_with_digit(own_digit, has_key);
+        u32 lanes = lanes_alike<DIGIT_BITS>(own_digit, has_key);
         u32 rank = count_ones(lanes & lower_lanes());
         u32 first = 0;
         if (has_key && rank == 0)

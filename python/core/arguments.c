@@ -124,11 +124,17 @@ bool scalar_read(PyObject *object, strew_scalar *scalar) {
     return true;
 }
 
-static bool read_choice(PyObject *object, const char *name, strew_options *options) {
+/* The text lives as long as the object. */
+static bool read_text(PyObject *object, const char **text) {
     if (!PyUnicode_Check(object))
         return PyErr_Format(PyExc_TypeError, "%R is not a string", object);
-    const char *text = PyUnicode_AsUTF8AndSize(object, NULL);
-    return text && succeeded(strew_options_set(options, name, text));
+    *text = PyUnicode_AsUTF8AndSize(object, NULL);
+    return *text;
+}
+
+static bool read_choice(PyObject *object, const char *name, strew_options *options) {
+    const char *text = NULL;
+    return read_text(object, &text) && succeeded(strew_options_set(options, name, text));
 }
 
 static bool read_option(enum parameter parameter, PyObject *object, struct arguments *arguments) {
@@ -169,6 +175,15 @@ static bool read_option(enum parameter parameter, PyObject *object, struct argum
         return read_i64(object, &options->source.base);
     case SOURCE_NO_NEGATIVE:
         return read_flag(object, &options->source.no_negative);
+    case BLOCK_SIZE:
+        return read_i64(object, &arguments->block_size);
+    case CAPACITY:
+        /* To the library 0 is no limit, which a computed capacity must not become by accident. */
+        return read_i64(object, &arguments->capacity) &&
+               (arguments->capacity > 0 ||
+                PyErr_Format(PyExc_ValueError, "capacity is %R; give None for no limit", object));
+    case LABEL:
+        return read_text(object, &options->label);
     case ACCUMULATE:
         return read_flag(object, &arguments->gradients.accumulate);
     default:

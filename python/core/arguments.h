@@ -55,6 +55,9 @@ enum taken_by {
     X(SOURCE_PADDING, "source_padding", BY_SCATTERS)                                               \
     X(SOURCE_BASE, "source_base", BY_SCATTERS)                                                     \
     X(SOURCE_NO_NEGATIVE, "source_no_negative", BY_SCATTERS)                                       \
+    X(BLOCK_SIZE, "block_size", BY_GROUPS)                                                         \
+    X(CAPACITY, "capacity", BY_GROUPS)                                                             \
+    X(LABEL, "label", BY_ALL)                                                                      \
     X(ACCUMULATE, "accumulate", BY_BACKWARD)
 
 enum parameter {
@@ -82,6 +85,7 @@ struct arguments {
     PyObject *values[PARAMETER_COUNT]; /* borrowed; NULL if left out or None */
     strew_options options;
     strew_gradients gradients;
+    int64_t block_size, capacity; /* of groups */
 };
 
 bool arguments_init(void);

@@ -180,8 +180,9 @@ static bool describe_output(struct bindings *bindings, size_t position) {
     strew_formula_result result;
     if (operand->kind != UNBOUND)
         return true;
-    if (!succeeded(strew_formula_describe(formula->parsed, bindings->list,
-                                          formula->names[position].text, &result)))
+    strew_status status = strew_formula_describe(formula->parsed, bindings->list,
+                                                 formula->names[position].text, &result);
+    if (!succeeded_under(formula->options.label, status))
         return false;
     struct tensor *tensor = &operand->tensor;
     memcpy(tensor->shape, result.shape, sizeof result.shape);

@@ -20,6 +20,7 @@ size_t formula_position(const struct formula *formula, PyObject *key) {
 static void formula_destroy(struct formula *formula) {
     for (size_t i = 0; i < formula->name_count; i++)
         Py_DECREF(formula->names[i].key);
+    Py_XDECREF(formula->label);
     strew_formula_destroy(formula->parsed);
     free(formula);
 }
@@ -36,7 +37,8 @@ static bool read_options(struct formula *formula, struct given given) {
     const strew_options *read = &arguments.options;
     formula->options =
         STREW_FORMULA_OPTIONS(.index = read->index, .deterministic = read->deterministic,
-                              .unique = read->unique, .sorted = read->sorted);
+                              .unique = read->unique, .sorted = read->sorted, .label = read->label);
+    formula->label = Py_XNewRef(arguments.values[LABEL]);
     return true;
 }
 

@@ -16,6 +16,7 @@ struct formula_name {
 struct formula {
     strew_formula *parsed;
     strew_formula_options options;
+    PyObject *label; /* holds the text of that in the options; or NULL */
     size_t name_count;
     struct formula_name names[STREW_FORMULA_MAX_NAMES];
     bool has_outputs; /* if not, a call returns None */

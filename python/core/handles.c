@@ -6,7 +6,7 @@
 #include "python/core/driver.h"
 #include "python/core/scratch.h"
 
-bool succeeded(strew_status status) {
+bool succeeded_under(const char *label, strew_status status) {
     if (status == STREW_OK)
         return true;
     PyObject *type = status == STREW_ERROR_ARGUMENT || status == STREW_ERROR_SETTING
@@ -14,8 +14,15 @@ bool succeeded(strew_status status) {
                      : status == STREW_ERROR_INDEX  ? PyExc_IndexError
                      : status == STREW_ERROR_MEMORY ? PyExc_MemoryError
                                                     : PyExc_RuntimeError;
-    PyErr_Format(type, "%s", strew_last_error());
+    if (label && *label)
+        PyErr_Format(type, "%s: %s", label, strew_last_error());
+    else
+        PyErr_Format(type, "%s", strew_last_error());
     return false;
+}
+
+bool succeeded(strew_status status) {
+    return succeeded_under(NULL, status);
 }
 
 static strew_runtime *runtime_of(PyObject *capsule) {

@@ -12,6 +12,9 @@
 /* Raises the exception that suits a status, with the library's message. */
 bool succeeded(strew_status status);
 
+/* The same for a step of a call that does not add the call's label itself. That may be NULL. */
+bool succeeded_under(const char *label, strew_status status);
+
 struct buffer {
     void *memory;
     size_t size;

@@ -235,8 +235,9 @@ static PyObject *result_shape(const struct invocation *invocation) {
         return shape_to_tuple(like->rank, like->shape);
     int64_t shape[STREW_MAX_RANK];
     int32_t rank = 0;
-    bool found = given ? shape_read(given, &rank, shape)
-                       : succeeded(strew_gathered_shape(call, &rank, shape));
+    bool found =
+        given ? shape_read(given, &rank, shape)
+              : succeeded_under(call->options->label, strew_gathered_shape(call, &rank, shape));
     return found ? shape_to_tuple(rank, shape) : NULL;
 }
 

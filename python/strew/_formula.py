@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsFloat
 
 from strew import _core
-from strew._groups import Groups, plain_rules
+from strew._groups import Groups, given, plain_rules
 from strew._types import Bounds, Tensor
 
 Binding = Tensor | SupportsFloat | Groups | Sequence[Tensor] | None
@@ -31,6 +31,7 @@ class Formula:
         deterministic: bool = False,
         unique: bool = False,
         sorted: bool = False,
+        label: str | None = None,
     ) -> None:
         if outputs is not None:
             outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
@@ -39,7 +40,7 @@ class Formula:
             dict(bounds=bounds, padding=padding, index_base=index_base, no_negative=no_negative)
         )
         flags = dict(deterministic=bool(deterministic), unique=bool(unique), sorted=bool(sorted))
-        self._options = {**rules, **flags}
+        self._options = {**rules, **flags, **given(label=label)}
         self._handle = _core.formula_create(text, outputs, **self._options)
 
     def __call__(self, /, **bindings: Binding) -> Any:

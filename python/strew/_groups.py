@@ -16,23 +16,41 @@ class Groups:
 
     It serves any width, type and reduction. Bad indices are reported once, and left out.
     Groups keep their own copy of the index, from which they are copied, pickled and moved.
+    `keep_index=False` spares each rebuild that copy, and leaves only the sorted form.
+
+    A `block_size` or a `capacity` adds the padded layout, as for routing tokens to experts: each
+    destination gets whole blocks of slots, for at most `capacity` of its earliest entries.
     """
 
     __module__ = "strew"  # the name that pickles hold
 
-    def __init__(self, index: Tensor, destinations: int, **rules: Unpack[IndexRules]) -> None:
+    def __init__(
+        self,
+        index: Tensor,
+        destinations: int,
+        *,
+        block_size: int | None = None,
+        capacity: int | None = None,
+        keep_index: bool = True,
+        label: str | None = None,
+        **rules: Unpack[IndexRules],
+    ) -> None:
         self._kind = type(index)
         library = _libraries.find(self._kind, "index")
+        sizes = given(block_size=block_size, capacity=capacity)
+        options = {name: operator.index(size) for name, size in sizes.items()} | given(label=label)
         try:
-            self._handle = _core.groups_create(index, destinations, **rules)
+            self._handle = _core.groups_create(index, destinations, **options, **rules)
         except MemoryError:
             if library.free_idle_memory is None:
                 raise
             library.free_idle_memory()
-            self._handle = _core.groups_create(index, destinations, **rules)
+            self._handle = _core.groups_create(index, destinations, **options, **rules)
         self.destinations = int(destinations)
         self._rules = plain_rules(rules)
-        self._room = self._index = library.snapshot(index) if library.snapshot else None
+        self._options = options
+        self._keeps_index = keep_index
+        self._room = self._index = self._snapshot(index)
         self._rank = getattr(index, "ndim", 1)
         self._key = next(_keys)
         self._builds = 1
@@ -53,13 +71,14 @@ class Groups:
         """The same groups on a device, as their index's library names it. They may be these."""
         index = self._values()
         moved = _libraries.find(type(index), "index").move(index, device)
-        return self if moved is index else Groups(moved, self.destinations, **self._rules)
+        return self if moved is index else Groups(**self.__getstate__() | {"index": moved})
 
     def __deepcopy__(self, _memo: object) -> Self:
         return copy.copy(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"index": self._values(), "destinations": self.destinations, **self._rules}
+        state = {"index": self._values(), "destinations": self.destinations}
+        return {**state, **self._rules, **self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Groups.__init__(self, **state)
@@ -67,17 +86,41 @@ class Groups:
     @property
     def offsets(self) -> Any:
         """The entries that reach place d are order[offsets[d] : offsets[d + 1]]. Do not write."""
-        return self._view(order=False)
+        return self._view("offsets")
 
     @property
     def order(self) -> Any:
         """Row-major positions in the index, by destination and then rising. Do not write."""
-        return self._view(order=True)
+        return self._view("order")
 
-    def _view(self, order: bool) -> Any:
-        address, dtype, shape = _core.groups_array(self._handle, order)
+    @property
+    def padded_offsets(self) -> Any:
+        """Place d has the slots padded_offsets[d] : padded_offsets[d + 1]. Do not write."""
+        return self._view("padded_offsets")
+
+    @property
+    def padded_order(self) -> Any:
+        """Each slot's entry, or -1, for as many slots as any index could need. Do not write."""
+        return self._view("padded_order")
+
+    @property
+    def block_destinations(self) -> Any:
+        """The place of each block of slots, or -1. Do not write."""
+        return self._view("block_destinations")
+
+    @property
+    def inverse(self) -> Any:
+        """Each entry's slot, or -1, in the index's shape. Do not write."""
+        return self._view("inverse")
+
+    def _view(self, name: str) -> Any:
+        address, dtype, shape = _core.groups_array(self._handle, name)
         memory = Memory(self._handle, address, dtype, shape, self._device)
         return _libraries.to_kind_of(self._kind, memory)
+
+    def _snapshot(self, index: Tensor) -> Any:
+        library = _libraries.find(type(index), "index")
+        return library.snapshot(index) if self._keeps_index and library.snapshot else None
 
     def _remember(self, index: Tensor) -> None:
         self._builds += 1
@@ -85,15 +128,20 @@ class Groups:
         if library.refill and isinstance(index, type(self._room)):
             self._index = library.refill(self._room, index)
         else:
-            self._index = library.snapshot(index) if library.snapshot else None
+            self._index = self._snapshot(index)
 
     def _values(self) -> Any:
         if self._index is None:
             raise TypeError(
                 "these Groups serve only scatter and softmax, as strew cannot copy their index; "
-                "make them from a tensor of PyTorch, CuPy, NumPy or JAX"
+                "make them from a tensor of PyTorch, CuPy, NumPy or JAX, with keep_index=True"
             )
         return self._index
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Without those that are None, so that a pickle names only what it needs."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def plain_rules(rules: IndexRules) -> IndexRules:

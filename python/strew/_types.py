@@ -23,6 +23,7 @@ class IndexRules(TypedDict, total=False):
 
 
 class GatherOptions(IndexRules, total=False):
+    label: str | None
     dtype: Any
     fill: complex | None
     unique: bool
@@ -49,6 +50,7 @@ class FusedOptions(ScatterOptions, total=False):
 
 
 class SoftmaxOptions(IndexRules, total=False):
+    label: str | None
     dtype: Any
     destinations: int | None
     offsets: Tensor | None

@@ -9,6 +9,7 @@ strew_folder(
         "//runtime/cpu/program",
         "//runtime/cpu/strategies",
         "//runtime/cpu/threads",
+        "//runtime/labels",
         "//runtime/problem",
     ],
 )

@@ -8,6 +8,7 @@
 #include "runtime/base/error.h"
 #include "runtime/cpu/job/pages.h"
 #include "runtime/cpu/threads/pool.h"
+#include "runtime/labels/book.h"
 
 enum { ALLOCATION_ALIGNMENT = 256 };
 
@@ -67,7 +68,7 @@ static strew_status queue_report(struct queue *base) {
     if (!queue->has_bad_index)
         return STREW_OK;
     queue->has_bad_index = false;
-    return bad_index_report(&queue->bad_index);
+    return label_book_report(base->labels, queue->bad_index);
 }
 
 void cpu_queue_note_bad(struct cpu_queue *queue, struct bad_index bad) {

@@ -92,9 +92,10 @@ static strew_status run_problem(const struct pass *pass, const struct problem *p
     buffers.workspace = workspace;
     buffers.groups = pass->offsets.home == IN_OFFSETS
                          ? *(const struct groups *)frame->bases[pass->offsets.name]
-                         : (struct groups){address_at(frame, pass->offsets, scratch),
-                                           address_at(frame, pass->order, scratch),
-                                           address_at(frame, pass->places, scratch), workspace};
+                         : (struct groups){.offsets = address_at(frame, pass->offsets, scratch),
+                                           .order = address_at(frame, pass->order, scratch),
+                                           .places = address_at(frame, pass->places, scratch),
+                                           .workspace = workspace};
     return queue->device->backend->step_run(pass->step, queue, problem, &buffers);
 }
 

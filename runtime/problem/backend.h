@@ -18,11 +18,14 @@ struct device {
     char description[320];
 };
 
+struct label_book;
+
 /* The device's side of a stream. One thread at a time. */
 struct queue {
     struct device *device;
-    void *native;  /* the CUstream, or NULL */
-    uint64_t call; /* the number of the call being run, kept by the API */
+    void *native;                    /* the CUstream, or NULL */
+    uint64_t call;                   /* the number of the call being run, kept by the API */
+    const struct label_book *labels; /* to which that number may refer; the API's too */
 };
 
 /* One problem, ready to run. Never changes, so any number of threads may run it. */
@@ -80,12 +83,15 @@ struct backend {
     strew_status (*step_run)(const struct step *step, struct queue *queue,
                              const struct problem *problem, const struct buffers *buffers);
 
-    /* The same for a fused pass of a formula. The program outlives its step. A run is given any workspace
-     * that the step needs. */
-    strew_status (*program_create)(struct device *device, const struct program *program, struct terms terms, struct step **step);
+    /* The same for a fused pass of a formula. The program outlives its step. A run is given any
+     * workspace that the step needs. */
+    strew_status (*program_create)(struct device *device, const struct program *program,
+                                   struct terms terms, struct step **step);
     void (*program_destroy)(struct step *step);
-    strew_status (*program_explain)(const struct step *step, const struct settings *settings, bool with_source, struct text *text);
-    strew_status (*program_run)(const struct step *step, struct queue *queue, const int64_t *words, void *workspace);
+    strew_status (*program_explain)(const struct step *step, const struct settings *settings,
+                                    bool with_source, struct text *text);
+    strew_status (*program_run)(const struct step *step, struct queue *queue, const int64_t *words,
+                                void *workspace);
     bool adds_atomically;
 };
 

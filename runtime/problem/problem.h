@@ -98,6 +98,13 @@ struct custom {
     unsigned char identity[8]; /* of out's type, or an f32 for f16 and bf16 */
 };
 
+/* How groups that are being built lay out their `struct routes`. All zero if they have none. */
+struct routing {
+    int64_t block_size;
+    int64_t capacity; /* the entries of a group that get a slot; at most all that were planned */
+    int64_t blocks;   /* the most that any index can fill */
+};
+
 /* Batch and slice are never empty: such a call lowers to no problem at all. Entry and place may
  * be. A scatter with no entries is a plain copy or fill, which also sets any arg and count. */
 struct problem {
@@ -118,7 +125,7 @@ struct problem {
     bool exclude_self;
     bool unique;
     bool sorted;
-    bool only_sorts; /* the groups that it builds have no offsets, and their order no tail */
+    bool only_sorts;        /* the groups that it builds have no offsets, and their order no tail */
     bool deterministic;     /* set only where order matters: rounded arithmetic */
     bool has_groups;        /* `buffers.groups` stands in for the index; batch has size 1 */
     size_t alignment;       /* in bytes, up to 16, of the addresses of out, data and updates */
@@ -129,6 +136,7 @@ struct problem {
     struct sourcing source;
     struct custom custom;
     struct map map;
+    struct routing routing;
     struct dim_set batch; /* the table and the index share it; sorted like the slice */
     struct dim_set entry; /* the index varies and picks the place; in the caller's order */
     struct dim_set slice; /* the index stands still; by falling stride of out or updates */
@@ -139,6 +147,14 @@ struct problem {
     int site; /* in a formula, which stands in for those; else 0 */
 };
 
+/* The groups in slots, each from the start of a block. What stands for no entry or slot is -1. */
+struct routes {
+    void *inverse;      /* the slot of each planned entry */
+    void *offsets;      /* the first slot of each place, and then the end of the last */
+    void *order;        /* the entry in each slot */
+    void *block_places; /* the place of each block */
+};
+
 /* A stable sort of the entries by place, without the skipped ones, of type problem_groups_dtype.
  * The entries kept number offsets[place.size]; beyond them `order` is -1, up to the
  * planned number of entries, and `places` is undefined. */
@@ -147,6 +163,7 @@ struct groups {
     void *order;     /* entry numbers */
     void *places;    /* places[i] is the place of order[i] */
     void *workspace; /* of the step that built them, as it left it */
+    struct routes routes;
 };
 
 /* The addresses of one run. */
@@ -201,12 +218,17 @@ static inline bool problem_has_tallies(const struct problem *problem) {
     return problem->type.arg || problem->type.count;
 }
 
+static inline bool problem_has_routes(const struct problem *problem) {
+    return problem->routing.block_size > 0;
+}
+
 /* Whether groups or offsets have partitioned the entries already. */
 static inline bool problem_is_grouped(const struct problem *problem) {
     return problem->has_groups || problem->type.offsets;
 }
 
-/* Call it when the types are set. It gives those that compute alike one name, so that they share kernels. */
+/* Call it when the types are set. It gives those that compute alike one name, so that they share
+ * kernels. */
 void problem_set_arithmetic(struct problem *problem, strew_reduce reduce, bool deterministic);
 
 /* STREW_F64 if any operand has that type, else STREW_F32. */

@@ -15,6 +15,8 @@
 
 const struct setting settings_table[] = {
     SETTING(log, LEVEL, "off", "What to log: off, warning, info or debug.", .live = true),
+    SETTING(nvtx, FLAG, "off", "Show calls that have a label as ranges in a profiler.",
+            .live = true),
     SETTING(deterministic, FLAG, "off", "Give every call the same bits on every run.",
             .live = true),
     SETTING(check_pointers, FLAG, "on", "Refuse memory that the GPU cannot reach.", .live = true),

@@ -39,6 +39,7 @@ struct settings {
     char strategy[32];            /* of the GPU; empty: choose */
     char cpu_strategy[32];        /* empty: choose */
     bool deterministic;
+    bool nvtx;               /* show labelled calls to a profiler */
     bool check_pointers;     /* refuse memory that the GPU cannot reach */
     bool cpu_huge_pages;     /* advise them for large new outputs */
     bool cpu_always_split;   /* even the smallest work, among all threads */

@@ -1,6 +1,6 @@
 /* Formulas that are captured in CUDA graphs. */
 #include "tests/formula/fixture.h"
-#include "tests/support/cuda.h"
+#include "tests/support/graph.h"
 
 /* It takes several kernels, scratch memory, and a length that only the device knows. */
 static const char STEP[] = "table[unique(ids)] += max(x, by=ids, size=len(table))[unique(ids)]\n"
@@ -15,41 +15,30 @@ static void capture_and_replay(bool with_a_plan) {
     strew_formula_plan *plan = with_a_plan ? planned(STEP, bindings) : NULL;
     void *workspace = plan ? workspace_for(plan) : NULL;
 
-    CUcontext primary = NULL;
-    CUstream native = strew_stream_native(rig.stream);
-    CUgraph graph = NULL;
-    CUgraphExec executable = NULL;
-    cuda_open(rig_driver_path(DEVICE));
-    REQUIRE_CU(cu.primary_context_retain(&primary, 0));
-    REQUIRE_CU(cu.context_push(primary));
-    REQUIRE_CU(cu.stream_begin_capture(native, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    struct graph graph = graph_begin(&rig);
     if (plan)
         REQUIRE_OK(strew_formula_plan_run(plan, rig.stream, arguments, workspace,
                                           strew_formula_plan_workspace_size(plan)));
     else
         REQUIRE_OK(strew_formula_run(rig.stream, parsed(STEP), bindings, NULL));
-    REQUIRE_CU(cu.stream_end_capture(native, &graph));
-    REQUIRE_CU(cu.graph_instantiate(&executable, graph, 0));
-    REQUIRE_CU(cu.graph_destroy(graph));
+    graph_end(&graph);
     EXPECT_VALUES(table, 0);
 
-    REQUIRE_CU(cu.graph_launch(executable, native));
+    graph_replay(&graph);
     EXPECT_VALUES(table, 8, 0, 0, 4, 0);
     EXPECT_VALUES(found, 2);
     tensor_fill(ids, LIST(4, 1, 0, 1));
-    REQUIRE_CU(cu.graph_launch(executable, native));
+    graph_replay(&graph);
     EXPECT_VALUES(table, 12, 8, 0, 4, 1);
     EXPECT_VALUES(found, 3);
     tensor_fill(ids, LIST(2, 2, 77, 2));
-    REQUIRE_CU(cu.graph_launch(executable, native));
+    graph_replay(&graph);
     cr_expect_eq(strew_stream_sync(rig.stream), STREW_ERROR_INDEX);
     EXPECT_ERROR_SAYS("formula 1:");
     EXPECT_ERROR_SAYS("= 77 ");
     EXPECT_VALUES(table, 12, 8, 8, 4, 1);
 
-    REQUIRE_CU(cu.graph_exec_destroy(executable));
-    REQUIRE_CU(cu.context_pop(&primary));
-    REQUIRE_CU(cu.primary_context_release(0));
+    graph_destroy(&graph);
 }
 
 FORMULA_TEST(graph, a_cold_call_is_captured_and_replayed_on_new_indices) {

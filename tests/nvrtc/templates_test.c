@@ -41,6 +41,8 @@ static const char *const PROBLEMS[] = {
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
     "scatter out=f32[9] updates=f32[9] index=i8[MANY] source-index=i64[MANY] weights=TYPE[MANY]",
+    "scatter out=u8[256,0] index=i32[512] groups",
+    "scatter out=u8[2000000000,0] index=i64[512] groups",
     "softmax updates=TYPE[5000,8] index=i64[5000] destinations=100 groups",
     "log-softmax updates=f32[99,3] offsets=i32[10] grad-updates",
     "logsumexp out=f64[9] index=i32[99]",

@@ -37,6 +37,43 @@ class NumpyTest(unittest.TestCase):
             self.assertEqual(again.offsets.tolist(), [0, 1, 1, 3])
             self.assertEqual(strew.gather(TABLE, again).tolist(), [30, 10, 30, 0])
 
+    def test_the_padded_layout_is_rebuilt_in_place_and_copied(self):
+        groups = strew.Groups(np.zeros(5, int), 3, block_size=2, capacity=3)
+        names = "padded_offsets", "padded_order", "block_destinations", "inverse"
+        views = [getattr(groups, name) for name in names]
+        groups.rebuild(np.array([2, 0, 2, 2, 2]))
+        expected = [[0, 2, 2, 6], [1, -1, 0, 2, 3, -1, -1, -1], [0, 2, 2, -1], [2, 0, 3, 4, -1]]
+        self.assertEqual([view.tolist() for view in views], expected)
+        again = pickle.loads(pickle.dumps(groups))
+        self.assertEqual([getattr(again, name).tolist() for name in names], expected)
+
+    def test_the_inverse_dispatches_tokens(self):
+        groups = strew.Groups(np.array([[1, 0], [1, 2]]), 3, capacity=1, keep_index=False)
+        out = np.zeros(3, int)
+        dispatch = strew.Formula("out[inverse] = tokens[:, None]", unique=True, padding=-1)
+        dispatch(out=out, inverse=groups.inverse, tokens=np.array([7, 8]))
+        self.assertEqual(out.tolist(), [7, 7, 8])
+        groups.rebuild(np.array([[0, 2]]))
+        self.assertEqual(groups.inverse.tolist(), [[0, 1]])
+        self.assertRaisesRegex(TypeError, "keep_index", copy.copy, groups)
+
+    def test_a_padded_layout_must_be_asked_for_with_sense(self):
+        index = np.array([0, 1])
+        self.assertRaisesRegex(AttributeError, "block_size", lambda: strew.Groups(index, 3).inverse)
+        self.assertRaisesRegex(ValueError, "block_size", strew.Groups, index, 3, block_size=-1)
+        self.assertRaisesRegex(ValueError, "capacity", strew.Groups, index, 3, capacity=0)
+
+    def test_labels_begin_messages(self):
+        bad = np.array([0, 9])
+        groups = copy.copy(strew.Groups(np.array([0, 1]), 3, label="router"))
+        self.assertRaisesRegex(IndexError, "^router: groups: ", groups.rebuild, bad)
+        self.assertRaisesRegex(IndexError, "^größe: ", strew.gather, TABLE, bad, label="größe")
+        formula = copy.copy(strew.Formula("out = t[i]", outputs="out", label=f"layer {3}"))
+        self.assertRaisesRegex(IndexError, "^layer 3: formula 1:", formula, t=TABLE, i=bad)
+        self.assertRaisesRegex(ValueError, "^layer 3: formula", formula, t=TABLE, i=bad / 2)
+        self.assertRaisesRegex(ValueError, "^a: gather: ", strew.gather, TABLE, bad, 5, label="a")
+        self.assertRaisesRegex(TypeError, "label", strew.gather, TABLE, bad, label=3)
+
     def test_a_rebuild_that_reports_is_remembered(self):
         groups = strew.Groups(np.array([0, 1]), 3)
         self.assertRaises(IndexError, groups.rebuild, np.array([2, 3]))

@@ -63,6 +63,16 @@ strew_library(
 )
 
 strew_library(
+    name = "graph",
+    srcs = ["graph.c"],
+    hdrs = ["graph.h"],
+    deps = [
+        ":cuda",
+        ":rig",
+    ],
+)
+
+strew_library(
     name = "errand",
     srcs = ["errand.c"],
     hdrs = ["errand.h"],

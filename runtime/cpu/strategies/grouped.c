@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "runtime/cpu/partition/offsets.h"
+#include "runtime/cpu/partition/routes.h"
 #include "runtime/cpu/reduce/fold.h"
 #include "runtime/cpu/reduce/tally.h"
 #include "runtime/cpu/strategies/strategy.h"
@@ -157,6 +158,8 @@ static void groups_build(struct job *job, struct crews crews) {
     int64_t size = sorted.is_wide ? sizeof(int64_t) : sizeof(int32_t);
     memset((char *)job->buffers->groups.order + sorted.count * size, -1,
            (size_t)((job->recipe->entries - sorted.count) * size));
+    if (problem_has_routes(job->problem))
+        routes_write(job, &sorted);
 }
 
 static void grouped_run(struct job *job) {

@@ -33,6 +33,13 @@ static bool has_few_entries(const struct problem *problem) {
            problem_groups_dtype(entry_count(problem), destination_count(problem)) == STREW_I32;
 }
 
+/* Each block of route/few.cu reads all the entries, and has a thread for each group. */
+static bool can_route_at_once(const struct problem *problem) {
+    enum { FEW_ENTRIES = 1 << 16 };
+    return problem_has_routes(problem) && entry_count(problem) <= FEW_ENTRIES &&
+           destination_count(problem) <= FEW_THREADS;
+}
+
 double grouping_time(const struct task *task) {
     const struct problem *problem = task->problem;
     if (problem_is_grouped(problem))
@@ -79,7 +86,8 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
     schedule->keyed.is_dense = (is_build ? !problem->only_sorts : is_dense(problem)) ||
                                (problem->has_groups && problem->start != START_IN_PLACE) ||
                                problem->type.offsets || problem_has_tallies(problem);
-    if (problem->has_groups)
+    schedule->keyed.routes_at_once = can_route_at_once(problem);
+    if (problem->has_groups || schedule->keyed.routes_at_once)
         return;
     if (problem->type.offsets) {
         spec_define_key(schedule_add(schedule, "grouped/offsets", problem, TAKES_INDEX), schedule);
@@ -141,7 +149,7 @@ void grouping_lay_out(const struct problem *problem, const struct schedule *sche
                       groups);
     } else {
         lay_out_lists(problem, schedule->keyed.key_bytes, carver, groups);
-        if (!problem->type.offsets)
+        if (!problem->type.offsets && !schedule->keyed.routes_at_once)
             lay_out_sort(problem, schedule, carver, grouping);
     }
     bool is_prepared = problem->has_groups || problem->direction == DIRECTION_GROUP;
@@ -221,7 +229,7 @@ static strew_status enqueue_group_bounds(struct run *run, struct groups_argument
 }
 
 strew_status grouping_enqueue(struct run *run, struct grouping *grouping) {
-    if (run->problem->has_groups)
+    if (run->problem->has_groups || run->schedule->keyed.routes_at_once)
         return STREW_OK;
     uint64_t piece_rows = grouping_has_pieces(run->problem) ? grouping->groups.pieces_per_level : 0;
     unsigned piece_blocks = (unsigned)divide_up(piece_rows, SORT_THREADS);
@@ -229,5 +237,6 @@ strew_status grouping_enqueue(struct run *run, struct grouping *grouping) {
         return enqueue_offset_bounds(run, &grouping->groups, piece_blocks);
     TRY(run->schedule->keyed.sorts_at_once ? enqueue_sort_at_once(run, &grouping->groups)
                                            : enqueue_radix_sort(run, grouping));
-    return run->problem->only_sorts ? STREW_OK : enqueue_group_bounds(run, &grouping->groups, piece_blocks);
+    return run->problem->only_sorts ? STREW_OK
+                                    : enqueue_group_bounds(run, &grouping->groups, piece_blocks);
 }

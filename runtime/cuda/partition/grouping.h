@@ -18,7 +18,8 @@ int grouping_kernel_count(const struct problem *problem, const struct schedule *
 
 double grouping_time(const struct task *task);
 
-/* Sets `schedule->keyed`, and adds the kernels unless the problem brings its groups. */
+/* Sets `schedule->keyed`, and adds the kernels unless the problem brings its groups, or they are
+ * built along with their routes. */
 void grouping_prepare(const struct problem *problem, struct schedule *schedule);
 
 void spec_define_key(struct kernel_spec *spec, const struct schedule *schedule);

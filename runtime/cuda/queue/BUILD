@@ -5,5 +5,6 @@ strew_folder(
         "//kernel_templates:abi",
         "//runtime/base",
         "//runtime/cuda/driver",
+        "//runtime/labels",
     ],
 )

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/bad_index.h"
 #include "runtime/base/error.h"
 
 static strew_status allocate(const struct driver *driver, CUstream idle, struct faults *faults) {
@@ -56,7 +55,8 @@ static struct fault_report read_whole(const struct faults *faults) {
     }
 }
 
-strew_status faults_take(const struct driver *driver, struct faults *faults, CUstream stream) {
+strew_status faults_take(const struct driver *driver, struct faults *faults, CUstream stream,
+                         const struct label_book *labels) {
     struct fault_report report = read_whole(faults);
     if (report.call == 0)
         return STREW_OK;
@@ -68,7 +68,7 @@ strew_status faults_take(const struct driver *driver, struct faults *faults, CUs
         faults->report->call = report.call;
         return status;
     }
-    return bad_index_report(&(struct bad_index){
+    struct bad_index bad = {
         .call = report.call,
         .op = (strew_op)report.op,
         .operand = report.operand,
@@ -77,5 +77,6 @@ strew_status faults_take(const struct driver *driver, struct faults *faults, CUs
         .is_unsigned = report.is_unsigned,
         .axis = report.axis,
         .extent = report.extent,
-    });
+    };
+    return label_book_report(labels, bad);
 }

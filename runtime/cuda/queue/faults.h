@@ -7,6 +7,7 @@
 
 #include "kernel_templates/abi/arguments.h"
 #include "runtime/cuda/driver/driver.h"
+#include "runtime/labels/book.h"
 
 /* Shared by a stream and the graphs captured from it, which may outlive it. */
 struct faults {
@@ -24,6 +25,7 @@ void faults_release(const struct driver *driver, struct faults *faults);
 bool faults_are_pending(const struct faults *faults);
 
 /* Returns the pending report, and queues the clearing that lets later calls make a new one. */
-strew_status faults_take(const struct driver *driver, struct faults *faults, CUstream stream);
+strew_status faults_take(const struct driver *driver, struct faults *faults, CUstream stream,
+                         const struct label_book *labels);
 
 #endif

@@ -94,7 +94,7 @@ void cuda_queue_destroy(struct queue *base) {
 static strew_status report_and_wait(const struct driver *driver, struct cuda_queue *queue,
                                     CUstream idle) {
     queue->is_settling = false;
-    strew_status status = faults_take(driver, queue->faults, idle);
+    strew_status status = faults_take(driver, queue->faults, idle, queue->base.labels);
     /* The record must be clear before a graph that shares it is replayed on another stream. */
     if (status == STREW_ERROR_INDEX)
         driver->stream_sync(idle);
@@ -121,7 +121,7 @@ static strew_status report_if_settled(const struct driver *driver, struct cuda_q
                                          : driver->stream_query(stream);
     if (result == CUDA_SUCCESS) {
         queue->is_settling = false;
-        return faults_take(driver, queue->faults, stream);
+        return faults_take(driver, queue->faults, stream, queue->base.labels);
     }
     if (result != CUDA_ERROR_NOT_READY)
         return driver_fail(driver, result, queue->is_settling ? "event_query" : "stream_query");

@@ -37,7 +37,8 @@ struct schedule {
         struct {
             bool is_dense;
             bool has_links;
-            bool sorts_at_once; /* in one launch */
+            bool sorts_at_once;  /* in one launch */
+            bool routes_at_once; /* one launch builds the groups and their routes */
             enum cell_order order;
             int columns; /* the packs of a row that a thread reduces */
             size_t key_bytes;

@@ -1,6 +1,7 @@
 /* grouped: sort by destination, then reduce each group in the deterministic order and write its
  * cell once. It serves every scatter, and its time hardly depends on skew. */
 #include "runtime/cuda/partition/grouping.h"
+#include "runtime/cuda/partition/routing.h"
 #include "runtime/cuda/strategies/strategy.h"
 
 enum { NARROW_COLUMNS = 4 };
@@ -136,6 +137,7 @@ static void prepare(const struct task *task, struct schedule *schedule) {
     const struct gpu *gpu = task->gpu;
     schedule_pick_units(schedule, problem, WIDEST_PACK);
     grouping_prepare(problem, schedule);
+    routing_prepare(problem, schedule);
     schedule->keyed.has_links = wants_links(problem, gpu, schedule->units);
     schedule->keyed.order = order_for(problem, gpu);
     schedule->keyed.columns = columns_for(problem, schedule->units, schedule->keyed.order);
@@ -145,6 +147,7 @@ static void prepare(const struct task *task, struct schedule *schedule) {
     struct carver carver = {0};
     struct grouping grouping;
     grouping_lay_out(problem, schedule, &(struct groups){0}, &carver, &grouping);
+    routing_lay_out(problem, schedule, &carver);
     carve_partials(problem, schedule, &grouping, &carver);
     carve_links(problem, schedule, &carver);
     schedule->workspace_size = carver.size;
@@ -206,7 +209,8 @@ static strew_status enqueue(struct run *run) {
     grouping_lay_out(problem, run->schedule, run->groups, &carver, &grouping);
     TRY(grouping_enqueue(run, &grouping));
     if (problem->direction == DIRECTION_GROUP)
-        return STREW_OK;
+        return routing_enqueue(run, &grouping.groups,
+                               routing_lay_out(problem, run->schedule, &carver));
     struct group_partials_argument partials =
         carve_partials(problem, run->schedule, &grouping, &carver);
     return enqueue_reduce(run, &grouping.groups, partials,
