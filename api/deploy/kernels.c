@@ -22,19 +22,13 @@ static strew_status add_checked(struct catalog *catalog, struct checked_call *ca
     return add_passes(catalog, passes_make(call, &passes), &passes, add);
 }
 
+/* A line does not say whether its groups have a block size, so both kinds are built. */
 static strew_status add_sorting(struct catalog *catalog, const strew_tensor *index,
                                 int64_t destinations, const strew_index_rules *rules,
                                 catalog_add_fn *add) {
     struct checked_call build;
     TRY(call_check_groups(index, destinations, rules, &build));
-    return add_checked(catalog, &build, add);
-}
-
-/* The line that stands for building groups does not say whether they have a block size. */
-static strew_status add_routing(struct catalog *catalog, const strew_tensor *index,
-                                const struct checked_call *call, catalog_add_fn *add) {
-    struct checked_call build;
-    TRY(call_check_groups(index, call_places(call), &call->options.index, &build));
+    TRY(add_checked(catalog, &build, add));
     TRY(call_add_routing(&build, 1, 0));
     return add_checked(catalog, &build, add);
 }
@@ -43,8 +37,6 @@ static strew_status add_routing(struct catalog *catalog, const strew_tensor *ind
 static strew_status add_with_groups(struct catalog *catalog, const strew_tensor *index,
                                     struct checked_call *call, catalog_add_fn *add) {
     TRY(add_sorting(catalog, index, call_places(call), &call->options.index, add));
-    if (view_is_empty(&call->views[OPERAND_OUT]))
-        TRY(add_routing(catalog, index, call, add));
     struct groups_shape groups = {call->views[OPERAND_INDEX].shape, call_places(call),
                                   STREW_DTYPE_NONE};
     groups.dtype = problem_groups_dtype(shape_size(&groups.index), groups.destinations);

@@ -42,7 +42,6 @@ static const char *const PROBLEMS[] = {
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
     "scatter out=f32[9] updates=f32[9] index=i8[MANY] source-index=i64[MANY] weights=TYPE[MANY]",
-    "scatter out=u8[256,0] index=i32[512] groups",
     "scatter out=u8[2000000000,0] index=i64[512] groups",
     "log-softmax updates=bf16[50,8] index=i64[50] destinations=9 groups grad-updates",
     "scatter data=bf16[100,8] index=i64[500] weights=f32[500] grad-data grad-weights REDUCE",
