@@ -65,9 +65,10 @@ strew_status strew_formula_plan_create(strew_runtime *runtime, const strew_formu
     TRY(formula_call_fail(formula_options_read(options, &given)));
     strew_formula_call call = {formula, bindings, options, NULL};
     size_t room = given.workspace ? given.workspace_size : ANY_ROOM;
-    TRY(label_fail(given.label, formula_plan_create(runtime, &call, room, plan)));
-    (*plan)->label = label_from(given.label);
-    return STREW_OK;
+    strew_status status = formula_plan_create(runtime, &call, room, plan);
+    if (*plan)
+        (*plan)->label = label_from(given.label);
+    return label_fail(given.label, status);
 }
 
 void strew_formula_plan_destroy(strew_formula_plan *plan) {

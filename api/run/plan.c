@@ -92,9 +92,10 @@ strew_status strew_plan_create(strew_runtime *runtime, const strew_call *call, s
     REQUIRE(call);
     struct whole_call whole;
     TRY(call_fail(call->op, call_make_whole(call, &whole)));
-    TRY(label_fail(whole.options.label, check_and_create(runtime, &whole.call, plan)));
-    (*plan)->label = label_from(whole.options.label);
-    return STREW_OK;
+    strew_status status = check_and_create(runtime, &whole.call, plan);
+    if (*plan)
+        (*plan)->label = label_from(whole.options.label);
+    return label_fail(whole.options.label, status);
 }
 
 void strew_plan_destroy(strew_plan *plan) {

@@ -138,7 +138,7 @@ FORMULA_TEST(layout, of_few_entries) {
 }
 
 FORMULA_TEST(layout, of_a_long_prompt) {
-    build_and_rebuild((struct sizes){DEVICE == RIG_HOST ? 1300 : 8192, 8, 256, 64, 0});
+    build_and_rebuild((struct sizes){8192, 8, 256, 64, 0});
 }
 
 FORMULA_TEST(layout, of_many_entries) {
@@ -147,7 +147,7 @@ FORMULA_TEST(layout, of_many_entries) {
 
 FORMULA_TEST(layout, of_many_groups) {
     build_and_rebuild((struct sizes){300, 2, 1025, 3, 0});
-    build_and_rebuild((struct sizes){2500, 4, DEVICE == RIG_HOST ? 20000 : 2000000, 4, 6});
+    build_and_rebuild((struct sizes){2500, 4, rig.host ? 70000 : 2000000, 4, 6});
 }
 
 FORMULA_TEST(layout, with_wide_offsets) {
