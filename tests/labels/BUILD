@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "strew_binary", "strew_device_tests")
+load("//bazel:rules.bzl", "strew_binary", "strew_device_tests", "strew_test")
 
 strew_binary(
     name = "libmock_profiler.so",
@@ -7,14 +7,27 @@ strew_binary(
     linkshared = True,
 )
 
-strew_device_tests(
+# On the CPU alone, as NVIDIA's libraries may load a profiler for ranges of their own.
+strew_test(
+    name = "range_test",
     srcs = [
-        "message_test.c",
         "range_test.c",
         "//tests/formula:fixture",
     ],
-    cuda_srcs = ["graph_test.c"],
     data = [":libmock_profiler.so"],
+    local_defines = ["DEVICE=RIG_CPU"],
+    deps = [
+        "//tests/support:reference",
+        "//tests/support:rig",
+    ],
+)
+
+strew_device_tests(
+    srcs = [
+        "message_test.c",
+        "//tests/formula:fixture",
+    ],
+    cuda_srcs = ["graph_test.c"],
     deps = [
         "//tests/support:graph",
         "//tests/support:reference",
