@@ -35,6 +35,8 @@ class Step:
     # What strew gets in place of inputs that are its leading rows. The check could not copy it.
     enlarged: Tensors = field(default_factory=dict)
     specialist: Specialist | None = None
+    route: Callable[[], None] = lambda: None  # runs ahead of the formula, and is timed with it
+    routes: Tensors = field(default_factory=dict)  # the integers that `route` writes
 
     def __post_init__(self) -> None:
         self.floor_bytes = self.floor_bytes or bytes_of(*(self.inputs | self.outputs).values())

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import strew
 from benchmarks.inputs import DEVICE, permutation, uniform, values, zipf
 from benchmarks.kv_steps import kv_write, padded_kv_write
 from benchmarks.step import K, M, Step, Tensors, at_least_f32, shrunk, sum_by
@@ -180,6 +181,30 @@ def pair_forces(shrink: int, dtype: torch.dtype = torch.float64) -> Step:
     )
 
 
+def dispatch(shrink: int, tokens: int, width: int = 7168, top: int = 8, experts: int = 256) -> Step:
+    """A token's row is copied once for each of its experts, into rows that are sorted by expert."""
+    tokens = min(tokens, shrunk(4 * K, shrink))
+
+    def peer(hidden: Tensor, choice: Tensor) -> Tensors:
+        order = choice.flatten().argsort(stable=True)
+        return {"out": hidden[order // top], "order": order}
+
+    hidden = values(tokens, width, dtype=torch.bfloat16)
+    choice = values(tokens, experts).topk(top).indices.int()
+    # Made from another index, so that only a rebuild gives the right result.
+    groups = strew.Groups(torch.zeros_like(choice), experts, block_size=1, keep_index=False)
+    return Step(
+        "out[inverse] = hidden[:, None]",
+        peer,
+        dict(hidden=hidden, choice=choice),
+        dict(out=hidden.new_empty(tokens * top, width)),
+        is_short=True,
+        unique=True,
+        route=lambda: groups.rebuild(choice),
+        routes=dict(inverse=groups.inverse, order=groups.order),
+    )
+
+
 def combine(shrink: int, tokens: int, width: int = 7168, top: int = 8) -> Step:
     """The rows of a token's experts are weighted, and added to its shared expert's."""
     tokens = min(tokens, shrunk(min(4 * K * 7168 // width, M), shrink))
@@ -220,6 +245,8 @@ STEPS: dict[str, Entry] = {
     "attention": (attention, 3.0),
     "four_statistics": (four_statistics, 9.0),
     "pair_forces": (pair_forces, 2.5),
+    "dispatch_decode": (partial(dispatch, tokens=64), 1.5),
+    "dispatch_prefill": (partial(dispatch, tokens=4 * K), 1.4),
     "combine_decode": (partial(combine, tokens=64), 2.8),
     "combine_prefill": (partial(combine, tokens=4 * K), 2.8),
     "quantised_bags": (quantised_bags, 4.0),

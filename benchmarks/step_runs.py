@@ -63,11 +63,19 @@ def true_type(step: Step, tensor: Tensor) -> Tensor:
 
 def bindings_of(step: Step) -> dict[str, Any]:
     updated = {name: true_type(step, step.inputs[name]) for name in step.updated}
-    return step.inputs | updated | step.enlarged | step.outputs
+    return step.inputs | updated | step.enlarged | step.outputs | step.routes
 
 
 def formula_of(step: Step) -> strew.Formula:
     return strew.Formula(step.text, unique=step.unique, padding=step.padding)
+
+
+def call_of(step: Step, formula: strew.Formula, bindings: dict[str, Any]) -> Call:
+    def call() -> None:
+        step.route()
+        formula(**bindings)
+
+    return call
 
 
 def widened(value: Any) -> Any:
@@ -105,12 +113,15 @@ def check_call(step: Step, call: Call) -> None:
         output.fill_(torch.nan)
     results = call() or step.outputs | {name: step.inputs[name] for name in step.updated}
     strew.check()
+    for name in step.routes.keys() & expected.keys():
+        if not torch.equal(step.routes[name].long(), expected[name]):
+            raise WrongResult(f"{name} is not the peer's")
     for name in (*step.outputs, *step.updated):
         compare(name, true_type(step, results[name]), true_type(step, expected[name]))
 
 
 def check(step: Step) -> None:
-    check_call(step, lambda: formula_of(step)(**bindings_of(step)))
+    check_call(step, call_of(step, formula_of(step), bindings_of(step)))
 
 
 def time_call(step: Step, call: Call) -> float:
@@ -129,7 +140,7 @@ def time_strew(trial: Trial) -> Result:
     step = prepare(trial)
     check(step)
     formula, bindings = formula_of(step), bindings_of(step)
-    us = time_call(step, lambda: formula(**bindings))
+    us = time_call(step, call_of(step, formula, bindings))
     strew.check()
     plan, scratch = formula.explain(**bindings), formula.scratch_bytes(**bindings)
     return {"us": us, "scratch": scratch, "plan": plan}
@@ -165,7 +176,7 @@ def time_first_result(trial: Trial, is_strew: bool) -> Result:
         strew._devices.find_runtime(0 if DEVICE == "cuda" else strew._devices.CPU)
     opened = time.perf_counter()
     if is_strew:
-        formula_of(step)(**bindings)
+        call_of(step, formula_of(step), bindings)()
     else:
         torch.compile(step.peer, dynamic=False)(**step.inputs)
     finish()

@@ -1,5 +1,6 @@
 #include "api/deploy/kernels.h"
 
+#include "api/call/routing.h"
 #include "api/formula/plan.h"
 #include "api/lower/passes.h"
 
@@ -21,11 +22,14 @@ static strew_status add_checked(struct catalog *catalog, struct checked_call *ca
     return add_passes(catalog, passes_make(call, &passes), &passes, add);
 }
 
+/* A line does not say whether its groups have a block size, so both kinds are built. */
 static strew_status add_sorting(struct catalog *catalog, const strew_tensor *index,
                                 int64_t destinations, const strew_index_rules *rules,
                                 catalog_add_fn *add) {
     struct checked_call build;
     TRY(call_check_groups(index, destinations, rules, &build));
+    TRY(add_checked(catalog, &build, add));
+    TRY(call_add_routing(&build, 1, 0));
     return add_checked(catalog, &build, add);
 }
 

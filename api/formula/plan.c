@@ -63,8 +63,12 @@ strew_status strew_formula_plan_create(strew_runtime *runtime, const strew_formu
     REQUIRE(runtime);
     strew_formula_options given;
     TRY(formula_call_fail(formula_options_read(options, &given)));
-    return formula_plan_create(runtime, &(strew_formula_call){formula, bindings, options, NULL},
-                               given.workspace ? given.workspace_size : ANY_ROOM, plan);
+    strew_formula_call call = {formula, bindings, options, NULL};
+    size_t room = given.workspace ? given.workspace_size : ANY_ROOM;
+    strew_status status = formula_plan_create(runtime, &call, room, plan);
+    if (*plan)
+        (*plan)->label = label_from(given.label);
+    return label_fail(given.label, status);
 }
 
 void strew_formula_plan_destroy(strew_formula_plan *plan) {

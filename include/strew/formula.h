@@ -66,6 +66,7 @@ typedef struct strew_formula_options {
     bool sorted;     /* promises that every `by=` index is in rising order */
     void *workspace; /* for a direct call; NULL takes scratch from the stream */
     size_t workspace_size;
+    const char *label; /* as in strew_options */
 } strew_formula_options;
 
 #define STREW_FORMULA_OPTIONS(...)                                                                 \

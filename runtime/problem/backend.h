@@ -18,11 +18,14 @@ struct device {
     char description[320];
 };
 
+struct label_book;
+
 /* The device's side of a stream. One thread at a time. */
 struct queue {
     struct device *device;
-    void *native;  /* the CUstream, or NULL */
-    uint64_t call; /* the number of the call being run, kept by the API */
+    void *native;                    /* the CUstream, or NULL */
+    uint64_t call;                   /* the number of the call being run, kept by the API */
+    const struct label_book *labels; /* to which that number may refer; the API's too */
 };
 
 /* One problem, ready to run. Never changes, so any number of threads may run it. */
