@@ -92,7 +92,7 @@ int add_load(struct lowering *lowering, int node, const int *at, int offset, int
                                         : value;
 }
 
-struct list list_of(struct lowering *lowering, int node) {
+struct list table_list_of(struct lowering *lowering, int node) {
     const struct storage *storage = &lowering->planner->facts[node].storage;
     return node ? (struct list){storage->dtype, address_word(lowering, node, storage)}
                 : (struct list){0};

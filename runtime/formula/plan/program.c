@@ -58,7 +58,7 @@ static void set_domain(struct lowering *lowering, const struct fusion *fusion, i
                                           : builder_term(builder, coordinate);
     }
     builder_word(builder, word_key(0, OF_DOMAIN, program->rank), (struct word){0});
-    program->length = list_of(lowering, domain->length);
+    program->length = table_list_of(lowering, domain->length);
     program->lanes = 1 << __builtin_ctzll((uint64_t)program->extent[program->rank - 1] | 8);
     lowering->group = at[0];
     lowering->column = program->extent[program->rank - 1] > 1 ? coordinates[program->rank - 1] : -1;

@@ -107,8 +107,8 @@ static void enter_groups(struct lowering *lowering, const struct node *partition
     const struct extents *entries = &lowering->nodes[keys].shape;
     program->entries = builder->words[program->rank].value = partition->number;
     program->reduces = keys ? REDUCES_GROUPS : REDUCES_ONE_GROUP;
-    program->offsets = list_of(lowering, partition->args[0]);
-    program->order = list_of(lowering, partition->args[1]);
+    program->offsets = table_list_of(lowering, partition->args[0]);
+    program->order = table_list_of(lowering, partition->args[1]);
     lowering->keys = keys;
     for (int axis = entries->rank - 1; axis > 0; axis--) {
         int extent = fixed(lowering, keys, OF_EXTENT, axis, entries->of[axis]),
