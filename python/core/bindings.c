@@ -105,6 +105,25 @@ static PyObject *tensor_of(const struct operand *operand) {
     return Py_NewRef(operand->kind == TABLES ? PyTuple_GetItem(operand->held, 0) : operand->given);
 }
 
+/* The first tensor on a GPU takes the lead from one on the CPU, which may be pinned. */
+static bool prefer_gpu(const struct bindings *bindings, size_t *lead) {
+    size_t count = bindings->formula->name_count;
+    int device = DEVICE_CPU;
+    for (size_t turn = 0; turn < count && device == DEVICE_CPU; turn++) {
+        size_t position = (*lead + turn) % count;
+        if (!claim_to_lead(bindings, position))
+            continue;
+        PyObject *tensor = tensor_of(&bindings->operands[position]);
+        bool found =
+            tensor && tensor_device(tensor, bindings->formula->names[position].text, &device);
+        Py_XDECREF(tensor);
+        if (!found)
+            return false;
+        *lead = device == DEVICE_CPU ? *lead : position;
+    }
+    return true;
+}
+
 static bool find_site(struct bindings *bindings) {
     size_t lead = 0;
     for (size_t i = 1; i < bindings->formula->name_count; i++)
@@ -114,7 +133,7 @@ static bool find_site(struct bindings *bindings) {
         return PyErr_Format(
             PyExc_TypeError,
             "no name in the formula is bound to a tensor, which says where it runs");
-    bindings->lead = tensor_of(&bindings->operands[lead]);
+    bindings->lead = prefer_gpu(bindings, &lead) ? tensor_of(&bindings->operands[lead]) : NULL;
     return bindings->lead &&
            site_find(bindings->lead, bindings->formula->names[lead].text, &bindings->site);
 }

@@ -182,6 +182,13 @@ PyObject *tensor_library(PyObject *tensor, const char *name) {
     return library;
 }
 
+bool tensor_device(PyObject *tensor, const char *name, int *device) {
+    PyObject *library = tensor_library(tensor, name);
+    DLDevice where;
+    return library && locate_or_resolve(tensor, name, library, library_exchange(library), &where) &&
+           device_from_dlpack(where, name, device);
+}
+
 bool site_find(PyObject *tensor, const char *name, struct site *site) {
     site->library = tensor_library(tensor, name);
     if (!site->library)

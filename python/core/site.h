@@ -35,6 +35,7 @@ PyObject *library_resolve(PyObject *library, PyObject *tensor, const char *name,
 enum { DEVICE_CPU = -1 }; /* other devices are CUDA's ordinals */
 
 bool device_from_dlpack(DLDevice where, const char *name, int *device);
+bool tensor_device(PyObject *tensor, const char *name, int *device);
 
 /* Starts as {0}, and may be released whether or not it was found. */
 struct site {

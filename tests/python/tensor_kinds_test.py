@@ -142,7 +142,9 @@ class OnCpu(unittest.TestCase):
         zero, line = self.index[1], self.x[:, 0].clone().requires_grad_()
         for name in ("gather", "index_select"):
             for data, index in [(line, zero), (line[3], zero), (line[3], zero[None])]:
-                found, expected = (getattr(where, name)(data, -1, index) for where in (st, torch))
+                # The method, since importing PyG replaces torch.index_select.
+                expected = getattr(data, name)(-1, index)
+                found = getattr(st, name)(data, -1, index)
                 assert_close(found, expected)
                 assert_close(*[torch.autograd.grad(y.sum(), data) for y in (found, expected)])
 
