@@ -144,3 +144,13 @@ FORMULA_TEST(shape, a_long_chain_of_indices_with_many_axes_runs) {
     REQUIRE_OK(RUN(text, NAMED(out), NAMED(ids), NAMED(next)));
     EXPECT_VALUES(out, 2);
 }
+
+/* A row is an odd number of vectors, so that the last thread's second piece lies past its end. */
+FORMULA_TEST(shape, long_streams_reach_every_column_once) {
+    enum { ROWS = 1024, WIDTH = 4 * 257 };
+    const strew_tensor *out = FILLED(10, STREW_F32, ROWS, WIDTH),
+                       *x = tensor_create(SHAPED(STREW_F32, 2, WIDTH), LIST(1, 2, 3, 4)),
+                       *ids = tensor_create(SHAPED(STREW_I32, ROWS), LIST(1, 0));
+    REQUIRE_OK(RUN("out += x[ids]", NAMED(out), NAMED(x), NAMED(ids)));
+    EXPECT_VALUES(out, 11, 12, 13, 14);
+}

@@ -27,6 +27,16 @@ static int count_totals(const struct program *program) {
     return count;
 }
 
+/* One that fills the card several times over waits for memory, not for its launch. */
+static bool is_long_stream(const struct program *program) {
+    enum { LONG_ROW = 128, MANY = 1 << 18 }; /* in vectors */
+    int64_t row = program->extent[program->rank - 1] / program->lanes, rows = 1;
+    for (int axis = 0; axis < program->rank - 1; axis++)
+        rows *= program->extent[axis];
+    return !program->reduces && !program_adds(program) && !program->is_wide && rows > 1 &&
+           program->lanes == program->most_lanes && row >= LONG_ROW && rows * row >= MANY;
+}
+
 /* A thread's work on indices should serve a few columns. Where groups have only an entry or two,
  * more columns are its only way to have several loads on their way. */
 int program_pack(const struct program *program) {
@@ -38,6 +48,8 @@ int program_pack(const struct program *program) {
         program->reduces == REDUCES_GROUPS && program->entries <= SHORT_GROUP * program->extent[0];
     if (has_short_groups && program->lanes >= FULL_VECTOR && count_totals(program) == 1)
         return LONG_PACK;
+    if (is_long_stream(program))
+        return 2 * program->lanes;
     int wanted = program->reduces ? FULL_VECTOR : program->most_lanes;
     return program->is_wide || program->lanes >= wanted ? program->lanes : wanted;
 }
