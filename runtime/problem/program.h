@@ -106,6 +106,15 @@ static inline bool program_has_groups(const struct program *program) {
     return program->reduces >= REDUCES_GROUPS;
 }
 
+/* The last of the steps that this one begins. Whoever leaves a loop out must pass over all of it,
+ * since other loops share the terms inside. */
+static inline int program_step_end(const struct program *program, int step) {
+    int last = step;
+    while (program->steps[step] < 0 && program->steps[last] != -program->steps[step])
+        last++;
+    return last;
+}
+
 static inline int64_t program_points(const struct program *program) {
     int64_t points = 1;
     for (int axis = 0; axis < program->rank; axis++)

@@ -154,3 +154,16 @@ FORMULA_TEST(shape, long_streams_reach_every_column_once) {
     REQUIRE_OK(RUN("out += x[ids]", NAMED(out), NAMED(x), NAMED(ids)));
     EXPECT_VALUES(out, 11, 12, 13, 14);
 }
+
+/* Each pair of loops reads w alike, and runs in different parts of the pass. */
+FORMULA_TEST(shape, loops_may_share_what_they_read) {
+    const strew_tensor *w = VECTOR(STREW_F32, 1, 2),
+                       *x = tensor_create(SHAPED(STREW_F32, 3, 2), LIST(1, 2, 3, 4, 5, 6)),
+                       *i = VECTOR(STREW_I64, 1, 0, 1), *out = FILLED(0, STREW_F32, 2, 8);
+    REQUIRE_OK(RUN("inside = sum(x * w, axis=1)[:, None] + sum((x[:, :, None] + arange(8)) * w[:, "
+                   "None], axis=1)\n"
+                   "a = sum(inside * sum(w, axis=0) - 9 * arange(8), by=i, size=2)\n"
+                   "out = a + max(w, axis=0) + sum(max(x, by=i) * 0, axis=1, keepdims=True)",
+                   NAMED(w), NAMED(x), NAMED(i), NAMED(out)));
+    EXPECT_VALUES(out, 68, 68, 68, 68, 68, 68, 68, 68, 134, 134, 134, 134, 134, 134, 134, 134);
+}

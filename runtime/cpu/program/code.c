@@ -283,8 +283,8 @@ static void compile_routine(struct compiler *compiler, int begin, int end,
         const struct term *term = &program->terms[number];
         if (!compiler->terms[number].is_needed || is_constant(term) ||
             (step >= program->load_begin && step < begin))
-            continue;
-        if (program->steps[step] < 0)
+            step = program_step_end(program, step);
+        else if (program->steps[step] < 0)
             open_loop(compiler, number);
         else
             (term->kind == TERM_LOOP    ? close_loop

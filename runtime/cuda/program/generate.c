@@ -92,9 +92,9 @@ static void write_steps(struct writer *writer, int begin, int end, unsigned stag
     const struct program *program = writer->program;
     for (const int *step = program->steps + begin; step < program->steps + end; step++) {
         const struct term *term = &program->terms[abs(*step)];
-        if (stage && !(writer->stages[abs(*step)] & stage))
-            continue;
-        if (*step < 0) {
+        if (stage && !(writer->stages[abs(*step)] & stage)) {
+            step = program->steps + program_step_end(program, (int)(step - program->steps));
+        } else if (*step < 0) {
             int depth = (int)term->detail;
             declare_total(writer, term, indent);
             bool is_short = program->terms[term->args[1]].kind == TERM_CONSTANT;
