@@ -78,11 +78,13 @@ local:
 STREW_0.2 {
 global:
     strew_compile_with;
+    strew_formula_batch;
     strew_formula_call_destroy;
     strew_formula_call_format;
     strew_formula_call_parse;
     strew_formula_call_range;
     strew_formula_create;
+    strew_formula_derive;
     strew_formula_describe;
     strew_formula_destroy;
     strew_formula_list;

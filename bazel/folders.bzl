@@ -11,6 +11,7 @@ FOLDERS = [
     "runtime/passes",  # a call as a list of passes, and their steps
     "runtime/formula/parse",  # from a formula's text to its tree
     "runtime/formula/check",  # from that and its bindings to a typed graph
+    "runtime/formula/derive",  # from the tree and the graph to a derivative's text
     "runtime/formula/plan",  # from the graph to fused passes
     "runtime/jit/source",  # a kernel's spec, and its source
     "runtime/jit/nvrtc",  # finding NVRTC, and compiling with it

@@ -10,6 +10,7 @@
 #include "strew/call_text.h"
 #include "strew/compile.h"
 #include "strew/config.h"
+#include "strew/derivative.h"
 #include "strew/formula.h"
 #include "strew/formula_text.h"
 #include "strew/groups.h"

@@ -7,6 +7,7 @@ strew_folder(
         "//api/runtime",
         "//api/text",
         "//runtime/base",
+        "//runtime/formula/derive",
         "//runtime/formula/plan",
         "//runtime/spelling",
         "@strew_system//:xxhash",

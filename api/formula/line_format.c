@@ -31,8 +31,10 @@ static strew_status append_tensors(struct text *line, const strew_binding *bindi
 
 static strew_status append_binding(struct text *line, const strew_binding *binding,
                                    int64_t destinations) {
-    if (!binding->tensor && !binding->groups)
-        return scalar_append(line, binding->name, &binding->number);
+    if (!binding->tensor && !binding->groups) {
+        scalar_append(line, binding->name, &binding->number);
+        return STREW_OK;
+    }
     if (binding->groups)
         destinations = binding->groups->shape.destinations;
     text_append(line, " %s=%s", binding->name,

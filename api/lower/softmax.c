@@ -160,7 +160,7 @@ static struct grouping_nodes group_entries(const struct softmax *softmax,
     if (!call->options.groups)
         return group_by_keys(graph,
                              graph_place(graph, tensor_node(softmax, OPERAND_INDEX),
-                                         graph_size(graph, call_places(call)), false),
+                                         graph_size(graph, call_places(call)), REPORTS_ALWAYS),
                              call_places(call));
     struct bound groups = {BOUND_GROUPS, *shape, .storage.dtype = call->views[OPERAND_INDEX].dtype,
                            .count = call_places(call)};

@@ -91,8 +91,7 @@ static strew_options usual_options(const struct checked_call *call) {
 
 /* Last in the line, as a message may have to cut it short. */
 static void append_reducer(struct text *text, const strew_reducer *reducer) {
-    if (scalar_append(text, WORD_IDENTITY, &reducer->identity) != STREW_OK)
-        text->failed = true;
+    scalar_append(text, WORD_IDENTITY, &reducer->identity);
     if (reducer->source) {
         text_append(text, " " WORD_COMBINE "=");
         quoted_append(text, reducer->source);

@@ -52,7 +52,7 @@ strew_status option_read(strew_options *options, struct nearest *name, const cha
 strew_status options_append(struct text *text, const strew_options *options);
 
 /* Appends " name=value", unless the scalar is not given. */
-strew_status scalar_append(struct text *text, const char *name, const strew_scalar *scalar);
+void scalar_append(struct text *text, const char *name, const strew_scalar *scalar);
 
 void quoted_append(struct text *text, const char *string);
 

@@ -1,7 +1,5 @@
 /* strew_options by name. */
 #include <inttypes.h>
-#include <locale.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,50 +112,28 @@ strew_status strew_options_set(strew_options *options, const char *name, const c
     return option_read(options, &(struct nearest){.word = name}, value);
 }
 
-/* The fewest digits that read back as `value`, and never as an integer. */
-static void append_real(struct text *text, double value, bool with_sign) {
-    char digits[32];
-    for (int precision = 15; precision <= 17; precision++) {
-        snprintf(digits, sizeof digits, with_sign ? "%+.*g" : "%.*g", precision,
-                 isnan(value) ? NAN : value);
-        if (strtod(digits, NULL) == value)
-            break;
-    }
-    text_append(text, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
-}
-
-static strew_status append_float(struct text *text, const strew_scalar *scalar) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return FAIL_NO_MEMORY();
-    locale_t callers = uselocale(plain);
-    append_real(text, scalar->real, false);
-    if (scalar->kind == STREW_SCALAR_COMPLEX) {
-        append_real(text, scalar->imag, true);
-        text_append(text, "j");
-    }
-    uselocale(callers);
-    freelocale(plain);
-    return STREW_OK;
-}
-
-strew_status scalar_append(struct text *text, const char *name, const strew_scalar *scalar) {
+void scalar_append(struct text *text, const char *name, const strew_scalar *scalar) {
     if (scalar->kind == STREW_SCALAR_NONE)
-        return STREW_OK;
+        return;
     text_append(text, " %s=", name);
     if (scalar->kind == STREW_SCALAR_INT)
         text_append(text, "%" PRId64, (int64_t)scalar->integer);
     else if (scalar->kind == STREW_SCALAR_UINT)
         text_append(text, "%" PRIu64, scalar->integer);
     else
-        return append_float(text, scalar);
-    return STREW_OK;
+        text_append_real(text, scalar->real, false);
+    if (scalar->kind == STREW_SCALAR_COMPLEX) {
+        text_append_real(text, scalar->imag, true);
+        text_append(text, "j");
+    }
 }
 
 static strew_status append_option(struct text *text, const struct option *option,
                                   const void *field) {
-    if (option->type == TYPE_SCALAR)
-        return scalar_append(text, option->name, field);
+    if (option->type == TYPE_SCALAR) {
+        scalar_append(text, option->name, field);
+        return STREW_OK;
+    }
     int64_t value = option->type == TYPE_FLAG  ? *(const bool *)field
                     : option->type == TYPE_I64 ? *(const int64_t *)field
                                                : *(const int32_t *)field;

@@ -39,7 +39,7 @@ enum typing {
     X(at_most,       2, COMPARES,                 a <= b,                 a <= b)                       \
     X(above,         2, COMPARES,                 a > b,                  a > b)                        \
     X(at_least,      2, COMPARES,                 a >= b,                 a >= b)                       \
-    X(ties,          2, COMPARES,                 F(ties)(a, b),          a == b)                       \
+    X(ties,          2, CALLED | COMPARES,        F(ties)(a, b),          a == b)                       \
     X(abs,           1, CALLED,                   F(abs)(a),              a < 0 ? 0 - (u64)a : (u64)a)  \
     X(floor,         1, CALLED,                   F(floor)(a),            a)                            \
     X(round,         1, CALLED,                   F(round)(a),            a)                            \

@@ -104,8 +104,13 @@ static PyObject *formula_create(PyObject *Py_UNUSED(module), PyObject *const *va
 static PyObject *formula_names(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const struct formula *formula = formula_of(capsule);
     PyObject *names = formula ? PyTuple_New((Py_ssize_t)formula->name_count) : NULL;
-    for (size_t i = 0; names && i < formula->name_count; i++)
-        PyTuple_SetItem(names, (Py_ssize_t)i, Py_NewRef(formula->names[i].key));
+    for (size_t i = 0; names && i < formula->name_count; i++) {
+        unsigned uses = 0;
+        strew_formula_name(formula->parsed, i, &uses);
+        PyObject *pair = Py_BuildValue("OI", formula->names[i].key, uses);
+        if (!pair || PyTuple_SetItem(names, (Py_ssize_t)i, pair) < 0)
+            Py_CLEAR(names);
+    }
     return names;
 }
 

@@ -4,6 +4,7 @@
 #include "python/core/formula.h"
 #include "python/core/formula_calls.h"
 #include "python/core/formula_files.h"
+#include "python/core/formula_shapes.h"
 #include "python/core/groups.h"
 #include "python/core/operations.h"
 #include "python/core/site.h"
@@ -19,6 +20,7 @@ PyMODINIT_FUNC PyInit__core(void) {
                    PyModule_AddFunctions(module, formula_functions) < 0 ||
                    PyModule_AddFunctions(module, formula_call_functions) < 0 ||
                    PyModule_AddFunctions(module, formula_file_functions) < 0 ||
+                   PyModule_AddFunctions(module, formula_shape_functions) < 0 ||
                    PyModule_AddFunctions(module, site_functions) < 0 ||
                    PyModule_AddFunctions(module, export_functions) < 0 ||
                    PyModule_AddStringConstant(module, "version", strew_version()) < 0))

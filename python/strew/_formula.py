@@ -1,11 +1,12 @@
 """A whole step as text, which strew fuses."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, SupportsFloat
 
 from strew import _core
 from strew._groups import Groups, given, plain_rules
+from strew._specs import WRITTEN, spec_of
 from strew._types import Bounds, Tensor
 
 Binding = Tensor | SupportsFloat | Groups | Sequence[Tensor] | None
@@ -14,6 +15,10 @@ File = str | os.PathLike[str] | None
 
 def _path_of(file: File) -> str:
     return os.path.join(os.path.dirname(__file__), "steps.txt") if file is None else os.fspath(file)
+
+
+def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if names is None else (names,) if isinstance(names, str) else tuple(names)
 
 
 class Formula:
@@ -39,8 +44,7 @@ class Formula:
         sorted: bool = False,
         label: str | None = None,
     ) -> None:
-        if outputs is not None:
-            outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        outputs = _as_names(outputs)
         self._text, self._outputs = text, outputs
         rules = plain_rules(
             dict(bounds=bounds, padding=padding, index_base=index_base, no_negative=no_negative)
@@ -72,7 +76,33 @@ class Formula:
     @property
     def names(self) -> tuple[str, ...]:
         """The names in the text, temporaries included, in the order of their first appearance."""
-        return _core.formula_names(self._handle)
+        return tuple(name for name, _ in _core.formula_names(self._handle))
+
+    def derive(
+        self,
+        bindings: Mapping[str, Binding],
+        *,
+        inputs: Iterable[str] | None = None,
+        outputs: Iterable[str] | None = None,
+        forward: bool = False,
+        prefix: str | None = None,
+    ) -> "Formula":
+        """The formula from grad_OUTPUT to grad_INPUT, or forward from tangent_INPUT to tangent_OUTPUT.
+
+        It takes the same bindings as this one, and those derivatives. It returns what it derives,
+        in the order of `inputs` or `outputs` if they are given, else in that of the names.
+        """
+        inputs, outputs = (
+            _as_names(inputs),
+            _as_names(self._outputs if outputs is None else outputs),
+        )
+        specs = {name: spec_of(bindings.get(name)) for name in self.names}
+        prefix = ("tangent_" if forward else "grad_") if prefix is None else prefix
+        text = _core.formula_derive(self._handle, specs, inputs, outputs, forward, prefix)
+        uses = dict(_core.formula_names(Formula(text)._handle))
+        named = (prefix + name for name in (outputs if forward else inputs) or self.names)
+        results = [name for name in named if uses.get(name, 0) & WRITTEN]
+        return Formula(text, outputs=results, **self._options)
 
     def explain(self, source: bool = False, /, **bindings: Binding) -> str:
         """The passes of that call and the bytes that each moves, without running it.

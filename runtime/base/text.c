@@ -1,8 +1,11 @@
 #include "runtime/base/text.h"
 
+#include <locale.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/base/error.h"
 
@@ -30,6 +33,24 @@ void text_append(struct text *text, const char *format, ...) {
     vsnprintf(text->chars + text->length, (size_t)added + 1, format, arguments);
     va_end(arguments);
     text->length += (size_t)added;
+}
+
+void text_append_real(struct text *text, double value, bool with_sign) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    text->failed |= !plain;
+    if (!plain)
+        return;
+    locale_t callers = uselocale(plain);
+    char digits[32];
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, with_sign ? "%+.*g" : "%.*g", precision,
+                 isnan(value) ? NAN : value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    uselocale(callers);
+    freelocale(plain);
+    text_append(text, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
 }
 
 strew_status text_finish(struct text *text, char **chars) {

@@ -17,6 +17,9 @@ struct text {
 
 __attribute__((format(printf, 2, 3))) void text_append(struct text *text, const char *format, ...);
 
+/* The fewest digits that read back as `value`, and never as an integer, in any locale. */
+void text_append_real(struct text *text, double value, bool with_sign);
+
 /* Hands the string over, to be released with free(), and leaves `text` empty. */
 strew_status text_finish(struct text *text, char **chars);
 

@@ -117,6 +117,17 @@ static void plan_and_run(const strew_formula *formula, const strew_formula_optio
     }
 }
 
+static void derive(const strew_formula *formula, const strew_formula_options *options,
+                   bool forward) {
+    strew_formula *derived = NULL;
+    strew_status status = strew_formula_derive(formula, bindings, options,
+                                               &STREW_DERIVATIVE(.forward = forward), &derived);
+    REQUIRE(status == STREW_OK || status == STREW_ERROR_ARGUMENT, "%s", strew_last_error());
+    strew_formula_destroy(derived);
+    strew_formula_batch(formula, bindings, options, STREW_NAMES("x"), &derived);
+    strew_formula_destroy(derived);
+}
+
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size) {
     if (!runtime)
         set_up();
@@ -125,9 +136,13 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size) {
     strew_status status = strew_formula_create(text, &formula);
     free(text);
     REQUIRE(status == STREW_OK || status == STREW_ERROR_ARGUMENT, "%s", strew_last_error());
-    if (status == STREW_OK)
-        plan_and_run(formula, &STREW_FORMULA_OPTIONS(.deterministic = size & 1,
-                                                     .index.bounds = (strew_bounds)(size / 2 % 4)));
+    strew_formula_options options =
+        STREW_FORMULA_OPTIONS(.deterministic = size & 1,
+                              .index.bounds = (strew_bounds)(size / 2 % 4));
+    if (status == STREW_OK) {
+        plan_and_run(formula, &options);
+        derive(formula, &options, size & 8);
+    }
     strew_formula_destroy(formula);
     return 0;
 }

@@ -21,7 +21,7 @@ const struct provenance_note *note_find(const struct checker *checker, int node,
 }
 
 const struct bound *bound_by(const struct checker *checker, int phrase) {
-    static const struct bound nothing = {UNBOUND};
+    static const struct bound nothing = {.kind = UNBOUND};
     const struct phrase *name = &checker->syntax->phrases[phrase];
     return name->kind == PHRASE_NAME ? &checker->task->bound[name->code] : &nothing;
 }
@@ -103,12 +103,37 @@ static int check_length(struct checker *checker, int phrase) {
                        : GRAPH_MISTAKE(checker->graph, "len needs a value with an axis");
 }
 
+static int check_zeros(struct checker *checker, int phrase) {
+    const struct bound *bound = bound_by(checker, phrase);
+    if (bound->kind == BOUND_GROUPS)
+        return graph_zeros(checker->graph, STREW_I64, &bound->shape);
+    const struct node *like = &checker->graph->nodes[check_value(checker, phrase)];
+    return graph_zeros(checker->graph, like->type, &like->shape);
+}
+
 static int check_range(struct graph *graph, int extent) {
-    for (int i = 1; i < graph->node_count && extent; i++)
-        if (shape_of(graph, i)->length == extent)
-            return graph_range(graph, shape_of(graph, i)->of[0], extent);
+    int range = graph_range_to(graph, extent);
+    if (range)
+        return range;
     int64_t known = known_value(graph, extent, "the length of an arange");
     return graph_range(graph, known < 0 ? 0 : known, 0);
+}
+
+static int call_on(struct checker *checker, const struct phrase *call, const int *args) {
+    struct graph *graph = checker->graph;
+    switch (call->code) {
+    case FUNCTION_where:
+        return SELECT(graph, args[0], args[1], args[2]);
+    case FUNCTION_arange:
+        return check_range(graph, args[0]);
+    case FUNCTION_per_entry:
+        return repeat_by_offsets(graph, args[0], args[1],
+                                 known_value(graph, args[2], "the number of entries"));
+    case FUNCTION_optional: /* which check_place sees */
+        return args[0];
+    default:
+        return check_unique(checker, call->first, args[0]);
+    }
 }
 
 /* Of an operation or a function whose arguments are all values. */
@@ -131,9 +156,7 @@ __attribute__((noinline)) static int apply(struct checker *checker, const struct
     case PHRASE_CAST:
         return graph_cast(graph, args[0], phrase->code);
     case PHRASE_CALL:
-        return phrase->code == FUNCTION_where    ? SELECT(graph, args[0], args[1], args[2])
-               : phrase->code == FUNCTION_arange ? check_range(graph, args[0])
-                                                 : check_unique(checker, phrase->first, args[0]);
+        return call_on(checker, phrase, args);
     default:
         return GRAPH_MISTAKE(graph, "None belongs in a subscript");
     }
@@ -155,35 +178,56 @@ int check_value(struct checker *checker, int number) {
         value = check_reduction(checker, number);
     } else if (phrase->kind == PHRASE_CALL && phrase->code == FUNCTION_len) {
         value = check_length(checker, phrase->first);
+    } else if (phrase->kind == PHRASE_CALL && phrase->code == FUNCTION_zeros_like) {
+        value = check_zeros(checker, phrase->first);
+    } else if (phrase->kind == PHRASE_CALL && phrase->code == FUNCTION_stacked_row) {
+        value = check_stacked_row(checker, phrase->first);
     } else {
         for (int part = phrase->first, i = 0; part; part = phrases[part].next)
             args[i++] = check_value(checker, part);
         value = apply(checker, phrase, args);
     }
     graph->place = outer;
-    return value;
+    return checker->findings[number].node = value;
 }
 
-strew_status formula_check(const struct formula_task *task, struct graph *graph,
-                           int values[MOST_NAMES]) {
+strew_status checker_start(struct checker *checker, const struct formula_task *task,
+                           struct graph *graph, int values[MOST_NAMES]) {
     const struct syntax *syntax = task->syntax;
+    *checker = (struct checker){
+        task,
+        syntax,
+        graph,
+        values,
+        .notes = malloc(MOST_NOTES * sizeof *checker->notes),
+        .findings = calloc((size_t)syntax->phrase_count, sizeof *checker->findings)};
     TRY(graph_start(graph));
-    graph->keeps_order = task->options.deterministic;
-    struct checker checker = {task, syntax, graph, values,
-                              .notes = malloc(MOST_NOTES * sizeof *checker.notes)};
-    if (!checker.notes)
+    if (!checker->notes || !checker->findings)
         return FAIL_NO_MEMORY();
+    graph->keeps_order = task->options.deterministic;
     memset(values, 0, MOST_NAMES * sizeof *values);
     for (int name = 0; name < syntax->name_count && !task->only_describes; name++) {
         graph->place = syntax->places[name];
         if (syntax->uses[name] & STREW_NAME_UNREAD && task->bound[name].kind == UNBOUND)
-            unbound(&checker, name, "is assigned and never read; if it is an output, bind it");
+            unbound(checker, name, "is assigned and never read; if it is an output, bind it");
     }
-    for (int statement = syntax->first_statement; statement && graph->status == STREW_OK;
-         statement = syntax->phrases[statement].next) {
-        graph->place = syntax->phrases[statement].place;
-        check_write(&checker, statement);
-    }
-    free(checker.notes);
     return graph->status;
+}
+
+void checker_release(struct checker *checker) {
+    free(checker->notes);
+    free(checker->findings);
+}
+
+strew_status formula_check(const struct formula_task *task, struct graph *graph,
+                           int values[MOST_NAMES]) {
+    struct checker checker;
+    strew_status status = checker_start(&checker, task, graph, values);
+    for (int statement = task->syntax->first_statement; statement && status == STREW_OK;
+         statement = task->syntax->phrases[statement].next) {
+        check_write(&checker, statement);
+        status = graph->status;
+    }
+    checker_release(&checker);
+    return status;
 }

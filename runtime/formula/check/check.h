@@ -6,7 +6,7 @@
 
 /* All that planning knows of a binding. */
 struct bound {
-    enum { UNBOUND, BOUND_TENSOR, BOUND_TABLES, BOUND_GROUPS, BOUND_NUMBER } kind;
+    enum bound_kind { UNBOUND, BOUND_TENSOR, BOUND_TABLES, BOUND_GROUPS, BOUND_NUMBER } kind;
     struct extents shape;   /* of a tensor, the longest table, or the index of groups */
     struct storage storage; /* groups have only a dtype */
     int64_t count;          /* of the tables, or of the groups' destinations */

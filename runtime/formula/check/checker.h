@@ -34,6 +34,13 @@ struct provenance_note {
         reducing; /* for a softmax the value is its exponentials; for `unique` it has only groups */
 };
 
+/* What a phrase came to when it was last checked. */
+struct finding {
+    int node;        /* for a subscript that is written, its cells */
+    int size;        /* of a reduction by an index: the phrase of that, or of a tensor as long */
+    bool is_guarded; /* an index under where= */
+};
+
 struct checker {
     const struct formula_task *task;
     const struct syntax *syntax;
@@ -45,9 +52,15 @@ struct checker {
     bool seeks_size;
     struct provenance_note *notes;
     int note_count;
+    struct finding *findings; /* by phrase */
 };
 
 enum { MOST_NOTES = 1024 };
+
+/* After this, check_write takes the statements in turn. Release it even after a failure. */
+strew_status checker_start(struct checker *checker, const struct formula_task *task,
+                           struct graph *graph, int values[MOST_NAMES]);
+void checker_release(struct checker *checker);
 
 /* Makes it the place of mistakes and reports from now on. */
 static inline void point_at(struct checker *checker, int phrase) {
@@ -68,13 +81,25 @@ int bound_array(struct checker *checker, int name);
 /* A subscript in its two steps: a view of the table, and places on the leading axes of that. */
 struct subscript {
     int table;
+    int from[MOST_AXES]; /* as in a NODE_VIEW */
+    int64_t start[MOST_AXES];
     int count;
     int indices[MOST_AXES];
     int places[MOST_AXES];
 };
 
+static inline int subscript_cells(struct graph *graph, const struct subscript *subscript) {
+    return subscript->count
+               ? graph_gather(graph, subscript->table, subscript->places, subscript->count)
+               : subscript->table;
+}
+
+/* The place that the value of a phrase names on an axis of that extent. */
+int check_place(struct checker *checker, int phrase, int index, int extent);
+
 void check_keys(struct checker *checker, int table, int first_key, struct subscript *subscript);
 int check_subscript(struct checker *checker, int phrase);
+int check_stacked_row(struct checker *checker, int list_phrase);
 
 int check_reduction(struct checker *checker, int call);
 int reduce_nodes(struct checker *checker, const struct reducing *reducing);
@@ -87,6 +112,14 @@ void check_kept(struct checker *checker, int value, int kept, bool is_stored);
 
 void check_write(struct checker *checker, int statement);
 
+/* update.c */
+/* The row-major number of a gather's places, or below 0, and how many there are to choose from. */
+int flatten_places(struct graph *graph, const struct node *gather, int64_t *size);
+/* What each group's values come to, as one operand of `*operation`, which this may change. */
+int combine_writes(struct graph *graph, struct reducing reducing, int *operation);
+/* A temporary's value after a write through the subscript of that phrase. */
+int updated(struct checker *checker, int table, int target, int operation, int value);
+
 /* partition.c. Keys are places below `size`. */
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size);
 struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups);
@@ -97,6 +130,7 @@ int group_sizes(struct graph *graph, const struct grouping_nodes *by);
 /* The value of each group's first or last entry. */
 int group_end_value(struct graph *graph, const struct grouping_nodes *by, int value, bool is_last);
 int check_unique(struct checker *checker, int phrase, int index);
+int repeat_by_offsets(struct graph *graph, int values, int offsets, int64_t entries);
 
 void note_add(struct checker *checker, const struct provenance_note *note);
 const struct provenance_note *note_find(const struct checker *checker, int node, int kind);

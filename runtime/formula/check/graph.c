@@ -111,6 +111,11 @@ int graph_real(struct graph *graph, double value) {
     return graph_add(graph, &node);
 }
 
+int graph_zeros(struct graph *graph, strew_dtype type, const struct extents *shape) {
+    return graph_broadcast(graph, graph_add(graph, &(struct node){NODE_LITERAL, .type = type}),
+                           shape);
+}
+
 int graph_leading_extent(struct graph *graph, const struct extents *shape) {
     return shape->length ? shape->length : graph_size(graph, shape->of[0]);
 }

@@ -33,8 +33,7 @@ enum node_kind {
     NODE_SIZE,     /* the same, but it must not make a new kernel */
     NODE_ARGUMENT, /* the name of a bound number */
     NODE_ARRAY,    /* `storage`, after `detail` writes to it. With `number` tables, any of those */
-    NODE_TABLE,    /* whether it is the length, not the offset, of table (place) in the list of name
-                      `number` */
+    NODE_TABLE,    /* an enum table_fact of table (place) in the list of name `number` */
     NODE_RANGE,
     NODE_VIEW,      /* (value), whose axis i is at start[i] plus any coordinate from[i] */
     NODE_OPERATION, /* an enum operation (operands) */
@@ -42,7 +41,7 @@ enum node_kind {
     NODE_GUARD, /* the same, and the guarded places within `a` report only where the truth holds */
     NODE_CONVERT, /* the dtype whose range an integer result saturates at (value) */
     NODE_ROUND,   /* a float dtype (value) */
-    NODE_PLACE,   /* whether it is guarded (index, extent): a place, or below 0 */
+    NODE_PLACE,   /* an enum reporting (index, extent): a place, or below 0 */
     NODE_REPORT,  /* (place, value, extent) */
     NODE_GATHER,  /* the number of places (table, places on its leading axes): 0 unless all are
                      places */
@@ -54,6 +53,12 @@ enum node_kind {
                        may be absent */
     NODE_SCATTER,   /* a strew_reduce (the same value as a fold, updates, place, partition) */
 };
+
+/* Where a table lies, its rows, and those of the tables ahead of it. */
+enum table_fact { TABLE_OFFSET, TABLE_LENGTH, TABLE_START, TABLE_FACTS };
+
+/* When a bad index is reported. */
+enum reporting { REPORTS_ALWAYS, REPORTS_IF_GUARDED, REPORTS_NEVER };
 
 enum keys_origin { KEYS_OF_OFFSETS, KEYS_OF_GROUPS, KEYS_OF_UNIQUE };
 
@@ -80,6 +85,7 @@ struct node {
     bool is_stored;    /* it must be computed into an array of its own */
     bool is_shared;    /* several passes may need it */
     int64_t value;
+    int64_t places;   /* unless 0, it is a place among so many already, or below 0 */
     uint64_t numbers; /* the bound numbers that `value` depends on */
     int reductions;   /* by a partition */
     int effect_count; /* at its making */
@@ -122,6 +128,12 @@ static inline struct extents *shape_of(const struct graph *graph, int node) {
     return &graph->nodes[node].shape;
 }
 
+/* Of an effect's target. */
+static inline const struct node *written_array(const struct graph *graph, int target) {
+    const struct node *node = &graph->nodes[target];
+    return node->kind == NODE_GATHER ? &graph->nodes[node->args[0]] : node;
+}
+
 static inline bool is_float_type(strew_dtype type) {
     return type == STREW_F32 || type == STREW_F64;
 }
@@ -141,6 +153,7 @@ strew_dtype working_type(strew_dtype dtype);
 int graph_integer(struct graph *graph, int64_t value);
 int graph_real(struct graph *graph, double value);
 int graph_size(struct graph *graph, int64_t value);
+int graph_zeros(struct graph *graph, strew_dtype type, const struct extents *shape);
 int graph_leading_extent(struct graph *graph, const struct extents *shape);
 
 /* Arithmetic, with NumPy's broadcasting and the types of docs/formulas.md. */
@@ -167,7 +180,9 @@ int graph_slice(struct graph *graph, int value, int64_t start, int64_t extent, i
 
 /* Indexing. */
 int graph_range(struct graph *graph, int64_t extent, int length);
-int graph_place(struct graph *graph, int index, int extent, bool is_guarded);
+/* The range up to a length from `unique`, or 0 if the node is none. */
+int graph_range_to(struct graph *graph, int length);
+int graph_place(struct graph *graph, int index, int extent, enum reporting reporting);
 int graph_report(struct graph *graph, int place, int value, int extent, int site_kind);
 int graph_gather(struct graph *graph, int table, const int *places, int count);
 /* The same, by the row-major number of a point of the table's first `count` axes. */

@@ -78,8 +78,9 @@ static int find_checks(const struct guard_search *search, struct node node) {
                 : more);
     }
     node.number = search->tag;
-    return node.kind == NODE_PLACE && node.detail ? either(graph, checks, graph_add(graph, &node))
-                                                  : checks;
+    return node.kind == NODE_PLACE && node.detail == REPORTS_IF_GUARDED
+               ? either(graph, checks, graph_add(graph, &node))
+               : checks;
 }
 
 void check_kept(struct checker *checker, int value, int kept, bool is_stored) {

@@ -29,6 +29,16 @@ static int array_view(struct graph *graph, const struct node *array, const struc
     return graph_add(graph, &node);
 }
 
+/* A view of such an array would read the tensor as it is now, and not the value that was kept. */
+static bool was_overwritten(const struct graph *graph, const struct node *array) {
+    for (int i = array->effect_count; i < graph->effect_count; i++)
+        if (graph->effects[i].target &&
+            written_array(graph, graph->effects[i].target)->storage.spot.name ==
+                array->storage.spot.name)
+            return true;
+    return false;
+}
+
 int graph_view(struct graph *graph, int value, const struct extents *shape, const int *from,
                const int64_t *start) {
     const struct node *source = &graph->nodes[value];
@@ -44,9 +54,11 @@ int graph_view(struct graph *graph, int value, const struct extents *shape, cons
     }
     if (source->shape.length && (node.from[0] != 0 || shape->length != source->shape.length))
         return misplaced_length(graph);
-    return is_identity                  ? value
-           : source->kind == NODE_ARRAY ? array_view(graph, source, &node)
-                                        : graph_add(graph, &node);
+    if (is_identity)
+        return value;
+    return source->kind == NODE_ARRAY && !was_overwritten(graph, source)
+               ? array_view(graph, source, &node)
+               : graph_add(graph, &node);
 }
 
 void graph_unite(struct graph *graph, struct extents *shape, const struct extents *other) {
@@ -105,13 +117,23 @@ int graph_range(struct graph *graph, int64_t extent, int length) {
     return graph_add(graph, &(struct node){NODE_RANGE, STREW_I64, .shape = {1, length, {extent}}});
 }
 
+int graph_range_to(struct graph *graph, int length) {
+    for (int i = 1; i < graph->node_count && length; i++)
+        if (shape_of(graph, i)->length == length)
+            return graph_range(graph, shape_of(graph, i)->of[0], length);
+    return 0;
+}
+
 static int site_here(const struct graph *graph, enum site_kind kind, int value) {
     bool is_u64 = kind == SITE_INDEX && graph->nodes[value].dtype == STREW_U64;
     return site_make(graph->place.line, graph->place.column, is_u64 ? SITE_U64_INDEX : kind);
 }
 
-int graph_place(struct graph *graph, int index, int extent, bool is_guarded) {
+int graph_place(struct graph *graph, int index, int extent, enum reporting reporting) {
     strew_dtype type = graph->nodes[index].type;
+    const struct node *size = &graph->nodes[extent];
+    if (graph->nodes[index].places && size->is_known && graph->nodes[index].places == size->value)
+        return index;
     if (type != STREW_I64)
         return GRAPH_MISTAKE(graph,
                              "an index must be an integer, and this is %s; cast it, as in i64(...)",
@@ -119,7 +141,7 @@ int graph_place(struct graph *graph, int index, int extent, bool is_guarded) {
     struct node node = {NODE_PLACE,
                         STREW_I64,
                         {index, extent},
-                        is_guarded,
+                        reporting,
                         .shape = *shape_of(graph, index),
                         .site = site_here(graph, SITE_INDEX, index)};
     graph_unite(graph, &node.shape, shape_of(graph, extent));

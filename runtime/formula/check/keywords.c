@@ -7,10 +7,6 @@ static bool is_reduction(const struct phrase *phrase) {
     return phrase->kind == PHRASE_CALL && phrase->code >= FUNCTION_sum;
 }
 
-static bool normalises(int function) {
-    return function == FUNCTION_softmax || function == FUNCTION_log_softmax;
-}
-
 static bool is_by(const struct syntax *syntax, int phrase, int by) {
     int own =
         is_reduction(&syntax->phrases[phrase]) ? phrase_argument(syntax, phrase, KEYWORD_by) : 0;
@@ -30,25 +26,32 @@ static bool reaches(const struct syntax *syntax, int number, int by) {
 }
 
 static int64_t given_size(struct checker *checker, int phrase) {
-    if (checker->seeks_size)
-        return GRAPH_MISTAKE(checker->graph, "a size may not depend on a reduction by an index");
-    checker->seeks_size = true;
     int64_t size = check_known(checker, phrase, "size=");
-    checker->seeks_size = false;
     return size >= 0 ? size : GRAPH_MISTAKE(checker->graph, "size= is %" PRId64, size);
+}
+
+/* That of another reduction, which might in turn need this one's. */
+static int64_t borrowed_size(struct checker *checker, int phrase) {
+    if (checker->seeks_size)
+        return GRAPH_MISTAKE(checker->graph,
+                             "a size may not depend on a reduction that has no size=");
+    checker->seeks_size = true;
+    int64_t size = given_size(checker, phrase);
+    checker->seeks_size = false;
+    return size;
 }
 
 static int64_t size_of(struct checker *checker, int call, int by) {
     const struct syntax *syntax = checker->syntax;
-    int own = phrase_argument(syntax, call, KEYWORD_size);
-    if (own)
-        return given_size(checker, own);
-    for (int other = 1; other < syntax->phrase_count; other++)
-        if (is_by(syntax, other, by) && phrase_argument(syntax, other, KEYWORD_size))
-            return given_size(checker, phrase_argument(syntax, other, KEYWORD_size));
+    int own = phrase_argument(syntax, call, KEYWORD_size), size = own;
+    for (int other = 1; other < syntax->phrase_count && !size; other++)
+        size = is_by(syntax, other, by) ? phrase_argument(syntax, other, KEYWORD_size) : 0;
+    checker->findings[call].size = size;
+    if (size)
+        return own ? given_size(checker, own) : borrowed_size(checker, size);
     for (int statement = syntax->first_statement; statement;
          statement = syntax->phrases[statement].next) {
-        int target = syntax->phrases[statement].first;
+        int target = checker->findings[call].size = syntax->phrases[statement].first;
         const struct bound *bound = bound_by(checker, target);
         if (bound->kind == BOUND_TENSOR && bound->shape.rank > 0 &&
             reaches(syntax, syntax->phrases[target].next, by))
@@ -72,9 +75,8 @@ static void group_by_index(struct checker *checker, int call, int by, struct red
     }
     reducing->index = check_value(checker, by);
     int64_t size = size_of(checker, call, by);
-    point_at(checker, by);
     int keys = reducing->places =
-        graph_place(graph, reducing->index, graph_size(graph, size), checker->is_guarded);
+        check_place(checker, by, reducing->index, graph_size(graph, size));
     reducing->by = group_by_keys(
         graph, graph_pad(graph, keys, shape_of(graph, keys)->of[0], graph_integer(graph, NO_PLACE)),
         size);

@@ -105,6 +105,16 @@ struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t e
                                                {1, 0, {shape->of[0] - 1}}});
 }
 
+int repeat_by_offsets(struct graph *graph, int values, int offsets, int64_t entries) {
+    struct grouping_nodes by = group_by_offsets(graph, offsets, entries < 0 ? 0 : entries);
+    const struct extents *shape = shape_of(graph, values);
+    if (shape->rank == 0 || shape->length || shape->of[0] != by.groups.of[0])
+        return GRAPH_MISTAKE(
+            graph, "offsets of shape %s need a row for each group, and the values have shape %s",
+            extents_format(shape_of(graph, offsets)).chars, extents_format(shape).chars);
+    return graph_gather(graph, values, &by.keys, 1);
+}
+
 /* Sorts the keys plus 1, with 0 for those that are skipped. A second, trivial sort then lists the
  * positions at which the key changes, and the end. Those are the groups' offsets. */
 int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_nodes *by) {

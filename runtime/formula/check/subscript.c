@@ -1,5 +1,6 @@
 /* Subscripts: indices on the leading axes, and then slices, new axes and constant positions. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "runtime/formula/check/checker.h"
 
@@ -84,6 +85,17 @@ static int spare_axes(struct checker *checker, const struct extents *shape, int 
                                       extents_format(shape).chars);
 }
 
+int check_place(struct checker *checker, int phrase, int index, int extent) {
+    const struct phrase *key = &checker->syntax->phrases[phrase];
+    bool is_optional = key->kind == PHRASE_CALL && key->code == FUNCTION_optional;
+    point_at(checker, phrase);
+    checker->findings[phrase].is_guarded = checker->is_guarded && !is_optional;
+    return graph_place(checker->graph, index, extent,
+                       is_optional           ? REPORTS_NEVER
+                       : checker->is_guarded ? REPORTS_IF_GUARDED
+                                             : REPORTS_ALWAYS);
+}
+
 /* Finds the place that a key names on the view's next axis. A constant one needs none. */
 static void index_by(struct checker *checker, struct viewing *view, int key,
                      struct subscript *subscript) {
@@ -101,9 +113,8 @@ static void index_by(struct checker *checker, struct viewing *view, int key,
     int *place = &subscript->places[subscript->count];
     subscript->indices[subscript->count++] = index;
     if (bound->kind != BOUND_GROUPS)
-        *place =
-            graph_place(graph, index, is_cut ? view->source->length : graph_size(graph, extent),
-                        checker->is_guarded);
+        *place = check_place(checker, key, index,
+                             is_cut ? view->source->length : graph_size(graph, extent));
     else if (bound->count == extent && !is_cut)
         *place = group_as_prepared(graph, checker->syntax->phrases[key].code, bound).keys;
     else
@@ -111,6 +122,26 @@ static void index_by(struct checker *checker, struct viewing *view, int key,
                       "these groups have %" PRId64 " destinations, and the axis has %" PRId64,
                       bound->count, extent);
     keep_axis(graph, view, 0, extent);
+}
+
+/* [:length] for a length from `unique` takes places, since only the device knows where it ends.
+ * Rows that the table lacks are skipped. */
+static bool index_up_to(struct checker *checker, struct viewing *view, int key,
+                        struct subscript *subscript) {
+    const struct phrase *phrases = checker->syntax->phrases, *start = &phrases[phrases[key].first];
+    struct graph *graph = checker->graph;
+    if (phrases[key].kind != PHRASE_SLICE || start->kind != PHRASE_NONE ||
+        phrases[start->next].kind == PHRASE_NONE || graph->status != STREW_OK)
+        return false;
+    int rows = graph_range_to(graph, check_value(checker, start->next));
+    if (!rows)
+        return false;
+    subscript->indices[0] = rows;
+    subscript->places[subscript->count++] =
+        SELECT(graph, OPERATE(graph, below, rows, graph_leading_extent(graph, view->source)), rows,
+               graph_integer(graph, NO_PLACE));
+    keep_axis(graph, view, 0, view->source->of[0]);
+    return true;
 }
 
 /* From `key` on, after any axes that the view has kept already. */
@@ -133,41 +164,69 @@ void check_keys(struct checker *checker, int table, int key, struct subscript *s
     subscript->count = 0;
     for (; key && is_value_key(&phrases[key]) && graph->status == STREW_OK; key = phrases[key].next)
         index_by(checker, &view, key, subscript);
+    if (view.axis == 0 && index_up_to(checker, &view, key, subscript))
+        key = phrases[key].next;
     subscript->table = finish_view(checker, &view, table, key, spare);
+    memcpy(subscript->from, view.from, sizeof view.from);
+    memcpy(subscript->start, view.start, sizeof view.start);
     graph->place = place;
 }
 
+static int fact_of_table(struct graph *graph, int name, int table, enum table_fact fact) {
+    return graph_add(graph, &(struct node){NODE_TABLE,
+                                           STREW_I64,
+                                           {table},
+                                           fact,
+                                           .number = name,
+                                           .shape = *shape_of(graph, table)});
+}
+
+/* The place that the next key names in the table that this key names, and that fact of the table.
+ */
+static int row_of_table(struct checker *checker, int name, int table_key, enum table_fact fact,
+                        int *value) {
+    struct graph *graph = checker->graph;
+    int row_key = checker->syntax->phrases[table_key].next;
+    int table = check_value(checker, table_key), row = check_value(checker, row_key);
+    table =
+        check_place(checker, table_key, table, graph_size(graph, checker->task->bound[name].count));
+    *value = fact_of_table(graph, name, table, fact);
+    row = check_place(checker, row_key, row, fact_of_table(graph, name, table, TABLE_LENGTH));
+    return SELECT(graph, OPERATE(graph, at_least, table, graph_integer(graph, 0)), row,
+                  graph_integer(graph, NO_PLACE));
+}
+
 /* tables[which, row] is a gather from the first table, plus the offset of the one that is named. */
-__attribute__((noinline)) static int read_tables(struct checker *checker, int name, int which_key) {
+__attribute__((noinline)) static int read_tables(struct checker *checker, int name, int table_key) {
     const struct phrase *phrases = checker->syntax->phrases;
     struct graph *graph = checker->graph;
-    int row_key = phrases[which_key].next, tables = bound_array(checker, name);
-    if (!row_key || !is_value_key(&phrases[which_key]) || !is_value_key(&phrases[row_key]))
+    int row_key = phrases[table_key].next, tables = bound_array(checker, name), offset = 0;
+    if (!row_key || !is_value_key(&phrases[table_key]) || !is_value_key(&phrases[row_key]))
         return GRAPH_MISTAKE(graph,
                              "a list of tables needs a subscript that starts with [table, row]");
-    int which = check_value(checker, which_key), row = check_value(checker, row_key), facts[2];
-    point_at(checker, which_key);
-    which = graph_place(graph, which, graph_size(graph, checker->task->bound[name].count),
-                        checker->is_guarded);
-    for (int is_length = 0; is_length < 2; is_length++)
-        facts[is_length] = graph_add(graph, &(struct node){NODE_TABLE,
-                                                           STREW_I64,
-                                                           {which},
-                                                           is_length,
-                                                           .number = name,
-                                                           .shape = *shape_of(graph, which)});
-    point_at(checker, row_key);
-    int is_named = OPERATE(graph, at_least, which, graph_integer(graph, 0));
-    row = SELECT(graph, is_named, graph_place(graph, row, facts[true], checker->is_guarded),
-                 graph_integer(graph, NO_PLACE));
-
+    int row = row_of_table(checker, name, table_key, TABLE_OFFSET, &offset);
     struct viewing view = {.source = shape_of(graph, tables)};
     int spare = spare_axes(checker, view.source, row_key);
     keep_axis(graph, &view, 0, view.source->of[0]);
     struct node gather = graph->nodes[graph_gather(
         graph, finish_view(checker, &view, tables, phrases[row_key].next, spare), &row, 1)];
-    gather.args[2] = graph_broadcast(graph, facts[false], shape_of(graph, row));
+    gather.args[2] = graph_broadcast(graph, offset, shape_of(graph, row));
     return graph_add(graph, &gather);
+}
+
+int check_stacked_row(struct checker *checker, int list_phrase) {
+    const struct phrase *name = &checker->syntax->phrases[list_phrase];
+    const struct bound *list = bound_by(checker, list_phrase);
+    struct graph *graph = checker->graph;
+    if (list->kind != BOUND_TABLES)
+        return GRAPH_MISTAKE(graph, "stacked_row needs a list of tables, a table and a row");
+    int start = 0, row = row_of_table(checker, name->code, name->next, TABLE_START, &start);
+    row = SELECT(graph, OPERATE(graph, at_least, row, graph_integer(graph, 0)),
+                 OPERATE(graph, add, start, row), graph_integer(graph, NO_PLACE));
+    graph->nodes[row].places = 0;
+    for (int64_t i = 0; i < list->count; i++)
+        graph->nodes[row].places += list->lengths[i];
+    return row;
 }
 
 /* Reduces only the groups that have entries, and finds each place among those by a binary search.
@@ -228,9 +287,6 @@ int check_subscript(struct checker *checker, int phrase) {
         return read_tables(checker, phrases[table].code, phrases[table].next);
     struct subscript subscript = {0};
     check_keys(checker, check_value(checker, table), phrases[table].next, &subscript);
-    if (subscript.count == 0)
-        return subscript.table;
     int rows = reduce_at_unique(checker, &subscript);
-    return rows ? rows
-                : graph_gather(checker->graph, subscript.table, subscript.places, subscript.count);
+    return rows ? rows : subscript_cells(checker->graph, &subscript);
 }

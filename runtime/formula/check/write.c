@@ -33,29 +33,13 @@ static void write_whole(struct graph *graph, int array, int operation, int value
     store(graph, array, operation, value, 0);
 }
 
-/* The row-major number of the places, or below 0. */
-static int flatten_places(struct graph *graph, const struct node *target) {
-    const struct extents *table = shape_of(graph, target->args[0]);
-    int key = target->args[1];
-    for (int i = 1; i < target->detail; i++) {
-        int place = target->args[1 + i], zero = graph_integer(graph, 0);
-        int flat = OPERATE(graph, add,
-                           OPERATE(graph, multiply, key, graph_size(graph, table->of[i])), place);
-        key = SELECT(graph, OPERATE(graph, at_least, OPERATE(graph, either, key, place), zero),
-                     flat, graph_integer(graph, NO_PLACE));
-    }
-    return key;
-}
-
 /* Groups the entries, and writes each cell that they reach once. It serves every type and size. */
 static void write_by_group(struct graph *graph, const struct node *target, int operation,
                            int value) {
-    int table = target->args[0], keys = flatten_places(graph, target), rows = 0, is_reached = 0;
-    struct extents addressed = *shape_of(graph, table);
-    addressed.rank = target->detail;
-    int64_t size = extents_size(&addressed, 0), entries = shape_of(graph, keys)->of[0];
-    keys = graph_pad(graph, keys, entries, graph_integer(graph, NO_PLACE));
-    struct reducing reducing = {.value = graph_pad(graph, value, entries, 0), .axis = -1};
+    int64_t size = 0;
+    int table = target->args[0], keys = flatten_places(graph, target, &size), rows = 0,
+        is_reached = 0;
+    struct reducing reducing = {.value = value, .axis = -1};
     if (size / 4 <= extents_size(shape_of(graph, keys), 0)) {
         reducing.by = group_by_keys(graph, keys, size);
         rows = graph_range(graph, size, 0);
@@ -65,16 +49,7 @@ static void write_by_group(struct graph *graph, const struct node *target, int o
         rows = group_by_rank(graph, keys, size, &reducing.by);
     }
     int cells = graph_gather_flat(graph, table, target->detail, rows);
-    if (operation ==
-        OPERATION_subtract) { /* so that zeros get the signs that they would one by one */
-        reducing.value = OPERATE(graph, negate, reducing.value, 0);
-        operation = OPERATION_add;
-    }
-    value =
-        operation == ASSIGNS
-            ? group_end_value(graph, &reducing.by, reducing.value, true)
-            : fold_nodes(graph, &reducing, operation == OPERATION_multiply ? STREW_PROD : STREW_SUM,
-                         reducing.value);
+    value = combine_writes(graph, reducing, &operation);
     store(graph, cells, operation, value,
           is_reached ? graph_trailing(graph, is_reached, shape_of(graph, cells)->rank) : 0);
 }
@@ -96,11 +71,10 @@ static bool can_add_atomically(const struct node *target, const struct node *val
                : target->dtype == STREW_F64;
 }
 
-static void write_indexed(struct checker *checker, const struct subscript *subscript, int operation,
-                          int value) {
+static void write_indexed(struct checker *checker, const struct subscript *subscript, int cells,
+                          int operation, int value) {
     struct graph *graph = checker->graph;
     const strew_formula_options *options = &checker->task->options;
-    int cells = graph_gather(graph, subscript->table, subscript->places, subscript->count);
     const struct node *target = &graph->nodes[cells];
     if (operation != ASSIGNS &&
         (target->type == STREW_F64 ||
@@ -146,13 +120,15 @@ void check_write(struct checker *checker, int statement) {
     int operation = phrases[statement].code, target = phrases[statement].first;
     bool is_indexed = phrases[target].kind == PHRASE_SUBSCRIPT;
     int name_phrase = is_indexed ? phrases[target].first : target, name = phrases[name_phrase].code;
+    point_at(checker, statement);
     int value = check_value(checker, phrases[target].next);
     const struct bound *bound = bound_by(checker, name_phrase);
-    if (bound->kind == UNBOUND && !is_indexed) {
-        checker->values[name] =
-            operation == ASSIGNS
-                ? value
-                : graph_operate(graph, operation, check_value(checker, target), value, 0);
+    if (bound->kind == UNBOUND && (!is_indexed || checker->values[name])) {
+        if (is_indexed)
+            value = updated(checker, check_value(checker, name_phrase), target, operation, value);
+        else if (operation != ASSIGNS)
+            value = graph_operate(graph, operation, check_value(checker, target), value, 0);
+        checker->values[name] = value;
         checker->reads[name] = 0;
         return;
     }
@@ -164,8 +140,9 @@ void check_write(struct checker *checker, int statement) {
     struct subscript subscript = {.table = bound_array(checker, name)};
     if (is_indexed)
         check_keys(checker, subscript.table, phrases[name_phrase].next, &subscript);
+    int cells = checker->findings[target].node = subscript_cells(graph, &subscript);
     if (subscript.count > 0)
-        write_indexed(checker, &subscript, operation, value);
+        write_indexed(checker, &subscript, cells, operation, value);
     else
         write_whole(graph, subscript.table, operation, value);
     checker->writes[name]++;

@@ -16,34 +16,6 @@ struct parser {
 
 #define MISTAKE(parser, place, ...) formula_fail(&(parser)->scanner.status, place, __VA_ARGS__)
 
-enum { COMPARISON = 1, UNARY = 8, POWER };
-
-static const struct infix {
-    const char *sign;
-    int precedence;
-    enum operation operation;
-} INFIXES[] = {
-    {"==", COMPARISON, OPERATION_equal},
-    {"!=", COMPARISON, OPERATION_unequal},
-    {"<", COMPARISON, OPERATION_below},
-    {"<=", COMPARISON, OPERATION_at_most},
-    {">", COMPARISON, OPERATION_above},
-    {">=", COMPARISON, OPERATION_at_least},
-    {"|", 2, OPERATION_either},
-    {"^", 3, OPERATION_differ},
-    {"&", 4, OPERATION_both},
-    {"<<", 5, OPERATION_shift_left},
-    {">>", 5, OPERATION_shift_right},
-    {"+", 6, OPERATION_add},
-    {"-", 6, OPERATION_subtract},
-    {"*", 7, OPERATION_multiply},
-    {"/", 7, OPERATION_divide},
-    {"//", 7, OPERATION_floor_divide},
-    {"%", 7, OPERATION_modulo},
-    {"**", POWER, OPERATION_power},
-    {NULL, 0, 0},
-};
-
 static bool sees(const struct parser *parser, const char *text) {
     return parser->scanner.status == STREW_OK && strcmp(parser->scanner.token.text, text) == 0;
 }
@@ -180,8 +152,10 @@ __attribute__((noinline)) static void check_arguments(struct parser *parser, int
                                                       const char *name) {
     const struct phrase *phrases = parser->syntax->phrases, *phrase = &phrases[call];
     int function = phrase->kind == PHRASE_CALL ? phrase->code : -1, count = 0, ways = 0;
+    bool takes_three = function == FUNCTION_where || function == FUNCTION_per_entry ||
+                       function == FUNCTION_stacked_row;
     int arity = phrase->kind == PHRASE_OPERATION ? OPERATION_FACTS[phrase->code].arity
-                : function == FUNCTION_where     ? 3
+                : takes_three                    ? 3
                                                  : function != FUNCTION_count;
     unsigned given = 0;
     for (int part = phrase->first; part; part = phrases[part].next) {
@@ -248,12 +222,12 @@ static int parse_operand(struct parser *parser) {
     struct text_place place = token->place;
     int phrase = 0;
     if (takes(parser, "+"))
-        return parse_expression(parser, UNARY);
+        return parse_expression(parser, PRECEDENCE_UNARY);
     bool inverts = sees(parser, "~");
     if (takes(parser, "-") || takes(parser, "~")) {
         phrase =
             new_phrase(parser, inverts ? PHRASE_INVERT : PHRASE_OPERATION, OPERATION_negate, place);
-        return add_part(parser, phrase, parse_expression(parser, UNARY));
+        return add_part(parser, phrase, parse_expression(parser, PRECEDENCE_UNARY));
     }
     if (takes(parser, "(")) {
         phrase = parse_expression(parser, 0);
@@ -292,12 +266,14 @@ static int parse_expression(struct parser *parser, int precedence) {
             break;
         if (has_compared)
             MISTAKE(parser, place, "comparisons do not chain; write (a < b) & (b < c)");
-        has_compared = infix->precedence == COMPARISON;
+        has_compared = infix->precedence == PRECEDENCE_COMPARISON;
         scanner_advance(&parser->scanner);
         left = add_part(parser, new_phrase(parser, PHRASE_OPERATION, (int)infix->operation, place),
                         left);
         add_part(parser, left,
-                 parse_expression(parser, infix->precedence == POWER ? UNARY : infix->precedence));
+                 parse_expression(parser, infix->precedence == PRECEDENCE_POWER
+                                              ? PRECEDENCE_UNARY
+                                              : infix->precedence));
     }
     parser->nesting--;
     return left;

@@ -13,6 +13,28 @@ const char *const FUNCTION_NAMES[] = {FUNCTIONS(X)}, *const KEYWORD_NAMES[] = {"
 const struct operation_facts OPERATION_FACTS[] = {OPERATIONS(X)};
 #undef X
 
+const struct infix INFIXES[] = {
+    {"==", PRECEDENCE_COMPARISON, OPERATION_equal},
+    {"!=", PRECEDENCE_COMPARISON, OPERATION_unequal},
+    {"<", PRECEDENCE_COMPARISON, OPERATION_below},
+    {"<=", PRECEDENCE_COMPARISON, OPERATION_at_most},
+    {">", PRECEDENCE_COMPARISON, OPERATION_above},
+    {">=", PRECEDENCE_COMPARISON, OPERATION_at_least},
+    {"|", 2, OPERATION_either},
+    {"^", 3, OPERATION_differ},
+    {"&", 4, OPERATION_both},
+    {"<<", 5, OPERATION_shift_left},
+    {">>", 5, OPERATION_shift_right},
+    {"+", 6, OPERATION_add},
+    {"-", 6, OPERATION_subtract},
+    {"*", 7, OPERATION_multiply},
+    {"/", 7, OPERATION_divide},
+    {"//", 7, OPERATION_floor_divide},
+    {"%", 7, OPERATION_modulo},
+    {"**", PRECEDENCE_POWER, OPERATION_power},
+    {NULL, 0, 0},
+};
+
 int phrase_argument(const struct syntax *syntax, int call, enum keyword keyword) {
     int part = syntax->phrases[call].first;
     while (part && syntax->phrases[part].keyword != keyword)

@@ -28,7 +28,7 @@ enum { ASSIGNS = -1 };
 /* Those that are not elementwise operations or casts. From `sum` on they reduce or normalise. */
 /* clang-format off */
 #define FUNCTIONS(X) \
-    X(where) X(len) X(arange) X(unique) \
+    X(where) X(len) X(arange) X(unique) X(zeros_like) X(per_entry) X(optional) X(stacked_row) \
     X(sum) X(prod) X(mean) X(min) X(max) X(var) X(std) X(logsumexp) X(softmax) X(log_softmax) \
     X(count) X(argmin) X(argmax)
 /* clang-format on */
@@ -44,6 +44,11 @@ enum keyword { POSITIONAL, KEYWORDS(X) KEYWORD_COUNT };
 
 extern const char *const FUNCTION_NAMES[FUNCTION_COUNT], *const KEYWORD_NAMES[KEYWORD_COUNT];
 
+/* Whether its result has the shape of its value. */
+static inline bool normalises(int function) {
+    return function == FUNCTION_softmax || function == FUNCTION_log_softmax;
+}
+
 struct operation_facts {
     const char *name;
     int arity;
@@ -51,6 +56,18 @@ struct operation_facts {
 };
 
 extern const struct operation_facts OPERATION_FACTS[OPERATION_COUNT];
+
+/* Higher ones bind more tightly. */
+enum { PRECEDENCE_COMPARISON = 1, PRECEDENCE_UNARY = 8, PRECEDENCE_POWER, PRECEDENCE_ATOM };
+
+struct infix {
+    const char *sign;
+    int precedence;
+    enum operation operation;
+};
+
+/* It ends with one that has no sign. */
+extern const struct infix INFIXES[];
 
 struct text_place {
     int line, column;

@@ -50,11 +50,6 @@ static void close_fusion(struct sequence *sequence) {
     sequence->reads = sequence->stores = sequence->adds = 0;
 }
 
-static const struct node *array_of(const struct graph *graph, int target) {
-    const struct node *node = &graph->nodes[target];
-    return node->kind == NODE_GATHER ? &graph->nodes[node->args[0]] : node;
-}
-
 /* Names hold values, so what later effects need of a tensor is computed before it changes. */
 static void save_for_later(struct sequence *sequence, int number, uint64_t name) {
     struct formula_planner *planner = &sequence->planner;
@@ -135,7 +130,7 @@ static int roots_of(const struct graph *graph, const struct effect *effect, int 
 static void plan_effect(struct sequence *sequence, int number) {
     struct formula_planner *planner = &sequence->planner;
     const struct effect *effect = &planner->graph->effects[number];
-    const struct node *array = array_of(planner->graph, effect->target),
+    const struct node *array = written_array(planner->graph, effect->target),
                       *value = &planner->graph->nodes[effect->value];
     uint64_t name = effect->target ? UINT64_C(1) << array->storage.spot.name : 0;
     int roots[NODE_ARGS + 2], count = roots_of(planner->graph, effect, roots);

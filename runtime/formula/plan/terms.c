@@ -62,8 +62,9 @@ static int reported(struct lowering *lowering, int number, const int *at, int gu
     int place = resolves ? builder_term(builder, (struct term){TERM_PLACE, STREW_I64, dtype,
                                                                .args = {value, extent}})
                          : element_of(lowering, node->args[0], at, guard);
-    if (resolves && (lowering->planner->task->options.index.bounds == STREW_BOUNDS_SKIP ||
-                     (node->detail && !guard)))
+    if (resolves &&
+        (lowering->planner->task->options.index.bounds == STREW_BOUNDS_SKIP ||
+         node->detail == REPORTS_NEVER || (node->detail == REPORTS_IF_GUARDED && !guard)))
         return place;
     int position = node->shape.rank ? at[0] : constant(lowering, 0);
     for (int axis = 1; axis < node->shape.rank; axis++)
@@ -80,17 +81,19 @@ static int reported(struct lowering *lowering, int number, const int *at, int gu
                                       .args = {place, value, extent, position}, .detail = site});
 }
 
-/* A list's words are the offset of each table, and then the length of each. */
+/* Each fact of a list is a word for each table. */
 static int table_fact(struct lowering *lowering, const struct node *node, int which) {
     const struct bound *list = &lowering->planner->task->bound[node->number];
     int first = 0;
-    for (int64_t i = 0; i < list->count; i++) {
+    for (int64_t i = 0, start = 0; i < list->count; start += list->lengths[i++]) {
+        const int64_t values[TABLE_FACTS] = {i, list->lengths[i], start};
         struct word word = {
-            node->detail ? WORD_FIXED : WORD_TABLE_OFFSET,
+            node->detail == TABLE_OFFSET ? WORD_TABLE_OFFSET : WORD_FIXED,
             {IN_TENSOR, (int)node->number, (int64_t)strew_dtype_size(list->storage.dtype)},
-            node->detail ? list->lengths[i] : i};
+            values[node->detail]};
         int number = builder_word(
-            &lowering->builder, word_key(2 * (int)node->number + node->detail, OF_TABLES, i), word);
+            &lowering->builder,
+            word_key(TABLE_FACTS * (int)node->number + node->detail, OF_TABLES, i), word);
         first = i == 0 ? number : first;
     }
     which = builder_operate(&lowering->builder, OPERATION_maximum, which, constant(lowering, 0));

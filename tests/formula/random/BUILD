@@ -9,6 +9,7 @@ strew_library(
         exclude = ["*_test.c"],
     ),
     hdrs = glob(["*.h"]),
+    visibility = ["//tests/formula:__subpackages__"],
     deps = [
         "//tests/support:reference",
         "//tests/support:rig",
