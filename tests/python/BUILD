@@ -35,6 +35,7 @@ load("//bazel:rules.bzl", "strew_python_test")
         "tensor_kinds_test",
         "torch_test",
         "tracing_test",
+        "transforms_test",
     ]
 ]
 

@@ -11,7 +11,6 @@ from tests.python.frameworks_test import load, load_torch_with_gpu
 
 with contextlib.suppress(ImportError):
     import torch
-    from torch.autograd import forward_ad
     from torch.nn import functional
     from torch.testing import assert_close
 
@@ -262,25 +261,6 @@ class OnCpu(unittest.TestCase):
             return st.scatter_sum(messages, target, 0) * st.scatter_max(messages, target, 0)[0]
 
         torch.autograd.gradgradcheck(layer, (x, weights), nondet_tol=1e-12, fast_mode=True)
-
-    def test_a_second_derivative_is_never_dropped_in_silence(self):
-        src = self.values(12)
-        for function in [st.scatter_mul, st.scatter_softmax]:
-            out = function(src, self.places(12))
-            (grad,) = torch.autograd.grad(out, src, torch.ones_like(out), create_graph=True)
-            self.assertRaisesRegex(NotImplementedError, "second derivative", grad.sum().backward)
-
-    def test_a_tangent_is_never_dropped_in_silence(self):
-        src, index = self.values(12).detach(), self.places(12)
-        for function in [
-            lambda src: st.scatter_sum(src, index),
-            lambda src: st.scatter_sum(src, index, out=src.new_zeros(SIZE)),
-            lambda src: st.scatter_max(src, index)[0],
-        ]:
-            with self.assertRaisesRegex(NotImplementedError, "forward mode"):
-                torch.func.jvp(function, (src,), (src,))
-            with forward_ad.dual_level(), self.assertRaisesRegex(NotImplementedError, "forward"):
-                function(forward_ad.make_dual(src, src))
 
     def test_vmap(self):
         src, index = self.values(3, 12), self.places(12)

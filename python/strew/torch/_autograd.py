@@ -1,7 +1,8 @@
-"""Calls as operators of PyTorch, with their gradients.
+"""Calls as operators of PyTorch, with their derivatives.
 
 PyTorch's dispatcher takes longer than a small kernel, so a call goes through it only when something
-is tracing. Otherwise it runs directly, or in an autograd.Function if it needs a gradient.
+is tracing or transforming. Otherwise it runs directly, or in an autograd.Function if it needs a
+gradient.
 """
 
 from collections.abc import Sequence
@@ -9,32 +10,34 @@ from typing import Any
 
 import torch
 from torch import Tensor, is_grad_enabled
-from torch.autograd import forward_ad
 
-from strew._groups import find_groups
+from strew.torch._batching import Batch
 from strew.torch._call import (
     REQUEST_SCHEMA,
     SCHEMA,
-    SOFTMAXES,
     Call,
+    Pair,
     Request,
     compute,
     compute_gradients,
     compute_with_arg,
 )
-from strew.torch._operators import define, is_traced
-
-Gradients = tuple[Tensor | None, Tensor | None]  # of src and of weights
+from strew.torch._derivatives import curvature, plus, softmax_curvature, tangent
+from strew.torch._operators import is_intercepted, is_traced, may_be_differentiated
+from strew.torch._saving import save, save_call, saved
+from strew.torch._transformable import Dims, Operator
 
 _SRC, _WEIGHTS = Call._fields.index("src"), Call._fields.index("weights")
+_CALL = len(Request._fields)  # where the call starts among the backward operator's arguments
+_TRACKED = 0, 1, _CALL + _SRC, _CALL + _WEIGHTS  # its grad, out, src and weights
+
+_READING_OUT = {"softmax", "log_softmax"}  # their gradients depend on `src` only through the result
 
 
 def run(call: Call) -> Tensor:
-    """Two tests are spelled out here, because each Python frame adds to a small call's time."""
+    """A test is spelled out here, because each Python frame adds to a small call's time."""
     src, weights = call.src, call.weights
-    if forward_ad._current_level >= 0:
-        refuse_forward_mode()
-    if is_traced(src):
+    if is_traced(src) or (weights is not None and is_intercepted(weights)):
         return torch.ops.strew.run.default(*call)
     if (src.requires_grad or (weights is not None and weights.requires_grad)) and is_grad_enabled():
         return _record(call, src, weights)
@@ -43,7 +46,6 @@ def run(call: Call) -> Tensor:
 
 def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
     """A min or a max without weights. Each cell's whole gradient goes to its winner."""
-    refuse_forward_mode()
     if is_traced(call.src):
         out, arg = torch.ops.strew.run_with_arg.default(*call)
     else:
@@ -54,7 +56,22 @@ def run_with_arg(call: Call) -> tuple[Tensor, Tensor]:
 
 def run_to_winners(call: Call) -> Tensor:
     """The first result of run_with_arg, without finding the winners if nothing needs them."""
-    return run_with_arg(call)[0] if needs_gradient(call) else run(call)
+    return run_with_arg(call)[0] if may_be_differentiated(call.src) else run(call)
+
+
+def run_backward(request: Request, call: Call) -> Pair:
+    src, weights = call.src, call.weights
+    if is_traced(request.grad) or (
+        weights is not None
+        and (is_intercepted(weights) or (src is not None and is_intercepted(src)))
+    ):
+        return _as_pair(request, torch.ops.strew.backward.default(*request, *call))
+    if not is_grad_enabled():
+        return compute_gradients(request, call)
+    grad_src, grad_weights = _record_backward(
+        request, call, request.grad, request.out, src, weights
+    )
+    return grad_src, grad_weights
 
 
 def counts(call: Call) -> Tensor:
@@ -62,14 +79,8 @@ def counts(call: Call) -> Tensor:
     shape = call.src.shape
     if call.operation == "scatter":
         shape = [size if axis == call.axis else 1 for axis, size in enumerate(shape)]
-    ones = call.src.new_ones((), dtype=torch.int64).expand(shape)
+    ones = torch.ones((), dtype=torch.int64, device=call.src.device).expand(shape)
     return run(call._replace(src=ones, reduce="sum"))
-
-
-def refuse_forward_mode() -> None:
-    """PyTorch would take the tangents of an operator that has no rule for them to be zero."""
-    if forward_ad._current_level >= 0:
-        raise NotImplementedError("strew has no derivatives in forward mode")
 
 
 def needs_gradient(call: Call) -> bool:
@@ -79,87 +90,60 @@ def needs_gradient(call: Call) -> bool:
     )
 
 
-def _save(ctx: Any, call: Call, out: Tensor | None, request: Request | None = None) -> None:
-    """Keeps only what backward.h says that the backward call reads. Given that call's request, it
-    keeps what the second derivative reads.
-
-    Tensors go to `to_save`, as save_for_backward would put them. Autograd then frees them early
-    and notices writes to them.
-    """
-    (
-        operation, src, axis, index, size, reduce, offsets, groups, source_index, weights,
-        padding, source_padding, fill, is_sorted,
-    ) = call  # fmt: skip
-    shape = src.shape if request is None else request.src_shape
-    if request is not None:
-        out = request.grad
-    elif operation in SOFTMAXES:
-        src = src if operation == "logsumexp" else None
-    elif reduce not in ("min", "max"):
-        out = None
-        if reduce != "prod" and (weights is None or not weights.requires_grad):
-            src = None
-    ctx.to_save = out, src, index, offsets, source_index, weights
-    ctx.settings = (
-        shape,
-        operation,
-        axis,
-        size,
-        reduce,
-        groups,
-        padding,
-        source_padding,
-        fill,
-        is_sorted,
-    )
-
-
-def _saved(ctx: Any) -> tuple[Call, Tensor | None, Sequence[int]]:
-    """The call, its result or that result's gradient, and the shape of its `src`."""
-    other, src, index, offsets, source_index, weights = ctx.saved_tensors
-    src_shape, operation, axis, size, reduce, groups, *rest = ctx.settings
-    call = Call(
-        operation, src, axis, index, size, reduce, offsets, groups, source_index, weights, *rest
-    )
-    return call, other, src_shape
-
-
 def dense(grad: Tensor) -> Tensor:
     """A sparse embedding of a result sends back a sparse gradient."""
     return grad if grad.layout == torch.strided else grad.to_dense()
 
 
-def _differentiate(ctx: Any, grad: Tensor, wants_src: bool, wants_weights: bool) -> Gradients:
-    call, out, src_shape = _saved(ctx)
-    return _run_backward(Request(dense(grad), out, src_shape, wants_src, wants_weights), call)
+def _as_pair(request: Request, found: Sequence[Tensor | None]) -> Pair:
+    return found[0] if request.wants_src else None, found[-1] if request.wants_weights else None
 
 
-def _run_backward(request: Request, call: Call) -> Gradients:
-    if is_traced(request.grad):
-        found = torch.ops.strew.backward.default(*request, *call)
-        return found[0] if request.wants_src else None, found[-1] if request.wants_weights else None
-    if not is_grad_enabled():
-        return compute_gradients(request, call)
-    grad_src, grad_weights = _Backward.apply(
-        request, call, request.grad, call.src, call.weights, request.out
-    )
-    return grad_src, grad_weights
+def _as_list(request: Request, pair: Pair) -> list[Tensor | None]:
+    return [*pair[: request.wants_src], *pair[1 : 1 + request.wants_weights]]
 
 
-def _save_arg(ctx: Any, call: Call, output: tuple[Tensor, Tensor]) -> None:
+def _differentiate(
+    ctx: Any, tensors: Sequence[Any], grad: Tensor, wants_src: bool, wants_weights: bool
+) -> Pair:
+    call, _, out, src_shape = saved(ctx, tensors)
+    return run_backward(Request(dense(grad), out, src_shape, wants_src, wants_weights), call)
+
+
+def _save_backward(ctx: Any, request: Request, call: Call) -> None:
+    out = request.out if call.operation in _READING_OUT else None
+    save(ctx, call, request.src_shape, request.grad, out)
+
+
+def _differentiate_backward(
+    ctx: Any, tensors: Sequence[Any], like: Pair, wanted: Sequence[bool]
+) -> tuple[Tensor | None, ...]:
+    """The gradients of the backward call's grad, out, src and weights."""
+    call, grad, out, src_shape = saved(ctx, tensors)
+    wants_grad, wants_out, wants_src, wants_weights = wanted
+    request = Request(grad, out, src_shape, wants_src, wants_weights)
+    like_src, like_weights = (None if each is None else dense(each) for each in like)
+    grad_grad = tangent(call, out, (like_src, like_weights)) if wants_grad else None
+    if call.operation not in _READING_OUT:
+        return grad_grad, None, *curvature(request, call, (like_src, like_weights))
+    grad_out = softmax_curvature(request, call, like_src, is_transposed=True) if wants_out else None
+    return grad_grad, grad_out, None, None
+
+
+def _winning_rows(arg: Tensor, source_index: Tensor | None, entries: int) -> tuple[Tensor, int]:
+    """The row of `src` that won each cell, and the value that stands for none."""
+    if source_index is None:
+        return arg, entries
+    return run(Call("gather", source_index.long(), 0, arg, padding=entries, fill=-1)), -1
+
+
+def _save_arg(ctx: Any, call: Call, arg: Tensor) -> None:
     ctx.axis, ctx.rows, ctx.entries = call.axis, call.src.shape[call.axis], call.entry_count()
-    ctx.save_for_backward(output[1], call.source_index)
-    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(arg, call.source_index)
 
 
-def _differentiate_arg(ctx: Any, grad: Tensor | None) -> Tensor | None:
-    if grad is None:
-        return None
-    rows, source_index = ctx.saved_tensors
-    nowhere = ctx.entries
-    if source_index is not None:
-        rows = run(Call("gather", source_index.long(), 0, rows, padding=nowhere, fill=-1))
-        nowhere = -1
+def _differentiate_arg(ctx: Any, tensors: Sequence[Any], grad: Tensor) -> Tensor:
+    rows, nowhere = _winning_rows(tensors[0], tensors[1], ctx.entries)
     return run(Call("scatter_elements", dense(grad), ctx.axis, rows, ctx.rows, padding=nowhere))
 
 
@@ -167,118 +151,167 @@ class _Run(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, call: Call, _src: Tensor, _weights: Tensor | None) -> Tensor:
         out = compute(call)
-        _save(ctx, call, out)
-        if call.groups is not None:
-            ctx.groups = find_groups(call.groups)
-            ctx.builds = ctx.groups._builds
+        save_call(ctx, call, out, True)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        if hasattr(ctx, "groups") and ctx.groups._builds != ctx.builds:
-            raise RuntimeError("the Groups were rebuilt between the forward and the backward pass")
-        return None, *_differentiate(ctx, grad, *ctx.needs_input_grad[1:])
+        return None, *_differentiate(ctx, ctx.saved_tensors, grad, *ctx.needs_input_grad[1:])
 
 
 class _RunWithArg(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, call: Call, _src: Tensor) -> tuple[Tensor, Tensor]:
-        output = compute_with_arg(call)
-        _save_arg(ctx, call, output)
-        return output
+        out, arg = compute_with_arg(call)
+        _save_arg(ctx, call, arg)
+        ctx.set_materialize_grads(False)
+        return out, arg
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor | None, _: None) -> tuple[None, Tensor | None]:
-        return None, _differentiate_arg(ctx, grad)
-
-
-# Function.apply spends microseconds on torch.func, whose calls do not come this way.
-_record = super(torch.autograd.Function, _Run).apply
-_record_with_arg = super(torch.autograd.Function, _RunWithArg).apply
+        return None, None if grad is None else _differentiate_arg(ctx, ctx.saved_tensors, grad)
 
 
 class _Backward(torch.autograd.Function):  # type: ignore[misc]
-    """The backward call, for create_graph=True.
-
-    Gathers, sums and means are linear in `src` and in `weights`, so their higher derivatives are
-    the same calls on other operands.
-    """
+    """The backward call, for create_graph=True."""
 
     @staticmethod
-    def forward(ctx: Any, request: Request, call: Call, *_tracked: Tensor | None) -> Gradients:
-        _save(ctx, call, None, request)
-        ctx.groups = None if call.groups is None else find_groups(call.groups)  # keeps them alive
+    def forward(ctx: Any, request: Request, call: Call, *_tracked: Tensor | None) -> Pair:
+        _save_backward(ctx, request, call)
         ctx.set_materialize_grads(False)
         return compute_gradients(request, call)
 
     @staticmethod
     def backward(ctx: Any, like_src: Tensor | None, like_weights: Tensor | None) -> tuple[Any, ...]:
-        call, grad, src_shape = _saved(ctx)
-        if call.operation in SOFTMAXES or call.reduce not in ("sum", "mean"):
-            name = call.operation if call.operation in SOFTMAXES else call.reduce
-            raise NotImplementedError(f"strew has no second derivative of {name}")
-        _, _, _, wants_src, wants_weights, _ = ctx.needs_input_grad
-        grad_grad = grad_src = grad_weights = None
-        if like_src is not None:
-            varied = call._replace(src=dense(like_src))
-            grad_grad = run(varied)
-            if wants_weights:
-                grad_weights = _run_backward(Request(grad, None, src_shape, False, True), varied)[1]
-        if like_weights is not None:
-            varied = call._replace(weights=dense(like_weights))
-            grad_grad = run(varied) if grad_grad is None else grad_grad + run(varied)
-            if wants_src:
-                grad_src = _run_backward(Request(grad, None, src_shape, True, False), varied)[0]
-        return None, None, grad_grad, grad_src, grad_weights, None
+        if like_src is None and like_weights is None:
+            return (None,) * 6
+        like, wanted = (like_src, like_weights), ctx.needs_input_grad[2:]
+        return None, None, *_differentiate_backward(ctx, ctx.saved_tensors, like, wanted)
 
 
-def _by_position(grad_src: Tensor | None, grad_weights: Tensor | None = None) -> tuple[Any, ...]:
-    result: list[Tensor | None] = [None] * len(Call._fields)
-    result[_SRC], result[_WEIGHTS] = grad_src, grad_weights
-    return tuple(result)
+# Function.apply spends microseconds on torch.func, whose calls do not come this way.
+_record = super(torch.autograd.Function, _Run).apply
+_record_with_arg = super(torch.autograd.Function, _RunWithArg).apply
+_record_backward = super(torch.autograd.Function, _Backward).apply
 
 
-def _differentiate_operator(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-    wanted = ctx.needs_input_grad
-    return _by_position(*_differentiate(ctx, grad, wanted[_SRC], wanted[_WEIGHTS]))
+class _RunOperator(Operator, name="run", schema=f"({SCHEMA}) -> Tensor"):
+    @staticmethod
+    def real(*values: Any) -> Tensor:
+        return compute(Call(*values))
+
+    @staticmethod
+    def fake(*values: Any) -> Tensor:
+        call = Call(*values)
+        return call.src.new_empty(call.result_shape())
+
+    @staticmethod
+    def save(ctx: Any, values: Sequence[Any], outputs: Sequence[Tensor]) -> None:
+        save_call(ctx, Call(*values), outputs[0], is_eager=False)
+
+    @staticmethod
+    def backward(ctx: Any, tensors: Sequence[Any], grad: Tensor) -> dict[int, Tensor | None]:
+        wanted = ctx.needs_input_grad
+        grad_src, grad_weights = _differentiate(ctx, tensors, grad, wanted[_SRC], wanted[_WEIGHTS])
+        return {_SRC: grad_src, _WEIGHTS: grad_weights}
+
+    @staticmethod
+    def tangents(values: Sequence[Any], outputs: Sequence[Tensor], like: Any) -> list[Tensor]:
+        return [tangent(Call(*values), outputs[0], (like[_SRC], like[_WEIGHTS]))]
+
+    @staticmethod
+    def batched(samples: int, dims: Dims, *values: Any) -> Tensor:
+        batch = Batch(samples, Call(*values), Call(*dims))
+        return batch.split_result(torch.ops.strew.run.default(*batch.call))
 
 
-def _fake_run(*values: Any) -> Tensor:
-    call = Call(*values)
-    return call.src.new_empty(call.result_shape())
+class _RunWithArgOperator(Operator, name="run_with_arg", schema=f"({SCHEMA}) -> (Tensor, Tensor)"):
+    @staticmethod
+    def real(*values: Any) -> tuple[Tensor, Tensor]:
+        return compute_with_arg(Call(*values))
+
+    @staticmethod
+    def fake(*values: Any) -> tuple[Tensor, Tensor]:
+        out = _RunOperator.fake(*values)
+        return out, torch.empty_like(out, dtype=torch.int64)
+
+    @staticmethod
+    def save(ctx: Any, values: Sequence[Any], outputs: Sequence[Tensor]) -> None:
+        _save_arg(ctx, Call(*values), outputs[1])
+
+    @staticmethod
+    def backward(ctx: Any, tensors: Sequence[Any], grad: Tensor, _: None) -> dict[int, Tensor]:
+        return {_SRC: _differentiate_arg(ctx, tensors, grad)}
+
+    @staticmethod
+    def tangents(values: Sequence[Any], outputs: Sequence[Tensor], like: Any) -> Pair:
+        call = Call(*values)
+        rows, nowhere = _winning_rows(outputs[1], call.source_index, call.entry_count())
+        return run(Call("gather_elements", like[_SRC], call.axis, rows, padding=nowhere)), None
+
+    @staticmethod
+    def batched(samples: int, dims: Dims, *values: Any) -> tuple[Tensor, Tensor]:
+        batch = Batch(samples, Call(*values), Call(*dims))
+        out, arg = torch.ops.strew.run_with_arg.default(*batch.call)
+        return batch.split_result(out), batch.split_arg(arg)
 
 
-def _fake_run_with_arg(*values: Any) -> tuple[Tensor, Tensor]:
-    out = _fake_run(*values)
-    return out, torch.empty_like(out, dtype=torch.int64)
+def _split(values: Sequence[Any]) -> tuple[Request, Call]:
+    return Request(*values[:_CALL]), Call(*values[_CALL:])
 
 
-def _split(values: tuple[Any, ...]) -> tuple[Request, Call]:
-    return Request(*values[: len(Request._fields)]), Call(*values[len(Request._fields) :])
+class _BackwardOperator(
+    Operator, name="backward", schema=f"({REQUEST_SCHEMA}, {SCHEMA}) -> Tensor[]"
+):
+    @staticmethod
+    def real(*values: Any) -> list[Tensor]:
+        request, call = _split(values)
+        return _as_list(request, compute_gradients(request, call))
 
+    @staticmethod
+    def fake(*values: Any) -> list[Tensor]:
+        request, call = _split(values)
+        return _as_list(request, request.empty_gradients(call.weights))
 
-def _real_backward(*values: Any) -> list[Tensor]:
-    return [found for found in compute_gradients(*_split(values)) if found is not None]
+    @staticmethod
+    def save(ctx: Any, values: Sequence[Any], _outputs: Any) -> None:
+        request, call = _split(values)
+        ctx.request = request._replace(grad=None, out=None)
+        _save_backward(ctx, request, call)
 
+    @staticmethod
+    def backward(ctx: Any, tensors: Sequence[Any], *like: Tensor | None) -> dict[int, Any]:
+        wanted = [ctx.needs_input_grad[position] for position in _TRACKED]
+        found = _differentiate_backward(ctx, tensors, _as_pair(ctx.request, like), wanted)
+        return dict(zip(_TRACKED, found, strict=True))
 
-def _fake_backward(*values: Any) -> list[Tensor]:
-    request, call = _split(values)
-    return [found for found in request.empty_gradients(call.weights) if found is not None]
+    @staticmethod
+    def tangents(values: Sequence[Any], _outputs: Any, like: Any) -> list[Tensor | None]:
+        request, call = _split(values)
+        like_grad, like_out, like_src, like_weights = (like[position] for position in _TRACKED)
+        of_src = of_weights = None
+        if call.operation not in _READING_OUT:
+            of_src, of_weights = curvature(request, call, (like_src, like_weights))
+        elif like_out is not None:
+            of_src = softmax_curvature(request, call, like_out, is_transposed=False)
+        if like_grad is not None:
+            direct = run_backward(request._replace(grad=like_grad), call)
+            of_src, of_weights = plus(of_src, direct[0]), plus(of_weights, direct[1])
+        return _as_list(request, (of_src, of_weights))
 
-
-define(
-    "run", f"({SCHEMA}) -> Tensor", lambda *values: compute(Call(*values)), _fake_run
-).register_autograd(
-    _differentiate_operator,
-    setup_context=lambda ctx, inputs, output: _save(ctx, Call(*inputs), output),
-)
-define(
-    "run_with_arg",
-    f"({SCHEMA}) -> (Tensor, Tensor)",
-    lambda *values: compute_with_arg(Call(*values)),
-    _fake_run_with_arg,
-).register_autograd(
-    lambda ctx, grad, _: _by_position(_differentiate_arg(ctx, grad)),
-    setup_context=lambda ctx, inputs, output: _save_arg(ctx, Call(*inputs), output),
-)
-define("backward", f"({REQUEST_SCHEMA}, {SCHEMA}) -> Tensor[]", _real_backward, _fake_backward)
+    @staticmethod
+    def batched(samples: int, dims: Dims, *values: Any) -> list[Tensor]:
+        (request, call), (request_dims, call_dims) = _split(values), _split(dims)
+        batch = Batch(samples, call, call_dims, *request[2:])
+        out = batch.merge(request.out, request_dims.out)
+        request = request._replace(
+            grad=batch.merge(request.grad, request_dims.grad),
+            out=None if out is None else out.contiguous(),  # the library refuses an expanded one
+            src_shape=batch.merged_src_shape(),
+        )
+        found = torch.ops.strew.backward.default(*request, *batch.call)
+        if request.wants_src:
+            found[0] = batch.split_src(found[0])
+        if request.wants_weights:
+            found[-1] = batch.split_weights(found[-1])
+        return found

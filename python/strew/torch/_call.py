@@ -12,6 +12,9 @@ from strew.torch._indices import report_negatives
 
 GATHERS = {"gather", "gather_elements"}
 SOFTMAXES = {"softmax", "log_softmax", "logsumexp"}
+EXTREMES = {"min", "max"}
+
+Pair = tuple[Tensor | None, Tensor | None]  # gradients or tangents, of src and of weights
 
 _FUNCTIONS = {
     name: getattr(_core, name) for name in (*GATHERS, *SOFTMAXES, "scatter", "scatter_elements")
@@ -51,6 +54,10 @@ class Call(NamedTuple):
         if self.source_index is None:
             return self.src.shape[self.axis]
         return self.source_index.numel()
+
+    def is_linear(self) -> bool:
+        """In `src`, and in `weights`."""
+        return self.operation not in SOFTMAXES and self.reduce in ("sum", "mean")
 
     def as_gather(self, table: Tensor) -> "Call":
         """Reads from `table` the cell that each entry of this scatter's index reaches."""
@@ -136,7 +143,10 @@ def compute_with_arg(call: Call) -> tuple[Tensor, Tensor]:
 
 
 class Request(NamedTuple):
-    """Which gradients to compute. `out` and the call's `src` are None if they are not read."""
+    """Which gradients to compute. `out` and the call's `src` are None if they are not read.
+
+    A min or a max whose `out` is None finds it again.
+    """
 
     grad: Tensor
     out: Tensor | None
@@ -144,7 +154,7 @@ class Request(NamedTuple):
     wants_src: bool
     wants_weights: bool
 
-    def empty_gradients(self, weights: Tensor | None) -> tuple[Tensor | None, Tensor | None]:
+    def empty_gradients(self, weights: Tensor | None) -> Pair:
         return (
             self.grad.new_empty(size=self.src_shape) if self.wants_src else None,
             weights.new_empty(size=weights.shape)
@@ -156,13 +166,14 @@ class Request(NamedTuple):
 REQUEST_SCHEMA = "Tensor grad, Tensor? out, SymInt[] src_shape, bool wants_src, bool wants_weights"
 
 
-def compute_gradients(request: Request, call: Call) -> tuple[Tensor | None, Tensor | None]:
+def compute_gradients(request: Request, call: Call) -> Pair:
+    out = compute(call) if request.out is None and call.reduce in EXTREMES else request.out
     grad_src, grad_weights = request.empty_gradients(call.weights)
     keywords = _keywords(call, tuple(request.src_shape) if call.src is None else call.src)
     keywords["grad_data" if call.operation in GATHERS else "grad_updates"] = grad_src
     _core.backward(
         _FUNCTIONS[call.operation],
-        out=request.out,
+        out=out,
         grad_out=request.grad,
         grad_weights=grad_weights,
         **keywords,

@@ -11,14 +11,7 @@ import torch
 from torch import Tensor, is_grad_enabled
 
 from strew._groups import find_groups
-from strew.torch._autograd import (
-    counts,
-    dense,
-    needs_gradient,
-    refuse_forward_mode,
-    run,
-    run_with_arg,
-)
+from strew.torch._autograd import counts, dense, needs_gradient, run, run_with_arg
 from strew.torch._call import Call, compute_in_place
 from strew.torch._indices import NOWHERE, as_tensor, checked_index
 from strew.torch._operators import is_traced
@@ -47,7 +40,6 @@ def reduce_into_with_arg(call: Call, out: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def update_reached(update: Update, call: Call, out: Tensor, wants_arg: bool = False) -> Any:
-    refuse_forward_mode()
     if call.reduce not in ("min", "max") and not _can_hold(out, call.src):
         raise ValueError(f"out has type {out.dtype}, which cannot hold results of {call.src.dtype}")
     if is_traced(call.src) or is_traced(out) or not _reaches_few(call, out):
@@ -68,7 +60,6 @@ def _can_hold(out: Tensor, src: Tensor) -> Any:
 
 
 def _may_run_in_place(call: Call, out: Tensor) -> bool:
-    refuse_forward_mode()
     is_recorded = needs_gradient(call) or (out.requires_grad and is_grad_enabled())
     return not (is_recorded or is_traced(call.src))
 

@@ -7,6 +7,7 @@ from strew._groups import Groups
 from strew.torch._autograd import run, run_to_winners
 from strew.torch._call import Call
 from strew.torch._indices import NOWHERE, Index, as_tensor, bag_bounds, checked_index
+from strew.torch._operators import may_be_differentiated
 from strew.torch._scatter import can_go_by_key, reduction
 from strew.torch._shapes import positive_dim
 from strew.torch._table_gradients import reached_rows, scaled_by_frequency
@@ -102,7 +103,7 @@ def embedding_bag(
     if max_norm is not None:
         _limit_norms(weight, input, skipped, max_norm, norm_type)
     ids, padding = input.flatten(), skipped if padding is None else padding
-    if (sparse or scale_grad_by_freq) and weight.requires_grad and torch.is_grad_enabled():
+    if (sparse or scale_grad_by_freq) and may_be_differentiated(weight):
         ids, padding = checked_index(ids, weight.shape[0], padding), NOWHERE
         if sparse:
             weight, ids = reached_rows(weight, ids)

@@ -6,21 +6,33 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
+from torch._C import _are_functorch_transforms_active, _is_tracing
+from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
 _PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
+
+# Whether a dispatch mode is active, or the tensor is a meta tensor, a batch or another wrapper.
+is_intercepted = torch._C._dispatch_isTensorSubclassLike
 
 
 def is_traced(tensor: Tensor) -> Any:
     return (
         is_dynamo_compiling()
         or type(tensor) not in _PLAIN_TENSORS
-        or _len_torch_dispatch_stack()
+        or is_intercepted(tensor)
         or _is_tracing()
         or _are_functorch_transforms_active()
-        or tensor.is_meta
+        or forward_ad._current_level >= 0
     )
+
+
+def may_be_differentiated(tensor: Tensor) -> Any:
+    """`requires_grad` tells nothing of tangents, nor of what a transform has wrapped."""
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return True
+    is_transformed = forward_ad._current_level >= 0 or _are_functorch_transforms_active()
+    return is_transformed and tensor.is_floating_point()
 
 
 def is_saved_for_later() -> Any:

@@ -1,0 +1,147 @@
+"""Operators that serve every mode of differentiation and of batching, nested in any order.
+
+torch.library.custom_op offers only plain reverse mode, and an autograd.Function with more than that
+breaks a compiled graph. So these register kernels at the dispatch keys where ATen has its own.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch._C import _functorch
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd.forward_ad import _set_fwd_grad_enabled
+from torch.utils._pytree import tree_map
+
+Dims = Sequence[Any]  # each argument's batch axis, or None
+
+_LIBRARY = torch.library.Library("strew", "FRAGMENT")
+
+
+class Operator:
+    """A subclass defines `strew::<name>` by these static methods.
+
+    `values` are the operator's arguments, and `outputs` a tuple of its results.
+    """
+
+    # (*values) -> the result
+    real: ClassVar[Callable[..., Any]]
+    fake: ClassVar[Callable[..., Any]]
+    # (ctx, values, outputs)
+    save: ClassVar[Callable[..., None]]
+    # (ctx, saved tensors, *the outputs' gradients) -> the values' gradients, by position
+    backward: ClassVar[Callable[..., dict[int, Tensor | None]]]
+    # (values, outputs, the values' tangents) -> the outputs' tangents
+    tangents: ClassVar[Callable[..., Sequence[Tensor | None]]]
+    # (samples, dims, *values) -> the result, with the batch on axis 0
+    batched: ClassVar[Callable[..., Any]]
+
+    def __init_subclass__(cls, name: str, schema: str) -> None:
+        _LIBRARY.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
+        operator = getattr(torch.ops.strew, name).default
+        torch.library.register_fake(operator, cls.fake, lib=_LIBRARY)
+        define_batching(name, cls.batched)
+        for key, kernel in [
+            ("CompositeExplicitAutograd", cls.real),
+            ("Autograd", _autograd_kernel(operator, cls)),
+            ("Batched", _legacy_batching_kernel(cls.batched)),
+        ]:
+            _LIBRARY.impl(name, torch._disable_dynamo(kernel), key, with_keyset=key == "Autograd")
+
+
+def define_batching(name: str, rule: Callable[..., Any]) -> None:
+    def batched(info: Any, dims: Dims, *values: Any) -> tuple[Any, int]:
+        return rule(info.batch_size, dims, *values), 0
+
+    torch.library.register_vmap(f"strew::{name}", batched, lib=_LIBRARY)
+
+
+def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]:
+    """It serves one level of torch.func, which dispatches the operator anew for the next."""
+    returns_list = isinstance(operator._schema.returns[0].type, torch.ListType)
+
+    def forward(ctx: Any, *arguments: Any) -> tuple[Tensor, ...]:
+        *values, (keys, modes) = arguments
+        # A Function turns both modes off, which would hide the call from the outer levels.
+        reverse_mode, forward_mode = modes
+        with (
+            torch.set_grad_enabled(reverse_mode),
+            _set_fwd_grad_enabled(forward_mode),
+            torch._C._AutoDispatchBelowAutograd(),
+        ):
+            result = operator.redispatch(keys & torch._C._after_autograd_keyset, *values)
+        outputs = (result,) if isinstance(result, Tensor) else tuple(result)
+        if any(ctx.needs_input_grad):
+            rules.save(ctx, values, outputs)
+        ctx.saved_for_forward = values, outputs
+        ctx.set_materialize_grads(False)
+        return outputs
+
+    def backward(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
+        found = {}
+        if any(grad is not None for grad in grads):
+            found = rules.backward(ctx, [_alive(tensor) for tensor in ctx.saved_tensors], *grads)
+        return tuple(map(found.get, range(len(ctx.needs_input_grad))))
+
+    def jvp(ctx: Any, *tangents: Tensor | None) -> tuple[Tensor | None, ...]:
+        values, outputs = ctx.saved_for_forward
+        with _set_fwd_grad_enabled(True):  # for the outer levels, as above
+            primals = [
+                value if tangent is None else torch._unpack_dual(value, 0).primal
+                for value, tangent in zip(values, tangents[:-1], strict=True)
+            ]
+            return tuple(
+                torch.zeros_like(out) if tangent is None and out.is_floating_point() else tangent
+                for out, tangent in zip(
+                    outputs, rules.tangents(primals, outputs, tangents), strict=True
+                )
+            )
+
+    methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
+    function: Any = type(rules.__name__, (torch.autograd.Function,), methods)
+    apply = super(torch.autograd.Function, function).apply
+
+    def kernel(keys: Any, *values: Any) -> Any:
+        modes = False, False
+        if torch._C._are_functorch_transforms_active():
+            modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+        with enable_single_level_autograd_function():
+            outputs = apply(*values, (keys, modes))
+        return list(outputs) if returns_list else outputs if len(outputs) > 1 else outputs[0]
+
+    return kernel
+
+
+def _alive(tensor: Tensor | None) -> Tensor | None:
+    """The function that torch.func.vjp returns holds wrappers of a level that has ended."""
+    while tensor is not None and _functorch.is_dead_tensor_wrapper(tensor):
+        tensor = _functorch.unwrap_if_dead(tensor)
+    return tensor
+
+
+def _legacy_batching_kernel(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """torch.autograd vectorises with an older vmap, whose tensors do not tell their level."""
+
+    def batch_size(value: Any, level: int) -> int | None:
+        if not (isinstance(value, Tensor) and _functorch.is_legacy_batchedtensor(value)):
+            return None
+        # A tensor without that level is expanded to the size that is asked for.
+        one, two = (torch._remove_batch_dim(value, level, size, 0).shape[0] for size in (1, 2))
+        return one if one == two else None
+
+    def kernel(*values: Any) -> Any:
+        for level in itertools.count():
+            sizes = [batch_size(value, level) for value in values]
+            if found := {*sizes} - {None}:
+                break
+        plain = [
+            value if size is None else torch._remove_batch_dim(value, level, size, 0)
+            for value, size in zip(values, sizes, strict=True)
+        ]
+        result = rule(found.pop(), [None if size is None else 0 for size in sizes], *plain)
+        # Its as_strided, which forward mode calls, needs the batch to come first in memory.
+        return tree_map(lambda out: torch._add_batch_dim(out.contiguous(), 0, level), result)
+
+    return kernel
