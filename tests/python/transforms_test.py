@@ -178,7 +178,8 @@ class OnCpu(unittest.TestCase):
             operands = [*floats, *indices]
             others = [*(values(*each.shape) for each in floats), *map(other_sample, indices)]
 
-            def results(*operands, function=function, count=len(floats)):
+            def results(*operands, function=function, floats=floats):
+                count = len(floats)
                 out, pull = vjp(lambda *x: function(*x, *operands[count:]), *operands[:count])
                 return out, *pull(out.cos())
 
@@ -211,14 +212,13 @@ class OnCpu(unittest.TestCase):
             ]
             calls.clear()
             with Counting():
-                vmap(grad(lambda *all: st.propagate(*all).sum()), (0, *dims))(x, *operands)
+                vmap(grad(lambda *each: st.propagate(*each).sum()), (0, *dims))(x, *operands)
             self.assertEqual((calls.count("strew::run"), calls.count("strew::backward")), (1, 1))
-        out = st.propagate(x[0].requires_grad_(), source[0], target[0])
+        leaf = x[0].requires_grad_()
+        out = st.propagate(leaf, source[0], target[0])
         calls.clear()
         with Counting():
-            torch.autograd.grad(
-                out, out.grad_fn.next_functions[0][0].variable, x, is_grads_batched=True
-            )
+            torch.autograd.grad(out, leaf, x, is_grads_batched=True)
         self.assertEqual(calls.count("strew::backward"), 1)
 
     def test_nested_and_empty_batches(self):
@@ -313,10 +313,7 @@ class OnCpu(unittest.TestCase):
         groups = strew.Groups(target, SIZE)
 
         def loss(x, index):
-            return (
-                st.scatter_mean(st.scatter_softmax(x, index), index).log().clamp(min=-9)[:3].sum()
-                + st.scatter_sum(x, index).sin().sum()
-            )
+            return st.scatter_mean(x * st.scatter_softmax(x, index), index).sin().sum()
 
         _, pull = vjp(lambda x: grad(loss)(x, target + 0), x)
         assert_close(pull(x)[0], hessian(loss)(x, target) @ x)
@@ -337,8 +334,9 @@ class OnCpu(unittest.TestCase):
         tables = table.repeat(3, 1, 1).requires_grad_()
         assert_close(torch.autograd.grad(vmap(loss)(tables, ids).sum(), tables)[0], expected)
         assert_close(grad(lambda x: vmap(loss, (None, 0))(x, ids).sum())(table), expected.sum(0))
-        unscaled = jacrev(lambda x: st.embedding_bag(ids[0], x).sin().sum())(table)
-        assert_close(jacfwd(loss)(table, ids[0]), unscaled)
+        assert_close(jacfwd(loss)(table, ids[0]), expected[0])
+        compiled = torch.compile(vmap(grad(loss), (None, 0)), fullgraph=True, backend="aot_eager")
+        assert_close(compiled(table, ids), expected)
 
     def test_vectorised_jacobians_into_a_large_out(self):
         index = torch.tensor(TARGET)

@@ -5,6 +5,7 @@ is tracing or transforming. Otherwise it runs directly, or in an autograd.Functi
 gradient.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,7 @@ from strew.torch._call import (
     compute_with_arg,
 )
 from strew.torch._derivatives import curvature, plus, softmax_curvature, tangent
-from strew.torch._operators import is_intercepted, is_traced, may_be_differentiated
+from strew.torch._operators import is_traced, is_vectorised, may_be_differentiated
 from strew.torch._saving import save, save_call, saved
 from strew.torch._transformable import Dims, Operator
 
@@ -37,7 +38,7 @@ _READING_OUT = {"softmax", "log_softmax"}  # their gradients depend on `src` onl
 def run(call: Call) -> Tensor:
     """A test is spelled out here, because each Python frame adds to a small call's time."""
     src, weights = call.src, call.weights
-    if is_traced(src) or (weights is not None and is_intercepted(weights)):
+    if is_traced(src):
         return torch.ops.strew.run.default(*call)
     if (src.requires_grad or (weights is not None and weights.requires_grad)) and is_grad_enabled():
         return _record(call, src, weights)
@@ -59,18 +60,25 @@ def run_to_winners(call: Call) -> Tensor:
     return run_with_arg(call)[0] if may_be_differentiated(call.src) else run(call)
 
 
+def run_derivative(call: Call) -> Tensor:
+    """`run` for operands that are gradients or tangents."""
+    if is_vectorised(call.src) or (call.weights is not None and is_vectorised(call.weights)):
+        return torch.ops.strew.run.default(*call)
+    return run(call)
+
+
 def run_backward(request: Request, call: Call) -> Pair:
-    src, weights = call.src, call.weights
-    if is_traced(request.grad) or (
-        weights is not None
-        and (is_intercepted(weights) or (src is not None and is_intercepted(src)))
+    grad, src, weights = request.grad, call.src, call.weights
+    if (
+        is_traced(grad)
+        or is_vectorised(grad)
+        or (src is not None and is_vectorised(src))
+        or (weights is not None and is_vectorised(weights))
     ):
         return _as_pair(request, torch.ops.strew.backward.default(*request, *call))
     if not is_grad_enabled():
         return compute_gradients(request, call)
-    grad_src, grad_weights = _record_backward(
-        request, call, request.grad, request.out, src, weights
-    )
+    grad_src, grad_weights = _record_backward(request, call, grad, request.out, src, weights)
     return grad_src, grad_weights
 
 
@@ -100,7 +108,7 @@ def _as_pair(request: Request, found: Sequence[Tensor | None]) -> Pair:
 
 
 def _as_list(request: Request, pair: Pair) -> list[Tensor | None]:
-    return [*pair[: request.wants_src], *pair[1 : 1 + request.wants_weights]]
+    return [*itertools.compress(pair, (request.wants_src, request.wants_weights))]
 
 
 def _differentiate(
@@ -144,14 +152,15 @@ def _save_arg(ctx: Any, call: Call, arg: Tensor) -> None:
 
 def _differentiate_arg(ctx: Any, tensors: Sequence[Any], grad: Tensor) -> Tensor:
     rows, nowhere = _winning_rows(tensors[0], tensors[1], ctx.entries)
-    return run(Call("scatter_elements", dense(grad), ctx.axis, rows, ctx.rows, padding=nowhere))
+    call = Call("scatter_elements", dense(grad), ctx.axis, rows, ctx.rows, padding=nowhere)
+    return run_derivative(call)
 
 
 class _Run(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, call: Call, _src: Tensor, _weights: Tensor | None) -> Tensor:
         out = compute(call)
-        save_call(ctx, call, out, True)
+        save_call(ctx, call, out, is_eager=True)
         return out
 
     @staticmethod
@@ -247,7 +256,8 @@ class _RunWithArgOperator(Operator, name="run_with_arg", schema=f"({SCHEMA}) -> 
     def tangents(values: Sequence[Any], outputs: Sequence[Tensor], like: Any) -> Pair:
         call = Call(*values)
         rows, nowhere = _winning_rows(outputs[1], call.source_index, call.entry_count())
-        return run(Call("gather_elements", like[_SRC], call.axis, rows, padding=nowhere)), None
+        lookup = Call("gather_elements", like[_SRC], call.axis, rows, padding=nowhere)
+        return run_derivative(lookup), None
 
     @staticmethod
     def batched(samples: int, dims: Dims, *values: Any) -> tuple[Tensor, Tensor]:
@@ -309,7 +319,7 @@ class _BackwardOperator(
             out=None if out is None else out.contiguous(),  # the library refuses an expanded one
             src_shape=batch.merged_src_shape(),
         )
-        found = torch.ops.strew.backward.default(*request, *batch.call)
+        found: list[Tensor] = torch.ops.strew.backward.default(*request, *batch.call)
         if request.wants_src:
             found[0] = batch.split_src(found[0])
         if request.wants_weights:

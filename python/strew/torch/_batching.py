@@ -109,7 +109,7 @@ class Batch:
         # A table that all samples read is not copied.
         shares_table = (is_gather or source is not None) and dims.src is None and not wants_src
         self._shares_table, table_step = shares_table, 0 if shares_table else rows
-        index = self._places(call, dims, rows if source is None else source.shape[1])
+        index = self._places(call, dims, source)
         self._index_shape = [*index.shape[1:]]
         is_per_entry = is_gather or call.operation in ("softmax", "log_softmax")
         self._result_length = index.shape[1] if is_per_entry else call.size
@@ -132,17 +132,20 @@ class Batch:
             sorted=(call.sorted or call.offsets is not None) and not (is_gather and shares_table),
         )
 
-    def _places(self, call: Call, dims: Call, entries: int) -> Tensor:
+    def _places(self, call: Call, dims: Call, source: Tensor | None) -> Tensor:
         """Each sample's index, checked so that a bad value cannot reach another sample."""
         if call.index is not None:
             size = self._rows if call.operation in GATHERS else call.size
             index = with_batch(call.index, dims.index, self._samples)
             return checked_index(index, size, call.padding)
-        if call.offsets is None:
-            return with_batch(destinations(call, [entries]), None, self._samples)
+        if source is not None and call.groups is not None:
+            index = destinations(call, source.shape[1:], source.device)
+            return with_batch(index, None, self._samples)
+        entries = self._rows if source is None else source.shape[1]
+        offsets: Tensor = call.offsets
         if dims.offsets is None:
-            return with_batch(segment_of_each(call.offsets, entries), None, self._samples)
-        return segment_of_each(call.offsets.movedim(dims.offsets, 0), entries)
+            return with_batch(segment_of_each(offsets, entries), None, self._samples)
+        return segment_of_each(offsets.movedim(dims.offsets, 0), entries)
 
     def _joined(self, places: Tensor, step: int) -> Tensor:
         moved = places + self._starts(step, places)

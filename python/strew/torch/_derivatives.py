@@ -35,8 +35,10 @@ def tangent(call: Call, out: Tensor | None, like: Pair) -> Tensor:
     if call.is_linear():
         call = call._replace(fill=None)
         return plus(
-            None if like_src is None else _autograd.run(call._replace(src=like_src)),
-            None if like_weights is None else _autograd.run(call._replace(weights=like_weights)),
+            None if like_src is None else _autograd.run_derivative(call._replace(src=like_src)),
+            None
+            if like_weights is None
+            else _autograd.run_derivative(call._replace(weights=like_weights)),
         )
     if call.operation == "softmax":  # its Jacobian is symmetric
         return _gradient(call._replace(src=None), like_src, out)
@@ -78,7 +80,7 @@ def curvature(request: Request, call: Call, like: Pair) -> Pair:
             bend = other_factors(reduction, scaled)
         else:
             softmax = reduction._replace(operation="softmax", fill=None)
-            bend = tangent(softmax, _autograd.run(softmax), (scaled, None))
+            bend = tangent(softmax, _autograd.run_derivative(softmax), (scaled, None))
     if call.weights is None:
         return steps.to_src(bend), None
     slopes = _gradient(reduction, grad)
@@ -110,8 +112,8 @@ class _Steps:
     """
 
     def __init__(self, call: Call) -> None:
-        self._call, self._lookup = call, None
-        self.reduction = call
+        self._call = self.reduction = call
+        self._lookup: Call | None = None
         if call.source_index is not None or call.weights is not None:
             self._unfuse(call)
         self.rows, self.scales = self.operands((call.src, call.weights))
@@ -122,7 +124,7 @@ class _Steps:
         source = call.source_index
         if source is None:
             source = torch.arange(call.entry_count(), device=call.src.device)
-        index = destinations(call, source.shape).flatten()
+        index = destinations(call, source.shape, source.device).flatten()
         if call.weights is not None:
             own = call.weights.shape[source.ndim :]
             ones = [1] * (call.src.ndim - call.axis - 1 - len(own))
@@ -142,7 +144,7 @@ class _Steps:
         if rows is not None:
             rows = widened(rows, self._call.weights)
             if self._lookup is not None:
-                rows = _autograd.run(self._lookup._replace(src=rows))
+                rows = _autograd.run_derivative(self._lookup._replace(src=rows))
         if scales is not None:
             scales = widened(scales, self._call.src).reshape(self._scales_shape)
         return rows, scales
@@ -162,5 +164,5 @@ class _Steps:
         return grad.to(src.dtype)
 
     def to_weights(self, grad: Tensor) -> Tensor:
-        weights = self._call.weights
+        weights: Tensor = self._call.weights
         return grad.sum_to_size(self._scales_shape).reshape(weights.shape).to(weights.dtype)

@@ -21,7 +21,7 @@ def _as_sum(call: Call, values: Tensor | None) -> Call:
 
 def totals(call: Call, values: Tensor) -> Tensor:
     """Each group's sum."""
-    return _autograd.run(_as_sum(call, values))
+    return _autograd.run_derivative(_as_sum(call, values))
 
 
 def spread(call: Call, table: Tensor, shape: Sequence[int]) -> Tensor:
@@ -34,8 +34,7 @@ def spread_totals(call: Call, values: Tensor) -> Tensor:
     return spread(call, totals(call, values), values.shape)
 
 
-def destinations(call: Call, shape: Sequence[int]) -> Tensor:
+def destinations(call: Call, shape: Sequence[int], device: torch.device) -> Tensor:
     """Each entry's group, or -1, for a call on slices."""
-    device = (call.source_index if call.src is None else call.src).device
     numbers = torch.arange(1, call.size + 1, dtype=torch.float64, device=device)
     return spread(call._replace(axis=0), numbers, shape).long() - 1

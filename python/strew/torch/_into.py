@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, is_grad_enabled
 
 from strew._groups import find_groups
-from strew.torch._autograd import counts, dense, needs_gradient, run, run_with_arg
+from strew.torch._autograd import counts, dense, needs_gradient, run, run_derivative, run_with_arg
 from strew.torch._call import Call, compute_in_place
 from strew.torch._indices import NOWHERE, as_tensor, checked_index
 from strew.torch._operators import is_traced
@@ -120,7 +120,7 @@ class _Assign(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, None]:
         grad = dense(grad)
-        grad_src = run(ctx.call.as_gather(grad))
+        grad_src = run_derivative(ctx.call.as_gather(grad))
         if not ctx.needs_input_grad[0]:
             return None, grad_src, None
         return grad.masked_fill(counts(ctx.call._replace(src=grad_src)) > 0, 0), grad_src, None

@@ -6,33 +6,39 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import _are_functorch_transforms_active, _is_tracing
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
 _PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 
-# Whether a dispatch mode is active, or the tensor is a meta tensor, a batch or another wrapper.
-is_intercepted = torch._C._dispatch_isTensorSubclassLike
+# torch.autograd vectorises gradients and tangents with an older vmap, which is_traced does not see.
+is_vectorised = torch._C._functorch.is_legacy_batchedtensor
 
 
 def is_traced(tensor: Tensor) -> Any:
+    """is_transformed is spelled out here, because each Python frame adds to a small call's time."""
     return (
         is_dynamo_compiling()
         or type(tensor) not in _PLAIN_TENSORS
-        or is_intercepted(tensor)
+        or _len_torch_dispatch_stack()
         or _is_tracing()
         or _are_functorch_transforms_active()
         or forward_ad._current_level >= 0
+        or tensor.is_meta
     )
+
+
+def is_transformed() -> Any:
+    """Whether this runs in forward mode or under torch.func."""
+    return forward_ad._current_level >= 0 or _are_functorch_transforms_active()
 
 
 def may_be_differentiated(tensor: Tensor) -> Any:
     """`requires_grad` tells nothing of tangents, nor of what a transform has wrapped."""
     if tensor.requires_grad and torch.is_grad_enabled():
         return True
-    is_transformed = forward_ad._current_level >= 0 or _are_functorch_transforms_active()
-    return is_transformed and tensor.is_floating_point()
+    return is_transformed() and tensor.is_floating_point()
 
 
 def is_saved_for_later() -> Any:

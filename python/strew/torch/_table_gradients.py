@@ -7,14 +7,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.forward_ad import _set_fwd_grad_enabled
-from torch.compiler import is_dynamo_compiling
 
 from strew.torch._autograd import run
-from strew.torch._batching import with_batch
 from strew.torch._call import Call
 from strew.torch._indices import NOWHERE
-from strew.torch._transformable import Dims
+from strew.torch._operators import is_transformed
 
 
 def reached_rows(table: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
@@ -31,35 +28,25 @@ def scaled_by_frequency(table: Tensor, places: Tensor) -> Tensor:
     """The same table, where a row's gradient is divided by how often `places` has that row."""
     ones = places.new_ones(()).expand(places.shape)
     counts = run(Call("scatter", ones, 0, places, table.shape[0], padding=NOWHERE))
-    # The compiler refuses a Function that has a rule for tangents.
-    divide = _DivideGradient if is_dynamo_compiling() else _DivideOnlyGradient
-    return divide.apply(table, counts.clamp(min=1)[:, None])
+    counts = counts.clamp(min=1)[:, None]
+    if not is_transformed():
+        return _DivideGradient.apply(table, counts)
+    # This copies the table, but a Function that serves transforms cannot be compiled.
+    zeros = (table - table.detach()).nan_to_num()
+    return table.detach() + _divided(zeros, counts)
+
+
+def _divided(rows: Tensor, counts: Tensor) -> Tensor:
+    wide = torch.promote_types(rows.dtype, torch.float32)  # a count may not fit in 16 bits
+    return (rows / counts.to(wide)).to(rows.dtype)
 
 
 class _DivideGradient(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(table: Tensor, _counts: Tensor) -> Tensor:
+    def forward(ctx: Any, table: Tensor, counts: Tensor) -> Tensor:
+        ctx.save_for_backward(counts)
         return table.view_as(table)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor], _output: Tensor) -> None:
-        ctx.save_for_backward(inputs[1])
-
-    @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        (counts,) = ctx.saved_tensors
-        wide = torch.promote_types(grad.dtype, torch.float32)  # a count may not fit in 16 bits
-        return (grad / counts.to(wide)).to(grad.dtype), None
-
-
-class _DivideOnlyGradient(_DivideGradient):
-    @staticmethod
-    def jvp(_ctx: Any, tangent: Tensor, _: None) -> Tensor:
-        with _set_fwd_grad_enabled(True):  # or an outer level would lose its tangent
-            return tangent.view_as(tangent)
-
-    @staticmethod
-    def vmap(info: Any, dims: Dims, table: Tensor, counts: Tensor) -> tuple[Tensor, int]:
-        """Samples that share a table still divide by their own counts."""
-        table = with_batch(table, dims[0], info.batch_size)
-        return _DivideOnlyGradient.apply(table, with_batch(counts, dims[1], info.batch_size)), 0
+        return _divided(grad, *ctx.saved_tensors), None

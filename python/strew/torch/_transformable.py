@@ -15,6 +15,8 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
 from torch.utils._pytree import tree_map
 
+from strew.torch._operators import is_vectorised
+
 Dims = Sequence[Any]  # each argument's batch axis, or None
 
 _LIBRARY = torch.library.Library("strew", "FRAGMENT")
@@ -61,17 +63,18 @@ def define_batching(name: str, rule: Callable[..., Any]) -> None:
 def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]:
     """It serves one level of torch.func, which dispatches the operator anew for the next."""
     returns_list = isinstance(operator._schema.returns[0].type, torch.ListType)
+    are_tensors = ["Tensor" in str(argument.type) for argument in operator._schema.arguments]
+
+    def below_autograd(keys: Any, values: Sequence[Any]) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator.redispatch(keys & torch._C._after_autograd_keyset, *values)
 
     def forward(ctx: Any, *arguments: Any) -> tuple[Tensor, ...]:
         *values, (keys, modes) = arguments
         # A Function turns both modes off, which would hide the call from the outer levels.
         reverse_mode, forward_mode = modes
-        with (
-            torch.set_grad_enabled(reverse_mode),
-            _set_fwd_grad_enabled(forward_mode),
-            torch._C._AutoDispatchBelowAutograd(),
-        ):
-            result = operator.redispatch(keys & torch._C._after_autograd_keyset, *values)
+        with torch.set_grad_enabled(reverse_mode), _set_fwd_grad_enabled(forward_mode):
+            result = below_autograd(keys, values)
         outputs = (result,) if isinstance(result, Tensor) else tuple(result)
         if any(ctx.needs_input_grad):
             rules.save(ctx, values, outputs)
@@ -107,11 +110,24 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
         modes = False, False
         if torch._C._are_functorch_transforms_active():
             modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+        elif not any(map(_may_need_derivative, itertools.compress(values, are_tensors))):
+            return below_autograd(keys, values)
         with enable_single_level_autograd_function():
             outputs = apply(*values, (keys, modes))
         return list(outputs) if returns_list else outputs if len(outputs) > 1 else outputs[0]
 
     return kernel
+
+
+def _may_need_derivative(tensor: Tensor | None) -> Any:
+    """A compiled graph enters forward mode unseen, and a tracer would record a look at tangents."""
+    if tensor is None or not (tensor.is_floating_point() or tensor.is_complex()):
+        return False
+    return (
+        (tensor.requires_grad and torch.is_grad_enabled())
+        or torch._C._len_torch_dispatch_stack()
+        or torch._unpack_dual(tensor, 0).tangent is not None
+    )
 
 
 def _alive(tensor: Tensor | None) -> Tensor | None:
@@ -125,7 +141,7 @@ def _legacy_batching_kernel(rule: Callable[..., Any]) -> Callable[..., Any]:
     """torch.autograd vectorises with an older vmap, whose tensors do not tell their level."""
 
     def batch_size(value: Any, level: int) -> int | None:
-        if not (isinstance(value, Tensor) and _functorch.is_legacy_batchedtensor(value)):
+        if not (isinstance(value, Tensor) and is_vectorised(value)):
             return None
         # A tensor without that level is expanded to the size that is asked for.
         one, two = (torch._remove_batch_dim(value, level, size, 0).shape[0] for size in (1, 2))
