@@ -13,7 +13,7 @@ from strew.torch._indices import NOWHERE, checked_index, resolved_index, segment
 from strew.torch._transformable import Dims, define_batching
 
 
-def with_batch(tensor: Tensor, dim: int | None, samples: int, at: int = 0) -> Tensor:
+def _with_batch(tensor: Tensor, dim: int | None, samples: int, at: int = 0) -> Tensor:
     """`tensor` with its batch axis at `at`. One that the samples share is expanded."""
     if dim is None:
         tensor, dim = tensor.expand(samples, *tensor.shape), 0
@@ -59,7 +59,7 @@ class Batch:
         if tensor is None:
             return None
         at = self._axis if at is None else at
-        tensor = with_batch(tensor, dim, self._samples, at)
+        tensor = _with_batch(tensor, dim, self._samples, at)
         return tensor.flatten(at, at + 1) if self._is_joined else tensor
 
     def merged_src_shape(self) -> list[int]:
@@ -105,7 +105,7 @@ class Batch:
         samples, rows = self._samples, self._rows
         is_gather, source = call.operation in GATHERS, call.source_index
         if source is not None:
-            source = with_batch(source, dims.source_index, samples)
+            source = _with_batch(source, dims.source_index, samples)
         # A table that all samples read is not copied.
         shares_table = (is_gather or source is not None) and dims.src is None and not wants_src
         self._shares_table, table_step = shares_table, 0 if shares_table else rows
@@ -136,15 +136,15 @@ class Batch:
         """Each sample's index, checked so that a bad value cannot reach another sample."""
         if call.index is not None:
             size = self._rows if call.operation in GATHERS else call.size
-            index = with_batch(call.index, dims.index, self._samples)
+            index = _with_batch(call.index, dims.index, self._samples)
             return checked_index(index, size, call.padding)
         if source is not None and call.groups is not None:
             index = destinations(call, source.shape[1:], source.device)
-            return with_batch(index, None, self._samples)
+            return _with_batch(index, None, self._samples)
         entries = self._rows if source is None else source.shape[1]
         offsets: Tensor = call.offsets
         if dims.offsets is None:
-            return with_batch(segment_of_each(offsets, entries), None, self._samples)
+            return _with_batch(segment_of_each(offsets, entries), None, self._samples)
         return segment_of_each(offsets.movedim(dims.offsets, 0), entries)
 
     def _joined(self, places: Tensor, step: int) -> Tensor:

@@ -65,6 +65,14 @@ class Call(NamedTuple):
         return Call(operation, table, self.axis, self.index, padding=self.padding)
 
 
+def _replace(call: Call, **changes: Any) -> Call:
+    values: list[Any] = [changes.get(name, call[at]) for at, name in enumerate(Call._fields)]
+    return Call(*values)
+
+
+if torch.__version__ < "2.10":  # its compiler cannot trace the method of a named tuple
+    Call._replace = _replace  # type: ignore[assignment]
+
 SCHEMA = (
     "str operation, Tensor? src, int axis, Tensor? index, SymInt size, str reduce, "
     "Tensor? offsets, SymInt? groups, Tensor? source_index, Tensor? weights, SymInt? padding, "
