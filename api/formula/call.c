@@ -191,7 +191,7 @@ static strew_status check_values(const strew_formula_call *call, int name,
                                  strew_formula_result *result) {
     struct checked_formula *checked = NULL;
     struct graph graph;
-    int values[MOST_NAMES];
+    int values[MOST_VARIABLES];
     TRY(checked_formula_create(call, &checked));
     checked->task.only_describes = result != NULL;
     strew_status status = formula_check(&checked->task, &graph, values);

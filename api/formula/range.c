@@ -68,7 +68,7 @@ strew_status strew_formula_call_range(const strew_formula_call *call, const char
     REQUIRE(count);
     struct checked_formula *checked = NULL;
     struct graph graph;
-    int values[MOST_NAMES];
+    int values[MOST_VARIABLES];
     TRY(checked_formula_create(call, &checked));
     strew_status status = formula_check(&checked->task, &graph, values);
     *role = STREW_INDEX_NONE;

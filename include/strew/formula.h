@@ -37,7 +37,8 @@ STREW_API const char *strew_formula_text(const strew_formula *formula);
 enum {
     STREW_NAME_INPUT = 1,   /* it is read or indexed before it is assigned, so it must be bound */
     STREW_NAME_WRITTEN = 2, /* it is written if it is bound; otherwise it is a temporary */
-    STREW_NAME_UNREAD = 4   /* nothing reads what is last assigned to it, so it must be bound */
+    STREW_NAME_UNREAD = 4,  /* nothing reads what is last assigned to it, so it must be bound */
+    STREW_NAME_MEASURED = 8 /* it is an input for its shape alone, as in len(x) */
 };
 
 /* The names, in the order of their first appearance, and then NULL. `uses` may be NULL. */

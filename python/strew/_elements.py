@@ -30,5 +30,12 @@ def find(name: str) -> Element:
     return _BY_NAME[name]
 
 
+def named(common_name: str) -> Element:
+    for element in _BY_NAME.values():
+        if element.common_name == common_name:
+            return element
+    raise TypeError(f"strew has no element type {common_name}")
+
+
 def common_name(name: str) -> str:
     return _BY_NAME[name].common_name

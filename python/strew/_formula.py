@@ -6,7 +6,7 @@ from typing import Any, Self, SupportsFloat
 
 from strew import _core
 from strew._groups import Groups, given, plain_rules
-from strew._specs import WRITTEN, spec_of
+from strew._specs import WRITTEN, for_core, spec_of
 from strew._types import Bounds, Tensor
 
 Binding = Tensor | SupportsFloat | Groups | Sequence[Tensor] | None
@@ -87,7 +87,7 @@ class Formula:
         forward: bool = False,
         prefix: str | None = None,
     ) -> "Formula":
-        """The formula from grad_OUTPUT to grad_INPUT, or forward from tangent_INPUT to tangent_OUTPUT.
+        """The formula from grad_OUTPUT to grad_INPUT, or from tangent_INPUT to tangent_OUTPUT.
 
         It takes the same bindings as this one, and those derivatives. It returns what it derives,
         in the order of `inputs` or `outputs` if they are given, else in that of the names.
@@ -96,7 +96,7 @@ class Formula:
             _as_names(inputs),
             _as_names(self._outputs if outputs is None else outputs),
         )
-        specs = {name: spec_of(bindings.get(name)) for name in self.names}
+        specs = {name: for_core(spec_of(bindings.get(name))) for name in self.names}
         prefix = ("tangent_" if forward else "grad_") if prefix is None else prefix
         text = _core.formula_derive(self._handle, specs, inputs, outputs, forward, prefix)
         uses = dict(_core.formula_names(Formula(text)._handle))

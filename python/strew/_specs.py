@@ -1,28 +1,48 @@
 """A formula's bindings without their values: all that its outputs and its derivatives depend on."""
 
 import numbers
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from strew import _core
-from strew._groups import Groups
+from strew._groups import Groups, find_groups
 
-INPUT, WRITTEN, UNREAD = 1, 2, 4  # how a text uses a name, as in formula.h
+INPUT, WRITTEN, UNREAD, MEASURED = 1, 2, 4, 8  # how a text uses a name, as in formula.h
+
+ANY_REAL = 0.5  # it stands for every real number, and as a key it equals no integer
 
 
 class Spec(NamedTuple):
     dtype: str  # as strew names it
-    shape: tuple[int, ...]
+    shape: tuple[Any, ...]
 
 
-# A list stands for tables, and groups stand for themselves, by their handle.
-Specs: TypeAlias = dict[str, Spec | list[Spec] | float | object | None]
+class TablesSpec(NamedTuple):
+    tables: tuple[Spec, ...]
+
+    def stacked(self) -> Spec:
+        """The derivative of a list is one tensor of all its rows."""
+        dtype, shape = self.tables[0]
+        return Spec(dtype, (sum(table.shape[0] for table in self.tables), *shape[1:]))
+
+
+class GroupsSpec(NamedTuple):
+    """Unlike the groups themselves, it keeps no device memory alive."""
+
+    key: int
+    builds: int  # since a rebuild may change their shape
 
 
 def spec_of(value: Any) -> Any:
     if value is None or isinstance(value, numbers.Number):
         return value
     if isinstance(value, Groups):
-        return value._handle
+        return GroupsSpec(value._key, value._builds)
     if isinstance(value, list | tuple):
-        return [spec_of(table) for table in value]
+        return TablesSpec(tuple(map(spec_of, value)))
     return Spec(_core.element_type(value)[0], tuple(value.shape))
+
+
+def for_core(spec: Any) -> Any:
+    if isinstance(spec, GroupsSpec):
+        return find_groups(spec.key)._handle
+    return [*spec.tables] if isinstance(spec, TablesSpec) else spec

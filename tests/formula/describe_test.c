@@ -6,7 +6,8 @@
 #include "tests/support/require.h"
 
 Test(names, come_in_order_with_their_uses) {
-    char text[] = "t = x[ids] * rate\ntotal += sum(t, by=ids)\nmid = t; out = mid; table[ids] = t";
+    char text[] = "t = x[ids] * rate\ntotal += sum(t, by=ids)\nmid = t; out = mid\n"
+                  "_1 = t; table[ids] = _1 + len(like) + len(x) + len(unique(keys))";
     const struct {
         const char *name;
         unsigned uses;
@@ -17,7 +18,9 @@ Test(names, come_in_order_with_their_uses) {
                     {"total", STREW_NAME_INPUT | STREW_NAME_WRITTEN | STREW_NAME_UNREAD},
                     {"mid", STREW_NAME_WRITTEN},
                     {"out", STREW_NAME_WRITTEN | STREW_NAME_UNREAD},
-                    {"table", STREW_NAME_INPUT | STREW_NAME_WRITTEN | STREW_NAME_UNREAD}};
+                    {"table", STREW_NAME_INPUT | STREW_NAME_WRITTEN | STREW_NAME_UNREAD},
+                    {"like", STREW_NAME_INPUT | STREW_NAME_MEASURED},
+                    {"keys", STREW_NAME_INPUT}};
     strew_formula *formula = NULL;
     REQUIRE_OK(strew_formula_create(text, &formula));
     cr_expect_str_eq(strew_formula_text(formula), text);

@@ -30,6 +30,8 @@ FORMULA_TEST(temporary, it_needs_a_value_first) {
     const strew_tensor *x = VECTOR(STREW_F32, 1, 2);
     cr_expect_eq(RUN("t[0] = 1; x = t", NAMED(x)), STREW_ERROR_ARGUMENT);
     EXPECT_ERROR_SAYS("\"t\" is written through a subscript");
+    cr_expect_eq(RUN("_7[0] = 1; x = _7", NAMED(x), {"_7", .tensor = x}), STREW_ERROR_ARGUMENT);
+    EXPECT_ERROR_SAYS("_7 is read before it is assigned");
 }
 
 FORMULA_TEST(spelling, a_slice_may_end_at_a_length_from_unique) {

@@ -33,6 +33,7 @@ load("//bazel:rules.bzl", "strew_python_test")
         "streams_test",
         "table_gradients_test",
         "tensor_kinds_test",
+        "torch_formula_test",
         "torch_test",
         "tracing_test",
         "transforms_test",

@@ -3,6 +3,7 @@
 They compile without a graph break, and follow torch.use_deterministic_algorithms.
 """
 
+from strew.torch._formula import Formula
 from strew.torch._layers import embedding_bag, gather, index_select, propagate
 from strew.torch._scatter import (
     scatter,
@@ -33,6 +34,7 @@ from strew.torch._segment import (
 from strew.torch._softmax import scatter_log_softmax, scatter_logsumexp, scatter_softmax
 
 __all__ = [
+    "Formula",
     "embedding_bag",
     "gather",
     "gather_coo",

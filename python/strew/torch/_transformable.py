@@ -25,7 +25,8 @@ _LIBRARY = torch.library.Library("strew", "FRAGMENT")
 class Operator:
     """A subclass defines `strew::<name>` by these static methods.
 
-    `values` are the operator's arguments, and `outputs` a tuple of its results.
+    `values` are the operator's arguments, and `outputs` a tuple of its results. If the last
+    argument is a list of tensors, its elements stand among the values in its place.
     """
 
     # (*values) -> the result
@@ -43,14 +44,26 @@ class Operator:
     def __init_subclass__(cls, name: str, schema: str) -> None:
         _LIBRARY.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
         operator = getattr(torch.ops.strew, name).default
-        torch.library.register_fake(operator, cls.fake, lib=_LIBRARY)
-        define_batching(name, cls.batched)
+        flat = _flattener(operator)
+        torch.library.register_fake(operator, lambda *values: cls.fake(*flat(values)), lib=_LIBRARY)
+        define_batching(
+            name, lambda samples, dims, *values: cls.batched(samples, flat(dims), *flat(values))
+        )
+        legacy_batching = _legacy_batching_kernel(cls.batched)
         for key, kernel in [
-            ("CompositeExplicitAutograd", cls.real),
+            ("CompositeExplicitAutograd", lambda *values: cls.real(*flat(values))),
             ("Autograd", _autograd_kernel(operator, cls)),
-            ("Batched", _legacy_batching_kernel(cls.batched)),
+            ("Batched", lambda *values: legacy_batching(*flat(values))),
         ]:
             _LIBRARY.impl(name, torch._disable_dynamo(kernel), key, with_keyset=key == "Autograd")
+
+
+def _ends_with_list(operator: Any) -> bool:
+    return str(operator._schema.arguments[-1].type) == "List[Tensor]"
+
+
+def _flattener(operator: Any) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    return (lambda values: (*values[:-1], *values[-1])) if _ends_with_list(operator) else tuple
 
 
 def define_batching(name: str, rule: Callable[..., Any]) -> None:
@@ -63,9 +76,12 @@ def define_batching(name: str, rule: Callable[..., Any]) -> None:
 def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]:
     """It serves one level of torch.func, which dispatches the operator anew for the next."""
     returns_list = isinstance(operator._schema.returns[0].type, torch.ListType)
-    are_tensors = ["Tensor" in str(argument.type) for argument in operator._schema.arguments]
+    flat = _flattener(operator)
+    ahead_of_list = len(operator._schema.arguments) - 1 if _ends_with_list(operator) else None
 
     def below_autograd(keys: Any, values: Sequence[Any]) -> Any:
+        if ahead_of_list is not None:
+            values = [*values[:ahead_of_list], values[ahead_of_list:]]
         with torch._C._AutoDispatchBelowAutograd():
             return operator.redispatch(keys & torch._C._after_autograd_keyset, *values)
 
@@ -106,11 +122,11 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
     function: Any = type(rules.__name__, (torch.autograd.Function,), methods)
     apply = super(torch.autograd.Function, function).apply
 
-    def kernel(keys: Any, *values: Any) -> Any:
-        modes = False, False
+    def kernel(keys: Any, *arguments: Any) -> Any:
+        values, modes = flat(arguments), (False, False)
         if torch._C._are_functorch_transforms_active():
             modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
-        elif not any(map(_may_need_derivative, itertools.compress(values, are_tensors))):
+        elif not any(map(_may_need_derivative, values)):
             return below_autograd(keys, values)
         with enable_single_level_autograd_function():
             outputs = apply(*values, (keys, modes))
@@ -119,9 +135,9 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
     return kernel
 
 
-def _may_need_derivative(tensor: Tensor | None) -> Any:
+def _may_need_derivative(tensor: object) -> Any:
     """A compiled graph enters forward mode unseen, and a tracer would record a look at tangents."""
-    if tensor is None or not (tensor.is_floating_point() or tensor.is_complex()):
+    if not isinstance(tensor, Tensor) or not (tensor.is_floating_point() or tensor.is_complex()):
         return False
     return (
         (tensor.requires_grad and torch.is_grad_enabled())

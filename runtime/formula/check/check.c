@@ -23,7 +23,8 @@ const struct provenance_note *note_find(const struct checker *checker, int node,
 const struct bound *bound_by(const struct checker *checker, int phrase) {
     static const struct bound nothing = {.kind = UNBOUND};
     const struct phrase *name = &checker->syntax->phrases[phrase];
-    return name->kind == PHRASE_NAME ? &checker->task->bound[name->code] : &nothing;
+    return name->kind == PHRASE_NAME && name->code < MOST_NAMES ? &checker->task->bound[name->code]
+                                                                : &nothing;
 }
 
 int bound_array(struct checker *checker, int name) {
@@ -42,6 +43,9 @@ int bound_array(struct checker *checker, int name) {
 __attribute__((noinline)) static int unbound(struct checker *checker, int name,
                                              const char *complaint) {
     const struct syntax *syntax = checker->syntax;
+    if (name >= MOST_NAMES)
+        return GRAPH_MISTAKE(checker->graph, "_%d is read before it is assigned",
+                             name - MOST_NAMES);
     struct nearest nearest = {.word = syntax->names[name]};
     for (const char *const *other = checker->task->other_names; *other; other++)
         nearest_matches(&nearest, *other);
@@ -52,8 +56,9 @@ __attribute__((noinline)) static int unbound(struct checker *checker, int name,
                          nearest_hint(&nearest));
 }
 
-__attribute__((noinline)) static int check_name(struct checker *checker, int name) {
-    const struct bound *bound = &checker->task->bound[name];
+__attribute__((noinline)) static int check_name(struct checker *checker, int phrase) {
+    const struct bound *bound = bound_by(checker, phrase);
+    int name = checker->syntax->phrases[phrase].code;
     struct graph *graph = checker->graph;
     bool is_real = bound->number.kind == STREW_SCALAR_FLOAT;
     switch (bound->kind) {
@@ -171,7 +176,7 @@ int check_value(struct checker *checker, int number) {
     int args[3] = {0}, value = 0;
     graph->place = phrase->place;
     if (phrase->kind == PHRASE_NAME) {
-        value = check_name(checker, phrase->code);
+        value = check_name(checker, number);
     } else if (phrase->kind == PHRASE_SUBSCRIPT) {
         value = check_subscript(checker, number);
     } else if (phrase->kind == PHRASE_CALL && phrase->code >= FUNCTION_sum) {
@@ -192,7 +197,7 @@ int check_value(struct checker *checker, int number) {
 }
 
 strew_status checker_start(struct checker *checker, const struct formula_task *task,
-                           struct graph *graph, int values[MOST_NAMES]) {
+                           struct graph *graph, int values[MOST_VARIABLES]) {
     const struct syntax *syntax = task->syntax;
     *checker = (struct checker){
         task,
@@ -205,7 +210,7 @@ strew_status checker_start(struct checker *checker, const struct formula_task *t
     if (!checker->notes || !checker->findings)
         return FAIL_NO_MEMORY();
     graph->keeps_order = task->options.deterministic;
-    memset(values, 0, MOST_NAMES * sizeof *values);
+    memset(values, 0, MOST_VARIABLES * sizeof *values);
     for (int name = 0; name < syntax->name_count && !task->only_describes; name++) {
         graph->place = syntax->places[name];
         if (syntax->uses[name] & STREW_NAME_UNREAD && task->bound[name].kind == UNBOUND)
@@ -220,7 +225,7 @@ void checker_release(struct checker *checker) {
 }
 
 strew_status formula_check(const struct formula_task *task, struct graph *graph,
-                           int values[MOST_NAMES]) {
+                           int values[MOST_VARIABLES]) {
     struct checker checker;
     strew_status status = checker_start(&checker, task, graph, values);
     for (int statement = task->syntax->first_statement; statement && status == STREW_OK;

@@ -26,6 +26,6 @@ struct formula_task {
 /* `values` gets the last node of each name that is not bound. Release the graph even after a
  * failure. */
 strew_status formula_check(const struct formula_task *task, struct graph *graph,
-                           int values[MOST_NAMES]);
+                           int values[MOST_VARIABLES]);
 
 #endif

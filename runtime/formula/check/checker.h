@@ -45,10 +45,10 @@ struct checker {
     const struct formula_task *task;
     const struct syntax *syntax;
     struct graph *graph;
-    int *values;            /* of the temporaries */
-    int writes[MOST_NAMES]; /* to each bound tensor so far */
-    int reads[MOST_NAMES];  /* of each temporary's present value */
-    bool is_guarded;        /* within the value of a reduction with where= */
+    int *values;               /* of the temporaries */
+    int writes[MOST_NAMES];    /* to each bound tensor so far */
+    int reads[MOST_VARIABLES]; /* of each temporary's present value */
+    bool is_guarded;           /* within the value of a reduction with where= */
     bool seeks_size;
     struct provenance_note *notes;
     int note_count;
@@ -59,7 +59,7 @@ enum { MOST_NOTES = 1024 };
 
 /* After this, check_write takes the statements in turn. Release it even after a failure. */
 strew_status checker_start(struct checker *checker, const struct formula_task *task,
-                           struct graph *graph, int values[MOST_NAMES]);
+                           struct graph *graph, int values[MOST_VARIABLES]);
 void checker_release(struct checker *checker);
 
 /* Makes it the place of mistakes and reports from now on. */

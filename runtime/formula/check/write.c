@@ -123,7 +123,7 @@ void check_write(struct checker *checker, int statement) {
     point_at(checker, statement);
     int value = check_value(checker, phrases[target].next);
     const struct bound *bound = bound_by(checker, name_phrase);
-    if (bound->kind == UNBOUND && (!is_indexed || checker->values[name])) {
+    if (bound->kind == UNBOUND && (!is_indexed || checker->values[name] || name >= MOST_NAMES)) {
         if (is_indexed)
             value = updated(checker, check_value(checker, name_phrase), target, operation, value);
         else if (operation != ASSIGNS)

@@ -14,7 +14,7 @@ struct importer {
     struct checker checker;
     const struct phrase *phrases;
     const int *first;
-    int *values;
+    int values[MOST_VARIABLES];
 };
 
 static const struct node *found(const struct importer *importer, int phrase) {
@@ -71,8 +71,9 @@ static void settle_keywords(struct importer *importer, int call, struct expressi
         keeps_axis ? add_expression(all, (struct expression){PHRASE_TRUTH, .code = true}) : 0;
 }
 
-static int import_name(struct importer *importer, int name) {
-    return importer->checker.task->bound[name].kind == BOUND_TABLES
+static int import_name(struct importer *importer, int phrase) {
+    int name = importer->phrases[phrase].code;
+    return bound_by(&importer->checker, phrase)->kind == BOUND_TABLES
                ? name_of(importer->all, name, (struct outline){0})
                : importer->values[name];
 }
@@ -101,7 +102,7 @@ static int import(struct importer *importer, int number) {
             import(importer, part);
     if (phrase->kind == PHRASE_SUBSCRIPT)
         made.parts[1] = import_keys(importer, phrases[phrase->first].next);
-    int value = phrase->kind == PHRASE_NAME ? import_name(importer, phrase->code)
+    int value = phrase->kind == PHRASE_NAME ? import_name(importer, number)
                                             : import_whole(importer, number, &made);
     /* The derivative uses the index outside the where= that may have left it out. */
     return importer->checker.findings[number].is_guarded
@@ -135,7 +136,7 @@ static int import_statement(struct importer *importer, const struct phrase *stat
     const struct phrase *target = &importer->phrases[statement->first];
     const struct node *given = found(importer, target->next);
     strew_dtype dtype =
-        importer->checker.task->bound[name].storage.dtype; /* none for a temporary */
+        name < MOST_NAMES ? all->task->bound[name].storage.dtype : 0; /* 0: a temporary */
     int old = importer->values[name], value = import(importer, target->next),
         operation = statement->code;
     if (dtype && operation == ASSIGNS && !is_float_type(working_type(dtype)))
@@ -156,7 +157,7 @@ static int import_statement(struct importer *importer, const struct phrase *stat
         value = written(all, old, operation, value);
     }
     bool is_exact = !dtype || (is_float_type(dtype) && given->type == dtype && !given->is_weak);
-    if (!dtype && !all->at[value].name)
+    if (!dtype && name < MOST_NAMES && !all->at[value].name)
         all->at[value].name = name + 1;
     return is_exact ? value : cast_to(all, dtype, value);
 }
@@ -179,12 +180,12 @@ strew_status import_formula(const struct formula_task *task, struct expressions 
     all->task = task;
     all->count = 1;
     memcpy(all->names, syntax->names, sizeof syntax->names);
-    struct importer importer = {all, .phrases = syntax->phrases, .first = first, .values = last};
+    struct importer importer = {all, .phrases = syntax->phrases, .first = first};
     struct graph graph;
-    int nodes[MOST_NAMES];
+    int nodes[MOST_VARIABLES];
     strew_status status = checker_start(&importer.checker, all->task, &graph, nodes);
     for (int name = 0; name < syntax->name_count; name++)
-        first[name] = last[name] = first_value(all, name);
+        first[name] = importer.values[name] = first_value(all, name);
     for (int number = syntax->first_statement; number && status == STREW_OK;
          number = syntax->phrases[number].next) {
         const struct phrase *statement = &syntax->phrases[number],
@@ -193,8 +194,9 @@ strew_status import_formula(const struct formula_task *task, struct expressions 
         check_write(&importer.checker, number);
         status = graph.status;
         if (status == STREW_OK)
-            last[name] = import_statement(&importer, statement, name);
+            importer.values[name] = import_statement(&importer, statement, name);
     }
+    memcpy(last, importer.values, MOST_NAMES * sizeof *last);
     checker_release(&importer.checker);
     graph_release(&graph);
     return status;

@@ -4,9 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -18,23 +16,19 @@ enum {
 
 struct printed {
     int uses;
-    int words;     /* of its text, with names for the parts that have statements */
-    int last_use;  /* the last statement that reads it */
-    bool is_named; /* it has a statement */
-    const char *name;
+    int words;        /* of its text, with names for the parts that have statements */
+    bool is_named;    /* it has a statement */
+    const char *name; /* or else it is numbered */
+    int number;
 };
 
 struct printer {
     const struct expressions *all;
     struct printed *printed;
     struct text text;
-    uint64_t reserved;
-    int room; /* for more names */
-    int temporary_count, numbered;
-    struct {
-        char name[NAME_SIZE];
-        int value;
-    } temporaries[MOST_NAMES];
+    uint64_t taken; /* the formula's names that no temporary may get */
+    int room;       /* for more names */
+    int numbered;
 };
 
 /* Keys are no values, and optional() marks an index only where it stands. */
@@ -73,12 +67,6 @@ static void choose_statements(struct printer *printer) {
             printed[number].is_named = false;
         else if (printed[number].words > MANY_WORDS)
             printed[number].is_named = printed[number].uses && can_be_named(own);
-    }
-    for (int number = all->count - 1; number > 0; number--) {
-        int statement = printed[number].is_named ? number : printed[number].last_use;
-        for (int i = 0; i < MOST_PARTS && printed[number].uses; i++)
-            if (printed[all->at[number].parts[i]].last_use < statement)
-                printed[all->at[number].parts[i]].last_use = statement;
     }
 }
 
@@ -181,19 +169,23 @@ static void print_expression(struct printer *printer, const struct expression *o
 }
 
 static void print_value(struct printer *printer, int number, int least_precedence) {
-    if (printer->printed[number].is_named)
-        text_append(&printer->text, "%s", printer->printed[number].name);
-    else
+    const struct printed *printed = &printer->printed[number];
+    if (!printed->is_named)
         print_expression(printer, &printer->all->at[number], least_precedence);
+    else if (printed->name)
+        text_append(&printer->text, "%s", printed->name);
+    else
+        text_append(&printer->text, "_%d", printed->number);
 }
 
 static void print_statement(struct printer *printer, int number) {
     const struct expression *own = &printer->all->at[number];
-    const char *name = printer->printed[number].name;
-    text_append(&printer->text, "%s = ", name);
+    print_value(printer, number, 0);
+    text_append(&printer->text, " = ");
     if (own->kind == EXPRESSION_UPDATE) {
         print_value(printer, own->parts[0], 0);
-        text_append(&printer->text, "; %s", name);
+        text_append(&printer->text, "; ");
+        print_value(printer, number, 0);
         print_keys(printer, own->parts[1]);
         text_append(&printer->text, " %s= ", own->code == ASSIGNS ? "" : infix_of(own->code)->sign);
         print_value(printer, own->parts[2], 0);
@@ -203,51 +195,23 @@ static void print_statement(struct printer *printer, int number) {
     text_append(&printer->text, "\n");
 }
 
-static bool is_taken(const struct printer *printer, const char *name, int own_position) {
-    bool is_taken = false;
-    for (int i = 0; i < ALL_NAMES; i++)
-        is_taken |= i != own_position && strcmp(printer->all->names[i], name) == 0;
-    for (const char *const *other = printer->all->task->other_names; *other; other++)
-        is_taken |= strcmp(*other, name) == 0;
-    for (int i = 0; i < printer->temporary_count; i++)
-        is_taken |= strcmp(printer->temporaries[i].name, name) == 0;
-    return is_taken;
-}
-
-/* When no more names fit, it takes that of a value which is no longer needed. NULL if there is
- * none. */
-static const char *name_temporary(struct printer *printer, int number) {
-    int slot = 0, hint = printer->all->at[number].name - 1;
-    if (printer->temporary_count < printer->room) {
-        char name[NAME_SIZE] = "";
-        if (hint >= 0 && !(printer->reserved >> hint & 1) &&
-            !is_taken(printer, printer->all->names[hint], hint))
-            memcpy(name, printer->all->names[hint], NAME_SIZE);
-        else
-            do
-                snprintf(name, sizeof name, "t%d", ++printer->numbered);
-            while (is_taken(printer, name, -1));
-        slot = printer->temporary_count++;
-        memcpy(printer->temporaries[slot].name, name, NAME_SIZE);
+static void name_temporary(struct printer *printer, int number) {
+    int hint = printer->all->at[number].name - 1;
+    if (hint >= 0 && printer->room > 0 && !(printer->taken >> hint & 1)) {
+        printer->printed[number].name = printer->all->names[hint];
+        printer->taken |= UINT64_C(1) << hint;
+        printer->room--;
     } else {
-        while (slot < printer->temporary_count &&
-               printer->printed[printer->temporaries[slot].value].last_use >= number)
-            slot++;
-        if (slot == printer->temporary_count)
-            return NULL;
+        printer->printed[number].number = ++printer->numbered;
     }
-    printer->temporaries[slot].value = number;
-    return printer->temporaries[slot].name;
 }
 
 /* A result that others need is written where it is computed, and read back. A name that is read and
  * then written has its first value kept. */
 static void place_results(struct printer *printer, const struct result *results, int count) {
     const struct expressions *all = printer->all;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         printer->printed[results[i].value].uses++;
-        printer->printed[results[i].value].last_use = all->count;
-    }
     choose_statements(printer);
     bool is_used[ALL_NAMES] = {0};
     for (int i = 0; i < count; i++) {
@@ -275,9 +239,11 @@ static strew_status print_all(struct printer *printer, const struct result *resu
         struct printed *printed = &printer->printed[number];
         if (!printed->is_named)
             continue;
-        printed->name = printed->name ? printed->name : name_temporary(printer, number);
         if (!printed->name)
-            return FAIL(STREW_ERROR_ARGUMENT, "it needs over %d names at once", MOST_NAMES);
+            name_temporary(printer, number);
+        if (printer->numbered == NUMBERED)
+            return FAIL(STREW_ERROR_ARGUMENT, "it is past the limit of %d temporaries",
+                        NUMBERED - 1);
         print_statement(printer, number);
     }
     for (int i = 0; i < count; i++) {
@@ -294,7 +260,7 @@ static strew_status print_all(struct printer *printer, const struct result *resu
 strew_status print_results(const struct expressions *all, const struct result *results, int count,
                            uint64_t reserved, char **text) {
     struct printer printer = {all, calloc((size_t)all->count, sizeof *printer.printed),
-                              .reserved = reserved, .room = MOST_NAMES};
+                              .taken = reserved, .room = MOST_NAMES};
     strew_status status = printer.printed ? print_all(&printer, results, count) : FAIL_NO_MEMORY();
     if (status == STREW_OK)
         status = text_finish(&printer.text, text);

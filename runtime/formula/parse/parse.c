@@ -94,6 +94,10 @@ static int parse_number(struct parser *parser) {
 
 static int name_phrase(struct parser *parser, const struct token *word) {
     struct syntax *syntax = parser->syntax;
+    size_t digits = strspn(word->text + 1, "0123456789");
+    if (word->text[0] == '_' && digits >= 1 && digits <= 3 && !word->text[1 + digits])
+        return new_phrase(parser, PHRASE_NAME, MOST_NAMES + (int)strtol(word->text + 1, NULL, 10),
+                          word->place);
     int position = 0;
     while (position < syntax->name_count && strcmp(syntax->names[position], word->text) != 0)
         position++;
@@ -279,15 +283,20 @@ static int parse_expression(struct parser *parser, int precedence) {
     return left;
 }
 
-static void note_reads(struct syntax *syntax, int number) {
+static void note_reads(struct syntax *syntax, int number, bool only_measures) {
     const struct phrase *phrase = &syntax->phrases[number];
-    if (phrase->kind == PHRASE_NAME) {
+    if (phrase->kind == PHRASE_NAME && phrase->code < MOST_NAMES) {
         unsigned *uses = &syntax->uses[phrase->code];
-        *uses =
-            *uses & STREW_NAME_WRITTEN ? *uses & ~(unsigned)STREW_NAME_UNREAD : STREW_NAME_INPUT;
+        if (*uses & STREW_NAME_WRITTEN)
+            *uses &= ~(unsigned)STREW_NAME_UNREAD;
+        else if (*uses != STREW_NAME_INPUT)
+            *uses = STREW_NAME_INPUT | (only_measures ? STREW_NAME_MEASURED : 0);
     }
+    if (phrase->kind == PHRASE_CALL) /* a length from `unique` depends on values */
+        only_measures = (only_measures && phrase->code != FUNCTION_unique) ||
+                        phrase->code == FUNCTION_len || phrase->code == FUNCTION_zeros_like;
     for (int part = phrase->first; part; part = syntax->phrases[part].next)
-        note_reads(syntax, part);
+        note_reads(syntax, part, only_measures);
 }
 
 static int parse_statement(struct parser *parser) {
@@ -309,11 +318,13 @@ static int parse_statement(struct parser *parser) {
     int value = parse_expression(parser, 0);
     if (parser->scanner.token.kind > TOKEN_BREAK)
         return unexpected(parser, "the end of the statement");
-    note_reads(syntax, value);
+    note_reads(syntax, value, false);
     if (is_indexed || code != ASSIGNS)
-        note_reads(syntax, target);
-    syntax->uses[name->code] |= STREW_NAME_WRITTEN | STREW_NAME_UNREAD;
-    syntax->places[name->code] = place;
+        note_reads(syntax, target, false);
+    if (name->code < MOST_NAMES) {
+        syntax->uses[name->code] |= STREW_NAME_WRITTEN | STREW_NAME_UNREAD;
+        syntax->places[name->code] = place;
+    }
     return add_part(
         parser, add_part(parser, new_phrase(parser, PHRASE_STATEMENT, code, place), target), value);
 }

@@ -6,6 +6,10 @@
 
 enum { MOST_NAMES = STREW_FORMULA_MAX_NAMES, NAME_SIZE = 64, MOST_PHRASES = 4096 };
 
+/* The temporaries _0 to _999 take the positions after the names. They have no entry in the tables.
+ */
+enum { NUMBERED = 1000, MOST_VARIABLES = MOST_NAMES + NUMBERED };
+
 /* With `code`, and then the parts. */
 enum phrase_kind {
     PHRASE_NONE,

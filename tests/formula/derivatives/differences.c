@@ -66,7 +66,7 @@ static struct outcome run_derivative(struct examiner *examiner, const strew_form
         formula, &state->options,
         .wanted = &STREW_DERIVATIVE(.forward = forward, .prefix = outcome.prefix)};
     if (!state_on_device(state, examiner->cpu, derive, &deriving)) {
-        if (!strstr(strew_last_error(), " names")) /* the stated limit */
+        if (!strstr(strew_last_error(), "past a limit"))
             fail(examiner, NULL, strew_last_error());
         return outcome;
     }

@@ -1,0 +1,224 @@
+"""The operator strew::formula. Its derivatives and its batched form are the same operator on other
+texts, so they nest in any order."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from strew._groups import Groups
+from strew._specs import WRITTEN, Spec, TablesSpec
+from strew._step import Specs, Step, batched, derived, formula_of, is_real, reads_values, uses_of
+from strew.torch._autograd import dense
+from strew.torch._formula_arguments import Bindings, flattened, rebuilt, spec_of, torch_dtype
+from strew.torch._formula_shapes import example_specs, output_specs
+from strew.torch._operators import is_traced, is_vectorised
+from strew.torch._transformable import Dims, Operator
+
+_SCHEMA = (
+    "(str text, str options, str outputs, str layout, SymInt[] integers, float[] reals, "
+    "Tensor[] tensors) -> Tensor[]"
+)
+_TENSORS = 6  # the position of the first
+
+
+def apply(step: Step, bindings: Bindings) -> list[Tensor]:
+    layout, integers, reals, tensors = flattened(bindings)
+    if not tensors:
+        raise TypeError("no name in the formula is bound to a tensor, which says where it runs")
+    values = step.text, step.options, " ".join(step.outputs), layout, integers, reals
+    is_recorded = torch.is_grad_enabled()
+    for tensor in tensors:
+        if is_traced(tensor) or (is_recorded and tensor.requires_grad) or is_vectorised(tensor):
+            return [*torch.ops.strew.formula.default(*values, tensors)]
+    return _Formula.real(*values, *tensors)
+
+
+def _unpack(values: Sequence[Any], tensors: Sequence[Any] | None = None) -> tuple[Step, Bindings]:
+    """`tensors` may stand in for those among the values."""
+    text, options, outputs, layout, integers, reals = values[:_TENSORS]
+    tensors = values[_TENSORS:] if tensors is None else tensors
+    return Step(text, options, tuple(outputs.split())), rebuilt(layout, integers, reals, tensors)
+
+
+def _lead(tensors: Sequence[Tensor]) -> Tensor:
+    """Those on the CPU may be pinned."""
+    return next((tensor for tensor in tensors if not tensor.is_cpu), tensors[0])
+
+
+def _empty(spec: Spec, lead: Tensor) -> Tensor:
+    return lead.new_empty(spec.shape, dtype=torch_dtype(spec.dtype))
+
+
+def _with_output_specs(step: Step, bindings: Bindings) -> Bindings:
+    return (
+        bindings if {*step.outputs} <= bindings.keys() else bindings | output_specs(step, bindings)
+    )
+
+
+def _apply_derived(step: Step, bindings: Bindings) -> list[Tensor]:
+    """Passes on no more than the text needs, so that a compiler need keep no more."""
+    needed = {name: value for name, value in bindings.items() if name in uses_of(step.text)}
+    lead = next(value for value in reversed(bindings.values()) if isinstance(value, Tensor))
+    return apply(step, needed if flattened(needed)[-1] else needed | {"_device": lead})
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _floats(step: Step, specs: Specs, by_name: Bindings, mark: Any = None) -> tuple[str, ...]:
+    """The floats of the text for which `by_name` has anything but `mark`."""
+    return tuple(
+        name
+        for name, spec in specs
+        if is_real(spec)
+        and name in uses_of(step.text)
+        and not isinstance(by_name.get(name), Spec)
+        and any(value is not mark for value in _as_list(by_name.get(name, mark)))
+    )
+
+
+def _derivative_spec(value: Any) -> Spec:
+    spec = spec_of(value)
+    return spec.stacked() if isinstance(spec, TablesSpec) else spec
+
+
+def _one_sample(tensor: Tensor) -> Tensor:
+    """Only its shape and type matter, and there may be no sample to take."""
+    return tensor.new_empty(()).expand(tensor.shape[:-1])
+
+
+class _Formula(Operator, name="formula", schema=_SCHEMA):
+    @staticmethod
+    def real(*values: Any) -> list[Tensor]:
+        step, bindings = _unpack(values)
+        lead, uses = _lead(values[_TENSORS:]), uses_of(step.text)
+        bindings = _with_output_specs(step, bindings)
+        with torch.no_grad():
+            for name, value in bindings.items():
+                if not uses.get(name, 0) & WRITTEN:
+                    if isinstance(value, Spec):
+                        bindings[name] = _empty(value._replace(shape=()), lead).expand(value.shape)
+                elif isinstance(value, Spec):
+                    bindings[name] = _empty(value, lead)
+                elif isinstance(value, Tensor):
+                    bindings[name] = _empty(spec_of(value), lead)
+                    if reads_values(step.text, name):
+                        bindings[name].copy_(value)
+            is_deterministic = torch.are_deterministic_algorithms_enabled()
+            formula_of(step.text, step.options, is_deterministic)(**bindings)
+        return [bindings[name] for name in step.outputs]
+
+    @staticmethod
+    def fake(*values: Any) -> list[Tensor]:
+        step, bindings = _unpack(values)
+        bindings = _with_output_specs(step, bindings)
+        return [_empty(spec_of(bindings[name]), _lead(values[_TENSORS:])) for name in step.outputs]
+
+    @staticmethod
+    def save(ctx: Any, values: Sequence[Any], outputs: Sequence[Tensor]) -> None:
+        step, bindings = _unpack(values)
+        ctx.specs = example_specs(step, bindings)
+        ctx.inputs = _floats(
+            step, ctx.specs, _unpack(values, ctx.needs_input_grad[_TENSORS:])[1], False
+        )
+        results = dict(zip(step.outputs, outputs, strict=True))
+        floats = _floats(step, ctx.specs, results)
+        text = (
+            derived(step, ctx.specs, ctx.inputs, floats, False)[0]
+            if ctx.inputs and floats
+            else step
+        ).text
+        for name, value in (results | bindings).items():
+            if isinstance(value, Tensor) and not (name in bindings and reads_values(text, name)):
+                bindings[name] = spec_of(value)
+        *ctx.kept, tensors = flattened(bindings)
+        ctx.save_for_backward(*tensors)
+        ctx.values = values[:_TENSORS]
+        ctx.groups = [(it, it._builds) for it in bindings.values() if isinstance(it, Groups)]
+
+    @staticmethod
+    def backward(ctx: Any, saved: Sequence[Tensor], *grads: Tensor | None) -> dict[int, Any]:
+        if any(groups._builds != builds for groups, builds in ctx.groups):
+            raise RuntimeError("the Groups were rebuilt between the forward and the backward pass")
+        step, positions = _unpack(ctx.values, range(_TENSORS, len(ctx.needs_input_grad)))
+        bindings, seeds = rebuilt(*ctx.kept, saved), dict(zip(step.outputs, grads, strict=True))
+        outputs = _floats(step, ctx.specs, seeds)
+        if not ctx.inputs:
+            return {}
+        gradient, prefix = derived(step, ctx.specs, ctx.inputs, outputs, False)
+        given = {prefix + name: _derivative_spec(bindings[name]) for name in ctx.inputs}
+        given |= {prefix + name: dense(seeds[name]) for name in outputs}
+        found: dict[int, Any] = {}
+        for name, result in zip(
+            ctx.inputs, _apply_derived(gradient, bindings | given), strict=True
+        ):
+            if isinstance(bindings[name], list):
+                parts = result.split([table.shape[0] for table in bindings[name]])
+                found |= zip(positions[name], parts, strict=True)
+            else:
+                found[positions[name]] = result
+        return found
+
+    @staticmethod
+    def tangents(
+        values: Sequence[Any], outputs: Sequence[Tensor], tangents: Sequence[Tensor | None]
+    ) -> list[Tensor | None]:
+        (step, bindings), (_, seeds) = _unpack(values), _unpack(values, tangents[_TENSORS:])
+        specs = example_specs(step, bindings)
+        results = dict(zip(step.outputs, outputs, strict=True))
+        inputs, floats = _floats(step, specs, seeds), _floats(step, specs, results)
+        if not inputs or not floats:
+            return [None] * len(outputs)
+        tangent, prefix = derived(step, specs, inputs, floats, True)
+        given = {prefix + name: spec_of(results[name]) for name in floats}
+        for name in inputs:
+            pairs = zip(_as_list(seeds[name]), _as_list(bindings[name]), strict=True)
+            parts = [torch.zeros_like(value) if seed is None else seed for seed, value in pairs]
+            given[prefix + name] = torch.cat(parts) if len(parts) > 1 else parts[0]
+        shapes = {name: spec_of(result) for name, result in results.items()}
+        found = dict(zip(floats, _apply_derived(tangent, shapes | bindings | given), strict=True))
+        return [found.get(name) for name in step.outputs]
+
+    @staticmethod
+    def batched(samples: int, dims: Dims, *values: Any) -> list[Tensor]:
+        pairs = [*zip(values[_TENSORS:], dims[_TENSORS:], strict=True)]
+        last = [
+            tensor[..., None].expand(*tensor.shape, samples)
+            if dim is None
+            else tensor.movedim(dim, -1)
+            for tensor, dim in pairs
+        ]
+        (step, shared), (_, stacked) = _unpack(values), _unpack(values, last)
+        one = _with_output_specs(step, _unpack(values, [_one_sample(tensor) for tensor in last])[1])
+        varying = _unpack(values, [dim is not None for _, dim in pairs])[1]
+        names = tuple(
+            name
+            for name, value in shared.items()
+            if isinstance(value, Tensor | list)
+            and name in uses_of(step.text)
+            and any(_as_list(varying[name]))
+        )
+        together = batched(step, example_specs(step, one), names)
+        if together is None:
+            each = (
+                apply(
+                    step,
+                    _unpack(values, [t if dim is None else t.select(dim, i) for t, dim in pairs])[
+                        1
+                    ],
+                )
+                for i in range(samples)
+            )
+            return [torch.stack(results) for results in zip(*each, strict=True)]
+        for name, value in one.items():
+            is_written = uses_of(step.text).get(name, 0) & WRITTEN
+            if is_written and isinstance(value, Spec):
+                shared[name] = value._replace(shape=(*value.shape, samples))
+            elif isinstance(value, list) and name in names:  # tables must have the same strides
+                shared[name] = [table.contiguous() for table in stacked[name]]
+            elif is_written or name in names:
+                shared[name] = stacked[name]
+        return [result.movedim(-1, 0) for result in _apply_derived(together, shared)]
