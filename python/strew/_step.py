@@ -79,9 +79,11 @@ def with_outputs(step: Step, specs: Specs) -> Specs:
     for name in step.outputs:
         if name not in bound:
             made = Spec(*_core.formula_describe(*_for_core(step, specs), name))
-            # An f32 that a cast asks for would not follow the inputs to f64.
-            follows = narrow and _core.formula_describe(*_for_core(step, wide), name)[0] == "f64"
-            bound[name] = made._replace(dtype=narrow) if follows and made.dtype == "f32" else made
+            if narrow and made.dtype == "f32":
+                # An f32 that a cast asks for would not follow the inputs to f64.
+                follows = _core.formula_describe(*_for_core(step, wide), name)[0] == "f64"
+                made = made._replace(dtype=narrow) if follows else made
+            bound[name] = made
     return tuple(bound.items())
 
 

@@ -24,7 +24,8 @@ Bindings = dict[str, Any]
 
 
 def flattened(bindings: Bindings) -> tuple[str, list[Any], list[float], list[Tensor]]:
-    words, integers, reals, tensors = [], [], [], []
+    integers: list[Any] = []
+    words, reals, tensors = [], [], []
     for name, value in bindings.items():
         if value is None:
             continue

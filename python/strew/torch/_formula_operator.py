@@ -144,7 +144,9 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
         if any(groups._builds != builds for groups, builds in ctx.groups):
             raise RuntimeError("the Groups were rebuilt between the forward and the backward pass")
         step, positions = _unpack(ctx.values, range(_TENSORS, len(ctx.needs_input_grad)))
-        bindings, seeds = rebuilt(*ctx.kept, saved), dict(zip(step.outputs, grads, strict=True))
+        layout, integers, reals = ctx.kept
+        bindings = rebuilt(layout, integers, reals, saved)
+        seeds = dict(zip(step.outputs, grads, strict=True))
         outputs = _floats(step, ctx.specs, seeds)
         if not ctx.inputs:
             return {}
