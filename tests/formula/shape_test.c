@@ -167,3 +167,23 @@ FORMULA_TEST(shape, loops_may_share_what_they_read) {
                    NAMED(w), NAMED(x), NAMED(i), NAMED(out)));
     EXPECT_VALUES(out, 68, 68, 68, 68, 68, 68, 68, 68, 134, 134, 134, 134, 134, 134, 134, 134);
 }
+
+/* Tables that no cache holds have their entries written group by group. */
+FORMULA_TEST(shape, entries_without_a_group_are_written_too) {
+    enum { GROUPS = 1 << 16, WIDTH = 48 };
+    const strew_tensor *x = tensor_create(SHAPED(STREW_F32, 4, WIDTH), LIST(1)),
+                       *out = FILLED(-1, STREW_F32, 4, WIDTH), *rows = FILLED(0, STREW_F32, 4);
+    const char *text =
+        "v = x * (1 + arange(4))[:, None]\n"
+        "out = v + 10 * min(v, by=i, size=n)[i] + 100 * max(v, by=i)[i] + 1000 * sum(v, by=i)[i]\n"
+        "rows = mean(out, axis=1)";
+    const strew_formula_options skips = STREW_FORMULA_OPTIONS(.index.bounds = STREW_BOUNDS_SKIP);
+    const strew_tensor *i = VECTOR(STREW_I32, 7, GROUPS, 3, 7);
+    const strew_binding *bindings =
+        STREW_BIND(NAMED(x), NAMED(out), NAMED(rows), NAMED(i), {"n", .number = strew_int(GROUPS)});
+    REQUIRE_OK(run_with(text, bindings, &skips));
+    EXPECT_VALUES(rows, 5411, 2, 3333, 5414);
+    tensor_fill(i, LIST(7, 3, 3, 7));
+    REQUIRE_OK(run_with(text, bindings, &skips));
+    EXPECT_VALUES(rows, 5411, 5322, 5323, 5414);
+}

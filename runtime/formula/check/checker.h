@@ -112,6 +112,11 @@ void check_kept(struct checker *checker, int value, int kept, bool is_stored);
 
 void check_write(struct checker *checker, int statement);
 
+/* Into a target whose cells are all distinct. `condition` may be 0. */
+void store_cells(struct graph *graph, int target, int operation, int value, int condition);
+/* Assigns a whole array, and returns true, if that is faster in the order of some groups. */
+bool store_group_by_group(struct graph *graph, int array, int value);
+
 /* update.c */
 /* The row-major number of a gather's places, or below 0, and how many there are to choose from. */
 int flatten_places(struct graph *graph, const struct node *gather, int64_t *size);

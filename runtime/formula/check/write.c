@@ -4,8 +4,7 @@
 #include "runtime/formula/check/checker.h"
 #include "runtime/formula/check/narrow.h"
 
-/* Into a target whose cells are all distinct. */
-static void store(struct graph *graph, int target, int operation, int value, int condition) {
+void store_cells(struct graph *graph, int target, int operation, int value, int condition) {
     const struct node *cells = &graph->nodes[target];
     if (operation != ASSIGNS)
         value = graph_operate(graph, operation, target, value, 0);
@@ -30,7 +29,8 @@ static void write_whole(struct graph *graph, int array, int operation, int value
                                                                       rows, SITE_ROOM)});
         value = graph_pad(graph, value, room->of[0], 0);
     }
-    store(graph, array, operation, value, 0);
+    if (operation != ASSIGNS || !store_group_by_group(graph, array, value))
+        store_cells(graph, array, operation, value, 0);
 }
 
 /* Groups the entries, and writes each cell that they reach once. It serves every type and size. */
@@ -50,8 +50,8 @@ static void write_by_group(struct graph *graph, const struct node *target, int o
     }
     int cells = graph_gather_flat(graph, table, target->detail, rows);
     value = combine_writes(graph, reducing, &operation);
-    store(graph, cells, operation, value,
-          is_reached ? graph_trailing(graph, is_reached, shape_of(graph, cells)->rank) : 0);
+    store_cells(graph, cells, operation, value,
+                is_reached ? graph_trailing(graph, is_reached, shape_of(graph, cells)->rank) : 0);
 }
 
 /* Whether one of the six operations would compute the same. */
@@ -92,7 +92,7 @@ static void write_indexed(struct checker *checker, const struct subscript *subsc
     if (options->unique || extents_size(entries, 0) <= 1 ||
         (subscript->count == 1 && keeps_apart &&
          note_find(checker, subscript->indices[0], NOTE_UNIQUE))) {
-        store(graph, cells, operation, value, 0);
+        store_cells(graph, cells, operation, value, 0);
         return;
     }
     bool is_plain = graph->nodes[value].kind == NODE_ARRAY && operation != OPERATION_subtract;

@@ -106,6 +106,9 @@ static int instantiate(struct instance *instance, int number) {
         if (phrase->kind == PHRASE_OPERATION && phrase->code == OPERATION_negate &&
             is_operation(&all->at[parts[0]], OPERATION_negate))
             return all->at[parts[0]].parts[0];
+        if (phrase->kind == PHRASE_OPERATION && phrase->code == OPERATION_subtract &&
+            parts[1] == integer(all, 0))
+            return parts[0];
         return elementwise(all, phrase->kind, phrase->code, parts[0], parts[1], parts[2]);
     }
 }

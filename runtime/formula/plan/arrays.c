@@ -5,6 +5,7 @@
 
 struct pass *add_pass(struct formula_planner *planner, const char *purpose, bool is_problem) {
     struct pass *pass = NULL;
+    release_delayed(planner);
     if (planner->graph->status == STREW_OK)
         planner->graph->status = passes_add(planner->passes, is_problem, &pass);
     if (pass)
@@ -35,26 +36,82 @@ struct storage new_scratch(struct formula_planner *planner, const struct extents
 }
 
 void run_fusion(struct formula_planner *planner, struct fusion *fusion) {
+    release_delayed(planner);
     if (fusion->count > 0 && check_size(planner, &fusion->domain) &&
         extents_size(&fusion->domain, 0) > 0)
         add_program(planner, fusion);
     fusion->count = 0;
 }
 
+/* A node counts as stored from the time when it is delayed, but not while its own pass is made. */
+static void set_homes(struct formula_planner *planner, const struct fusion *fusion,
+                      enum home home) {
+    for (int i = 0; i < fusion->count; i++)
+        planner->facts[fusion->writes[i].effect.value].storage.spot.home = home;
+}
+
+void release_delayed(struct formula_planner *planner) {
+    if (planner->is_releasing)
+        return;
+    planner->is_releasing = true;
+    for (int i = 0; i < planner->delayed_count; i++)
+        set_homes(planner, &planner->delayed[i], NO_HOME);
+    for (int i = 0; i < planner->delayed_count; i++) {
+        int count = planner->delayed[i].count;
+        run_fusion(planner, &planner->delayed[i]);
+        planner->delayed[i].count = count;
+        set_homes(planner, &planner->delayed[i], IN_SCRATCH);
+    }
+    planner->released_count += planner->delayed_count;
+    planner->delayed_count = 0;
+    planner->is_releasing = false;
+}
+
+static void start_fusion(struct formula_planner *planner, int node, strew_dtype dtype,
+                         struct fusion *fusion) {
+    *fusion = (struct fusion){.count = 1,
+                              .domain = *shape_of(planner->graph, node),
+                              .partition = planner->facts[node].partition,
+                              .is_rotated = planner->facts[node].is_rotated};
+    struct storage scratch = new_scratch(planner, &fusion->domain, dtype);
+    for (int axis = 0; axis < fusion->domain.rank && fusion->is_rotated && fusion->domain.of[0] > 1;
+         axis++)
+        scratch.stride[axis] = axis ? scratch.stride[axis] * fusion->domain.of[0] : 1;
+    fusion->writes[0] = (struct write){{EFFECT_STORE, .value = node}, scratch};
+}
+
 static struct storage compute_into_scratch(struct formula_planner *planner, int node,
                                            strew_dtype dtype) {
-    struct fusion fusion = {.count = 1,
-                            .domain = *shape_of(planner->graph, node),
-                            .partition = planner->facts[node].partition};
-    fusion.writes[0] =
-        (struct write){{EFFECT_STORE, .value = node}, new_scratch(planner, &fusion.domain, dtype)};
-    fusion.is_rotated = planner->facts[node].is_rotated;
-    for (int axis = 0; axis < fusion.domain.rank && fusion.is_rotated && fusion.domain.of[0] > 1;
-         axis++)
-        fusion.writes[0].scratch.stride[axis] =
-            axis ? fusion.writes[0].scratch.stride[axis] * fusion.domain.of[0] : 1;
+    struct fusion fusion;
+    start_fusion(planner, node, dtype, &fusion);
     run_fusion(planner, &fusion);
     return fusion.writes[0].scratch;
+}
+
+static bool can_join(const struct graph *graph, const struct fusion *host,
+                     const struct fusion *guest) {
+    enum { MOST_TOGETHER = 6 }; /* for the sake of registers */
+    return graph->nodes[host->partition].args[2] && host->partition == guest->partition &&
+           host->is_rotated == guest->is_rotated && host->count < MOST_TOGETHER &&
+           extents_equal(&host->domain, &guest->domain);
+}
+
+/* The node joins the first delayed pass that it can, after those that it needs. */
+static void delay(struct formula_planner *planner, int node, strew_dtype dtype) {
+    if (planner->delayed_count == MOST_DELAYED)
+        release_delayed(planner);
+    struct fusion *own = &planner->delayed[planner->delayed_count];
+    start_fusion(planner, node, dtype, own);
+    int host = planner->facts[node].after - planner->released_count;
+    for (host = host < 0 ? 0 : host; host < planner->delayed_count; host++)
+        if (can_join(planner->graph, &planner->delayed[host], own))
+            break;
+    if (host < planner->delayed_count)
+        planner->delayed[host].writes[planner->delayed[host].count++] = own->writes[0];
+    else
+        planner->delayed_count++;
+    set_storage(planner, node, own->writes[0].scratch);
+    planner->facts[node].after = planner->released_count + host + 1;
 }
 
 void set_storage(struct formula_planner *planner, int node, struct storage storage) {
@@ -69,9 +126,11 @@ void put_in_scratch(struct formula_planner *planner, int node) {
     const struct node *own = &planner->graph->nodes[node];
     bool is_small_key = own->kind == NODE_PLACE && planner->graph->nodes[own->args[1]].is_known &&
                         planner->graph->nodes[own->args[1]].value < INT32_MAX;
-    if (planner->facts[node].storage.spot.home != IN_SCRATCH)
-        set_storage(planner, node,
-                    compute_into_scratch(planner, node, is_small_key ? STREW_I32 : own->type));
+    strew_dtype dtype = is_small_key ? STREW_I32 : own->type;
+    if (!is_in_array(planner, node))
+        delay(planner, node, dtype);
+    else if (planner->facts[node].storage.spot.home != IN_SCRATCH)
+        set_storage(planner, node, compute_into_scratch(planner, node, dtype));
 }
 
 /* The updates of a bare scatter into that type. They must not lie in the tensors of `avoid`. */

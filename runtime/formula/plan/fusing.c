@@ -65,8 +65,10 @@ static void gather_facts(struct formula_planner *planner, int number) {
     const struct node *node = &planner->graph->nodes[number];
     struct facts *own = &planner->facts[number];
     int inputs[NODE_ARGS + 1], count = inputs_of(planner, number, inputs);
-    *own =
-        (struct facts){.is_scattered = own->is_scattered, .weight = 1, .last_use = own->last_use};
+    *own = (struct facts){.is_scattered = own->is_scattered,
+                          .feeds_groups = own->feeds_groups,
+                          .weight = 1,
+                          .last_use = own->last_use};
     for (int i = 0; i < count; i++)
         own->needs_group |= planner->facts[inputs[i]].needs_group;
     for (int i = 0; i < count; i++) {
@@ -76,6 +78,7 @@ static void gather_facts(struct formula_planner *planner, int number) {
         own->weight += node->kind == NODE_PARTITION ? 0 : input->weight;
         own->loop_steps += input->loop_steps < MOST_ELEMENTS ? input->loop_steps : 0;
         own->reads |= input->reads;
+        own->after = input->after > own->after ? input->after : own->after;
         own->is_rotated |=
             input->is_rotated && node->kind != NODE_PARTITION && node->kind != NODE_GATHER;
         own->partition = input->partition ? input->partition : own->partition;
@@ -119,6 +122,14 @@ static void add_rows_atomically(struct formula_planner *planner, int number) {
     set_storage(planner, number, sums);
 }
 
+static bool is_better_stored_once(const struct formula_planner *planner, int number) {
+    const struct facts *facts = &planner->facts[number];
+    bool reduces_rows =
+        planner->graph->nodes[facts->partition].detail; /* which no pass over groups can */
+    return planner->graph->nodes[number].is_shared &&
+           (facts->loop_steps > FEW_LOOP_STEPS || (reduces_rows && facts->feeds_groups));
+}
+
 static void plan_node(struct formula_planner *planner, int number) {
     const struct node *node = &planner->graph->nodes[number];
     if (sums_rows_of_groups(planner, node)) {
@@ -137,8 +148,7 @@ static void plan_node(struct formula_planner *planner, int number) {
         struct storage out = new_scratch(planner, &node->shape, node->type);
         scatter_node_to(planner, node, out);
         set_storage(planner, number, out);
-    } else if (!facts->needs_group &&
-               (node->is_stored || (node->is_shared && facts->loop_steps > FEW_LOOP_STEPS))) {
+    } else if (!facts->needs_group && (node->is_stored || is_better_stored_once(planner, number))) {
         put_in_scratch(planner, number);
     }
 }

@@ -168,9 +168,12 @@ static void survey(struct formula_planner *planner) {
         }
     }
     for (int node = graph->node_count - 1; node > 0; node--) {
-        facts[node].is_scattered = is_better_scattered(planner, &graph->nodes[node]);
+        const struct node *own = &graph->nodes[node];
+        bool folds_groups = own->kind == NODE_FOLD && own->number < 0;
+        facts[node].is_scattered = is_better_scattered(planner, own);
         for (int i = facts[node].is_needed ? inputs_of(planner, node, list) : 0; i-- > 0;) {
             facts[list[i]].is_needed = true;
+            facts[list[i]].feeds_groups |= facts[node].feeds_groups || folds_groups;
             if (facts[list[i]].last_use < graph->nodes[node].effect_count)
                 facts[list[i]].last_use = graph->nodes[node].effect_count;
         }
@@ -184,7 +187,10 @@ strew_status formula_plan_graph(const struct formula_task *task, struct graph *g
     struct facts *facts = calloc((size_t)graph->node_count, sizeof *facts);
     uint64_t *reads = calloc((size_t)graph->node_count, sizeof *reads);
     if (sequence && facts && reads) {
-        sequence->planner = (struct formula_planner){task, graph, facts, passes};
+        sequence->planner.task = task;
+        sequence->planner.graph = graph;
+        sequence->planner.facts = facts;
+        sequence->planner.passes = passes;
         sequence->names_read = reads;
         passes->shaping = graph->shaping;
         survey(&sequence->planner);

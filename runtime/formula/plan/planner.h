@@ -11,10 +11,12 @@ struct facts {
     bool is_scattered;  /* a NODE_SCATTER that is run as one */
     bool needs_group;   /* it has a meaning only within a fold's loop */
     bool is_rotated;    /* in what it reads, the leading axis is the innermost */
+    bool feeds_groups;  /* a fold over groups needs it */
     int weight;         /* in proportion to its terms */
     int partition;      /* of its folds over groups, which only a pass over those groups can do */
     int64_t loop_steps; /* for each element */
     uint64_t reads;     /* a bit for each name */
+    int after;          /* the last delayed fusion that it needs, counted from 1 */
     int last_use;       /* the number of the last effect that was made with it at hand */
 };
 
@@ -26,6 +28,7 @@ struct write {
 
 enum {
     MOST_WRITES = 16,
+    MOST_DELAYED = 8,
     FEW_LOOP_STEPS = 8, /* that are cheaper to repeat than to store */
 };
 
@@ -43,6 +46,10 @@ struct formula_planner {
     struct graph *graph;
     struct facts *facts;
     struct passes *passes;
+    /* Fusions into scratch wait for others over the same groups, until any other pass is added. */
+    struct fusion delayed[MOST_DELAYED];
+    int delayed_count, released_count;
+    bool is_releasing;
 };
 
 static inline bool is_in_array(const struct formula_planner *planner, int node) {
@@ -64,6 +71,7 @@ struct storage new_scratch(struct formula_planner *planner, const struct extents
                            strew_dtype dtype);
 
 void run_fusion(struct formula_planner *planner, struct fusion *fusion);
+void release_delayed(struct formula_planner *planner);
 void set_storage(struct formula_planner *planner, int node, struct storage storage);
 /* A bound array is copied, since this is asked for one only when it is about to change. */
 void put_in_scratch(struct formula_planner *planner, int node);
