@@ -3,6 +3,7 @@ load("//bazel:rules.bzl", "strew_binary")
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
+    "attention_layer.py",
     "cuda_graph.c",
     "decode_step.c",
     "sharded_embedding.py",

@@ -79,8 +79,9 @@ class ExamplesTest(ProgramTest):
         self.check_message_passing("cuda")
 
     def losses(self, device):
-        lines = self.execute("examples/train", device).stdout.splitlines()
-        return np.array([float(line.split()[-1]) for line in lines])
+        printed = self.execute("examples/train", device).stdout.decode()
+        self.assertIn("grad_table = sum(", printed)
+        return np.array(re.findall(r": loss (\S+)", printed), float)
 
     def test_training_lowers_the_loss_from_that_of_a_guess(self):
         losses = self.losses("cpu")

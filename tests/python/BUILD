@@ -33,7 +33,6 @@ load("//bazel:rules.bzl", "strew_python_test")
         "streams_test",
         "table_gradients_test",
         "tensor_kinds_test",
-        "torch_formula_test",
         "torch_test",
         "tracing_test",
         "transforms_test",
@@ -103,6 +102,17 @@ strew_python_test(
     data = [
         "frameworks_test.py",
         "//examples:sharded_embedding.py",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
+
+strew_python_test(
+    name = "torch_formula_test",
+    src = "torch_formula_test.py",
+    data = [
+        "frameworks_test.py",
+        "//examples:attention_layer.py",
         "//python:package",
     ],
     tags = ["no-asan"],

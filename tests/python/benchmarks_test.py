@@ -147,6 +147,15 @@ class StepsTest(unittest.TestCase):
             self.assertGreater(row["strew"]["us"], 0)
             self.assertIn(self.steps.format_row(name, row), printed)
 
+    def test_gradients_agree_with_the_peers_unless_the_formula_is_wrong(self):
+        gradients = load("benchmarks.gradients")
+        for name in gradients.JAX_PEERS:
+            with self.subTest(name):
+                gradients.check(self.runs.make_step(self.runs.Trial(name, 4096, 1)))
+        step = self.definitions.edge_message(4096)
+        step = dataclasses.replace(step, text=step.text.replace("relu", "abs"))
+        self.assertRaises(self.runs.WrongResult, gradients.check, step)
+
     def test_the_first_result_is_timed(self):
         printed, rows = self.run_steps("--first")
         self.assertGreater(rows["edge_message"]["strew warm"]["ms"], 0)

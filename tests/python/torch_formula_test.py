@@ -3,6 +3,7 @@
 import contextlib
 import io
 import pickle
+import tempfile
 import unittest
 import weakref
 
@@ -231,6 +232,22 @@ class OnCpu(unittest.TestCase):
         assert_close(
             found, torch.autograd.grad(self.plain(self.x, self.edge), (self.edge, self.x), x)
         )
+
+    def test_the_example_learns_which_nodes_are_linked(self):
+        example = load("examples.attention_layer")
+        communities = torch.randint(8, (600, 1)) * 10 + torch.randint(10, (600, 2))
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8-sig", newline="\r\n") as file:
+            print(
+                "# from to",
+                *(f"{a}\t{b}" for a, b in communities.tolist()),
+                sep="\n",
+                file=file,
+                flush=True,
+            )
+            with contextlib.redirect_stdout(io.StringIO()):
+                self.assertGreater(
+                    example.train(example.read_edges(file.name).to(self.device), 30), 0.8
+                )
 
 
 class OnGpu(OnCpu):
