@@ -1,9 +1,11 @@
 """An index sorted once, for many scatters."""
 
 import copy
+import functools
 import itertools
 import operator
-from typing import Any, Self, Unpack
+import sys
+from typing import Any, Self, Unpack, cast
 from weakref import WeakValueDictionary
 
 from strew import _core, _libraries
@@ -36,27 +38,40 @@ class Groups:
         **rules: Unpack[IndexRules],
     ) -> None:
         self._kind = type(index)
-        library = _libraries.find(self._kind, "index")
         sizes = given(block_size=block_size, capacity=capacity)
         options = {name: operator.index(size) for name, size in sizes.items()} | given(label=label)
-        try:
-            self._handle = _core.groups_create(index, destinations, **options, **rules)
-        except MemoryError:
-            if library.free_idle_memory is None:
-                raise
-            library.free_idle_memory()
-            self._handle = _core.groups_create(index, destinations, **options, **rules)
+        self._key: int | None = None
+        is_traced = _is_dynamo_compiling()
+        if not is_traced:
+            self._sort(index, destinations, {**options, **rules})
         self.destinations = int(destinations)
         self._rules = plain_rules(rules)
         self._options = options
         self._keeps_index = keep_index
-        self._room = self._index = self._snapshot(index)
+        self._room = self._index = cast(Any, index).clone() if is_traced else self._snapshot(index)
         self._rank = getattr(index, "ndim", 1)
-        self._key = next(_keys)
         self._builds = 1
         self._build_without_negatives = 0  # the last that strew.torch has checked
-        self._device = dlpack_device(index if self._index is None else self._index)
+        values = index if self._index is None else self._index
+        self._device = None if is_traced else dlpack_device(values)
+
+    def _sort(self, index: Tensor, destinations: int, options: dict[str, Any]) -> None:
+        library = _libraries.find(self._kind, "index")
+        try:
+            self._handle = _core.groups_create(index, destinations, **options)
+        except MemoryError:
+            if library.free_idle_memory is None:
+                raise
+            library.free_idle_memory()
+            self._handle = _core.groups_create(index, destinations, **options)
+        self._key = next(_keys)
         _live[self._key] = self
+
+    @functools.cached_property
+    def _handle(self) -> object:
+        """Groups that torch.compile made are only their index, until their sort is asked for."""
+        self._sort(self._index, self.destinations, {**self._options, **self._rules})
+        return self._handle
 
     def rebuild(self, index: Tensor) -> None:
         """Sorts new values without allocating. Only the first axis may differ, by being shorter."""
@@ -115,7 +130,8 @@ class Groups:
 
     def _view(self, name: str) -> Any:
         address, dtype, shape = _core.groups_array(self._handle, name)
-        memory = Memory(self._handle, address, dtype, shape, self._device)
+        device = self._device or dlpack_device(self._index)
+        memory = Memory(self._handle, address, dtype, shape, device)
         return _libraries.to_kind_of(self._kind, memory)
 
     def _snapshot(self, index: Tensor) -> Any:
@@ -137,6 +153,11 @@ class Groups:
                 "make them from a tensor of PyTorch, CuPy, NumPy or JAX, with keep_index=True"
             )
         return self._index
+
+
+def _is_dynamo_compiling() -> bool:
+    compiler = sys.modules.get("torch.compiler")
+    return compiler is not None and bool(compiler.is_dynamo_compiling())
 
 
 def given(**options: Any) -> dict[str, Any]:

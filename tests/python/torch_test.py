@@ -328,10 +328,10 @@ class OnCpu(unittest.TestCase):
         src, index, table = self.values(6), self.places(6), self.values(SIZE, 2)
         ids = index.view(2, 3)
         for error, cause, call in [
-            (ValueError, "reduce is 'amax'", lambda: st.scatter(src, index, reduce="amax")),
+            (ValueError, "reduce is 'any'", lambda: st.scatter(src, index, reduce="any")),
             (IndexError, "dim 1 is outside", lambda: st.scatter(src, index, 1)),
             (ValueError, "out has shape", lambda: st.scatter(src, index, 0, out=table)),
-            (ValueError, "indptr is empty", lambda: st.segment_csr(src, index[:0])),
+            (ValueError, "indptr has no dim", lambda: st.segment_csr(src, index[0])),
             (ValueError, "1-D offsets", lambda: st.embedding_bag(index, table)),
             (ValueError, "mode is 'min'", lambda: st.embedding_bag(ids, table, mode="min")),
             (ValueError, "padding_idx 9", lambda: st.embedding_bag(ids, table, padding_idx=9)),

@@ -6,6 +6,7 @@ from torch import Tensor
 from strew._groups import Groups
 from strew.torch._autograd import run, run_to_winners
 from strew.torch._call import Call
+from strew.torch._errors import BAGS, EDGES, IDS, INPUT, naming
 from strew.torch._indices import NOWHERE, Index, as_tensor, bag_bounds, checked_index
 from strew.torch._scatter import can_go_by_key, reduction
 from strew.torch._shapes import positive_dim
@@ -16,17 +17,18 @@ def index_select(input: Tensor, dim: int, index: Index) -> Tensor:
     """torch.index_select, for an index of any rank. Along dim 0 it is an embedding lookup."""
     if isinstance(index, Groups) or input.ndim == 0 or index.ndim == 0:
         call, index_rank = _lookup("gather", input, dim, index)
-        found = run(call)
+        found = naming(INPUT, run, call)
         return found.squeeze(0) if input.ndim == 0 and index_rank <= 1 else found
-    return run(Call("gather", input, positive_dim(dim, input), index))
+    return naming(INPUT, run, Call("gather", input, positive_dim(dim, input), index))
 
 
 def gather(input: Tensor, dim: int, index: Index) -> Tensor:
     """torch.gather."""
     if isinstance(index, Groups) or input.ndim == 0 or index.ndim == 0:
         call, index_rank = _lookup("gather_elements", input, dim, index)
-        return run(call).squeeze(0) if index_rank == 0 else run(call)
-    return run(Call("gather_elements", input, positive_dim(dim, input), index))
+        found = naming(INPUT, run, call)
+        return found.squeeze(0) if index_rank == 0 else found
+    return naming(INPUT, run, Call("gather_elements", input, positive_dim(dim, input), index))
 
 
 def _lookup(operation: str, input: Tensor, dim: int, index: Index) -> tuple[Call, int]:
@@ -49,8 +51,9 @@ def propagate(
     """Row t reduces weights[e] * x[source[e]] over the edges e whose target is t.
 
     No tensor of messages is made, forward or backward. `weights` has the shape [edges], or
-    [edges, heads] for an `x` of [nodes, heads, features]. `dim_size` defaults to the destinations
-    of Groups, else to the rows of `x`. Edges that tie in a min or a max share its gradient.
+    [edges, heads] for an `x` of [nodes, heads, features], and then any axes of 1. `dim_size`
+    defaults to the destinations of Groups, else to the rows of `x`. Edges that tie in a min or a
+    max share its gradient.
     """
     if dim_size is None:
         dim_size = target.destinations if isinstance(target, Groups) else x.shape[0]
@@ -63,13 +66,15 @@ def propagate(
         index, padding = as_tensor(target, dim_size)
     if isinstance(source, Groups):
         source, source_padding = as_tensor(source, x.shape[0])
+    while weights is not None and weights.ndim > source.ndim and weights.shape[-1] == 1:
+        weights = weights.squeeze(-1)
     reduce = reduction(reduce)
     fill = 1 if reduce == "prod" else None
     call = Call(
         "scatter", x, 0, index, dim_size, reduce, None, groups, source, weights,
         padding, source_padding, fill,
     )  # fmt: skip
-    return run(call)
+    return naming(EDGES, run, call)
 
 
 def embedding_bag(
@@ -90,6 +95,9 @@ def embedding_bag(
         raise ValueError(f"mode is {mode!r}; it must be one of sum, mean, max")
     if mode == "max" and (sparse or scale_grad_by_freq):
         raise ValueError("mode='max' takes neither sparse nor scale_grad_by_freq")
+    if isinstance(input, Tensor) and input.is_nested:
+        input, offsets, per_sample_weights = _unnested(input, per_sample_weights)
+        include_last_offset = True
     padding = _padding_row(padding_idx, weight.shape[0])
     input, skipped = as_tensor(input, weight.shape[0])
     if skipped is not None and padding is not None:
@@ -103,7 +111,7 @@ def embedding_bag(
         _limit_norms(weight, input, skipped, max_norm, norm_type)
     ids, padding = input.flatten(), skipped if padding is None else padding
     if (sparse or scale_grad_by_freq) and weight.requires_grad and torch.is_grad_enabled():
-        ids, padding = checked_index(ids, weight.shape[0], padding), NOWHERE
+        ids, padding = naming(IDS, checked_index, ids, weight.shape[0], padding), NOWHERE
         if sparse:
             weight, ids = reached_rows(weight, ids)
         if scale_grad_by_freq:
@@ -119,7 +127,18 @@ def embedding_bag(
         weights=per_sample_weights,
         source_padding=padding,
     )
-    return run_to_winners(call) if mode == "max" else run(call)
+    return naming(BAGS, run_to_winners if mode == "max" else run, call)
+
+
+def _unnested(input: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+    """The ids, offsets and weights of jagged bags."""
+    if input.layout != torch.jagged or input.dim() != 2 or input.lengths() is not None:
+        raise ValueError("a nested input must be 2-D and contiguous, with layout=torch.jagged")
+    if weights is not None and not (
+        weights.layout == torch.jagged and weights.shape == input.shape
+    ):
+        raise ValueError("per_sample_weights must be nested, with the offsets of input")
+    return input.values(), input.offsets(), None if weights is None else weights.values()
 
 
 def _bag_bounds(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> Tensor:
@@ -136,7 +155,7 @@ def _limit_norms(
 ) -> None:
     """PyTorch would wrap a negative id, and end the CUDA context for one that is too large."""
     if input.numel() > 0 and weight.shape[0] > 0:
-        ids = checked_index(input, weight.shape[0], skipped)
+        ids = naming(IDS, checked_index, input, weight.shape[0], skipped)
         ids = torch.where(ids == NOWHERE, ids.max().clamp(min=0), ids)
         torch.embedding_renorm_(weight.detach(), ids, max_norm, norm_type)
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from strew._groups import Groups
 from strew.torch._autograd import counts, run, run_to_winners, run_with_arg
 from strew.torch._call import Call
+from strew.torch._errors import INTO, SRC, naming
 from strew.torch._indices import Index, as_tensor
 from strew.torch._into import reduce_into, reduce_into_with_arg
 from strew.torch._operators import is_saved_for_later
@@ -19,6 +20,9 @@ _REDUCTIONS = {
     "mean": "mean",
     "min": "min",
     "max": "max",
+    "prod": "prod",
+    "amin": "min",
+    "amax": "max",
 }
 
 
@@ -30,7 +34,7 @@ def reduction(name: str) -> str:
 
 def can_go_by_key(groups: Groups) -> bool:
     """A key means nothing to another process, so a saved graph gets the index as a constant."""
-    return groups._rank == 1 and not is_saved_for_later()
+    return groups._rank == 1 and groups._key is not None and not is_saved_for_later()
 
 
 def scatter_call(
@@ -63,12 +67,14 @@ def reduced(call: Call, out: Tensor | None) -> Tensor:
     if call.reduce == "prod":
         call = call._replace(fill=1)
     if out is not None:
-        return reduce_into(call, out)
-    return run_to_winners(call) if call.reduce in ("min", "max") else run(call)
+        return naming(INTO, reduce_into, call, out)
+    return naming(SRC, run_to_winners if call.reduce in ("min", "max") else run, call)
 
 
 def reduced_with_arg(call: Call, out: Tensor | None) -> tuple[Tensor, Tensor]:
-    return run_with_arg(call) if out is None else reduce_into_with_arg(call, out)
+    if out is None:
+        return naming(SRC, run_with_arg, call)
+    return naming(INTO, reduce_into_with_arg, call, out)
 
 
 def scatter(
@@ -90,7 +96,7 @@ def scatter_sum(
     src: Tensor, index: Index, dim: int = -1, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     call = scatter_call(src, index, dim, out, dim_size, "sum")
-    return run(call) if out is None else reduce_into(call, out)
+    return naming(SRC, run, call) if out is None else reduced(call, out)
 
 
 scatter_add = scatter_sum
@@ -137,7 +143,7 @@ def scatter_std(
     if isinstance(index, Groups) and call.index is None:
         places, padding = as_tensor(index, call.size)
         by_index = call._replace(index=places, padding=padding)
-    deviations = values - run(by_index.as_gather(run(call)))
+    deviations = values - run(by_index.as_gather(reduced(call, None)))
     squares = run(call._replace(src=deviations * deviations, reduce="sum"))
     divisor = (counts(call) - int(unbiased)).clamp(min=1).to(values.dtype) + 1e-6
     spread = _root(squares / divisor)

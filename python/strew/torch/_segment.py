@@ -6,8 +6,9 @@ They work along the last dimension of the index or of the offsets.
 from torch import Tensor
 
 from strew._groups import Groups
-from strew.torch._autograd import run, run_with_arg
+from strew.torch._autograd import run
 from strew.torch._call import Call
+from strew.torch._errors import SRC, naming
 from strew.torch._indices import NOWHERE, Index, as_tensor, segment_of_each
 from strew.torch._precision import fitted
 from strew.torch._scatter import reduced, reduced_with_arg, reduction, scatter_call
@@ -26,20 +27,23 @@ def _coo_call(
     return call._replace(sorted=call.operation == "scatter" and not isinstance(index, Groups))
 
 
-def _count_segments(indptr: Tensor) -> int:
-    if indptr.dim() == 0 or indptr.shape[-1] == 0:
-        raise ValueError("indptr is empty; it must hold one more offset than there are segments")
-    segments: int = indptr.shape[-1] - 1
-    return segments
+def _offsets(indptr: Tensor) -> Tensor:
+    """As in torch_scatter, an empty `indptr` has no segments."""
+    if indptr.dim() == 0:
+        raise ValueError(
+            "indptr has no dimensions; it must hold an offset for each end of a segment"
+        )
+    return indptr if indptr.shape[-1] > 0 else indptr.new_zeros((*indptr.shape[:-1], 1))
 
 
 def _csr_call(src: Tensor, indptr: Tensor, reduce: str) -> Call:
-    segments = _count_segments(indptr)
+    indptr = _offsets(indptr)
+    segments = indptr.shape[-1] - 1
     dim = positive_dim(indptr.dim() - 1, src)
-    offsets = broadcast(indptr, with_size(src.shape, dim, segments + 1), dim)
+    offsets = broadcast(indptr, with_size(src.shape, dim, segments + 1), dim, "indptr")
     if offsets.dim() == 1:
         return Call("scatter", src, dim, None, segments, reduce, offsets)
-    index = segment_of_each(indptr, src.shape[dim])
+    index = naming(SRC, segment_of_each, indptr, src.shape[dim])
     return scatter_call(src, index, dim, None, segments, reduce)._replace(padding=NOWHERE)
 
 
@@ -92,7 +96,7 @@ def segment_max_coo(
 
 def gather_coo(src: Tensor, index: Index, out: Tensor | None = None) -> Tensor:
     """Gives each entry of a sorted index the value of its segment."""
-    return overwrite(out, run(_gather_call(fitted(src, out), index)))
+    return overwrite(out, naming(SRC, run, _gather_call(fitted(src, out), index)))
 
 
 def segment_csr(
@@ -116,23 +120,23 @@ def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> 
 def segment_min_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    values, arg = run_with_arg(_csr_call(src, indptr, "min"))
+    values, arg = reduced_with_arg(_csr_call(src, indptr, "min"), None)
     return overwrite(out, values), arg
 
 
 def segment_max_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    values, arg = run_with_arg(_csr_call(src, indptr, "max"))
+    values, arg = reduced_with_arg(_csr_call(src, indptr, "max"), None)
     return overwrite(out, values), arg
 
 
 def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Repeats each value over its segment. Without `out`, it waits for the last offset."""
-    _count_segments(indptr)
+    indptr = _offsets(indptr)
     if out is not None:
         entries = out.shape[positive_dim(indptr.dim() - 1, out)]
     else:
         entries = int(indptr.flatten()[-1].long().clamp(min=0)) if indptr.numel() > 0 else 0
-    call = _gather_call(fitted(src, out), segment_of_each(indptr, entries))
-    return overwrite(out, run(call._replace(padding=NOWHERE)))
+    call = _gather_call(fitted(src, out), naming(SRC, segment_of_each, indptr, entries))
+    return overwrite(out, naming(SRC, run, call._replace(padding=NOWHERE)))

@@ -16,8 +16,15 @@ def positive_dim(dim: int, tensor: Tensor) -> int:
     return dim % rank
 
 
-def broadcast(index: Tensor, shape: tuple[int, ...], dim: int) -> Tensor:
+def broadcast(index: Tensor, shape: tuple[int, ...], dim: int, name: str = "index") -> Tensor:
     """`index` expanded to `shape`, or else 1-D if it varies along `dim` alone, which is faster."""
+    wanted = shape[dim : dim + 1] if index.dim() == 1 else shape
+    sizes = zip(index.shape, wanted, strict=False)
+    if index.dim() > len(shape) or any(size != other and size != 1 for size, other in sizes):
+        raise RuntimeError(
+            f"{name} has shape {list(index.shape)}, which does not broadcast to {list(shape)} "
+            f"for src along dim {dim}"
+        )
     if index.dim() == 1:
         return index if index.shape[0] == shape[dim] else index.expand(shape[dim])
     index = index[(..., *[None] * (len(shape) - index.dim()))].expand(shape)

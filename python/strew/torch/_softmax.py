@@ -7,6 +7,7 @@ from torch import Tensor
 
 from strew.torch._autograd import run
 from strew.torch._call import Call
+from strew.torch._errors import SRC, naming
 from strew.torch._indices import NOWHERE, Index, checked_index
 from strew.torch._into import update_reached
 from strew.torch._precision import widened
@@ -36,7 +37,7 @@ def _by_scatters(operation: str, call: Call) -> Tensor:
 def _run_as(operation: str, call: Call) -> Tensor:
     """Runs a softmax operation over the groups of a scatter."""
     if call.index is None or call.operation == "scatter":
-        return run(call._replace(operation=operation))
+        return naming(SRC, run, call._replace(operation=operation))
     if call.src.is_cpu and call.padding is None and call.src.is_floating_point():
         return _by_scatters(operation, call).to(call.src.dtype)
 
