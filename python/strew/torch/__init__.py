@@ -3,6 +3,7 @@
 They compile without a graph break, and follow torch.use_deterministic_algorithms.
 """
 
+from strew.torch._accelerate import Acceleration, accelerate
 from strew.torch._layers import embedding_bag, gather, index_select, propagate
 from strew.torch._scatter import (
     scatter,
@@ -14,6 +15,7 @@ from strew.torch._scatter import (
     scatter_std,
     scatter_sum,
 )
+from strew.torch._script import scriptable as _scriptable
 from strew.torch._segment import (
     gather_coo,
     gather_csr,
@@ -33,6 +35,8 @@ from strew.torch._segment import (
 from strew.torch._softmax import scatter_log_softmax, scatter_logsumexp, scatter_softmax
 
 __all__ = [
+    "Acceleration",
+    "accelerate",
     "embedding_bag",
     "gather",
     "gather_coo",
@@ -63,3 +67,7 @@ __all__ = [
     "segment_sum_coo",
     "segment_sum_csr",
 ]
+__version__ = "2.1.2"  # of the torch_scatter that it stands in for; strew's is strew.__version__
+
+for _function in {globals()[name] for name in __all__} - {Acceleration, accelerate}:
+    _scriptable(_function)
