@@ -27,10 +27,13 @@ load("//bazel:rules.bzl", "strew_python_test")
         tags = ["no-asan"],
     )
     for name in [
+        "accelerate_compiled_test",
+        "accelerate_test",
         "composed_test",
         "formula_test",
         "onnx_test",
         "streams_test",
+        "switching_test",
         "table_gradients_test",
         "tensor_kinds_test",
         "torch_test",
@@ -51,6 +54,7 @@ load("//bazel:rules.bzl", "strew_python_test")
     )
     for name in [
         "benchmarks_test",
+        "models_test",
         "training_test",
     ]
 ]
