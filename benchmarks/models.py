@@ -57,8 +57,12 @@ class Training:
         return torch.stack(losses).cpu(), torch.cat(gradients)
 
     def seconds(self, budget: float) -> list[float]:
-        count = max(int(budget / BATCHES / batch(self.step, 1)), 1)
-        return [batch(self.step, count) for _ in range(BATCHES)]
+        """A step's, in each batch. The first half of the budget goes to reaching a steady state."""
+        steps, end = 0, time.perf_counter() + budget / 2
+        while steps == 0 or time.perf_counter() < end:
+            batch(self.step, 1)
+            steps += 1
+        return [batch(self.step, max(steps // BATCHES, 1)) for _ in range(BATCHES)]
 
     def peak_mebibytes(self) -> str:
         if DEVICE != "cuda":
@@ -126,7 +130,7 @@ def parse_arguments() -> argparse.Namespace:
     for flag, choices in dict(models=model_definitions.NAMES, sizes=SIZES, modes=MODES).items():
         parser.add_argument(f"--{flag}", nargs="+", choices=[*choices], default=[*choices])
     parser.add_argument("--shrink", type=int, default=1, metavar="N", help="divides the sizes")
-    parser.add_argument("--seconds", type=float, default=0.1, help="of each turn at being timed")
+    parser.add_argument("--seconds", type=float, default=0.16, help="of each turn at being timed")
     parser.add_argument("--deterministic", action="store_true", help="on both sides")
     parser.add_argument("--always", action="store_true", help="serve calls of any size")
     parser.add_argument("--report", action="store_true", help="print what went where")

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import unittest
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import strew
@@ -163,6 +164,31 @@ class OnCpu(unittest.TestCase):
         self.assertEqual(served(acceleration), {"index_add_"})
         self.assertRegex(acceleration.report(), r"index_add +\w+ +pytorch +too small to gain +1")
         self.assertEqual(sums[:, 0].tolist(), ids.bincount().tolist())
+
+    def small_steps(self, count):
+        for _ in range(count):
+            self.table.gather(0, self.expanded).gather(0, self.expanded)
+            self.table.index_select(0, self.ids)
+
+    def test_small_calls_are_left_alone_until_a_large_one_comes(self):
+        def gathers():
+            return acceleration.calls["gather", self.device, "pytorch", "too small to gain"]
+
+        with st.accelerate() as acceleration:
+            self.small_steps(100)
+            before = gathers()
+            self.small_steps(5)
+            self.assertEqual(gathers(), before)
+            self.assertRegex(acceleration.report(), "gather .* withdrawn")
+            torch.ones(1, 1).index_select(0, self.ids.new_zeros(2**20))
+            self.small_steps(5)
+            self.assertEqual(gathers(), before + 10)
+
+    def test_nothing_is_withdrawn_while_threads_share_the_operators(self):
+        with st.accelerate() as acceleration, ThreadPoolExecutor(1) as pool:
+            pool.submit(self.small_steps, 1).result()
+            self.small_steps(100)
+        self.assertEqual(acceleration.calls.total(), 303)
 
     def test_the_deterministic_mode_gives_the_defined_order(self):
         ids, rows = torch.randint(2, (500,)), torch.randn(500, 4)

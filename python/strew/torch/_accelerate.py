@@ -49,7 +49,8 @@ def _switch(to: Acceleration | None) -> None:
     _installed.close()
     _current = None
     if to is not None:
-        _installed.callback(_aten_kernels.install(to._always, to.calls))
+        for device in ("cpu", "cuda") if torch.version.cuda else ("cpu",):
+            _installed.enter_context(_aten_kernels.installed(device, to._always, to.calls))
         _installed.enter_context(_inductor.installed(to._always, to.calls))
         # No later call may come to report a bad index.
         _installed.callback(atexit.unregister, atexit.register(check))

@@ -1,15 +1,19 @@
 """Kernels that stand in for ATen's below autograd, and choose between those and strew."""
 
+import contextlib
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch._C._dynamo import eval_frame
 
-from strew.torch._aten_calls import OPERATORS, Operator, Unserved, is_deterministic
+from strew.torch._aten_calls import OPERATORS, Unserved, is_deterministic, require
 from strew.torch._break_even import LEAST_ELEMENTS, why_slower
+from strew.torch._overrides import Overrides
+
+_WITHDRAWN = "withdrawn after many small calls"
 
 
 class Route(NamedTuple):
@@ -27,13 +31,13 @@ def why_forced(device: str, kind: str, always: bool) -> str | None:
 
 
 def _kernel(
-    name: str, operator: Operator, device: str, always: bool, calls: Counter[Route]
+    name: str, overrides: Overrides, always: bool, calls: Counter[Route]
 ) -> Callable[..., Any]:
-    original = torch.library.get_kernel(f"aten::{name}", device.upper()).call_boxed
-    keys = torch.DispatchKeySet(getattr(torch.DispatchKey, device.upper()))
-    kind, count_elements, make_job = operator
+    device = overrides.key.lower()
+    original = torch.library.get_kernel(f"aten::{name}", overrides.key).call_boxed
+    keys = torch.DispatchKeySet(getattr(torch.DispatchKey, overrides.key))
+    kind, count_elements, make_job = OPERATORS[name]
     least = 0 if always else LEAST_ELEMENTS[device][kind]
-    may_be_forced = device == "cuda" and kind != "gather"
     in_place = name.partition(".")[0].endswith("_")
     small = Route(name, device, "pytorch", "too small to gain")
 
@@ -42,8 +46,9 @@ def _kernel(
     refusals = (Unserved, TypeError, ValueError, OverflowError, MemoryError, torch.OutOfMemoryError)
     passed_on = (*refusals, IndexError) if device == "cpu" else refusals
 
-    def serve(*args: Any, **kwargs: Any) -> Any:
+    def serve(is_small: bool, *args: Any, **kwargs: Any) -> Any:
         forced = why_forced(device, kind, always)
+        require(forced or not is_small, small.why)
         job = make_job(*args, **kwargs)
         if not forced and (why := why_slower(job.table, job.axis, job.width, job.reduce)):
             raise Unserved(why)
@@ -57,11 +62,15 @@ def _kernel(
             is_small = count_elements(*args) < least
         except (IndexError, ZeroDivisionError):  # no such dim, or an empty table
             is_small = not always
-        if is_small and not (may_be_forced and is_deterministic()):
+        # In the deterministic mode, the way that a call goes must not depend on earlier calls.
+        if is_small and not is_deterministic():
             calls[small] += 1
+            for withdrawn in overrides.note_small_call(name):
+                calls[Route(withdrawn, device, "pytorch", _WITHDRAWN)] += 1
         else:
+            overrides.register_all()
             try:
-                return serve(*args, **kwargs)
+                return serve(is_small, *args, **kwargs)
             except passed_on as error:
                 why = str(error) if isinstance(error, Unserved) else f"a {type(error).__name__}"
                 calls[Route(name, device, "pytorch", why)] += 1
@@ -73,14 +82,14 @@ def _kernel(
     return kernel
 
 
-def install(always: bool, calls: Counter[Route]) -> Callable[[], None]:
-    """Returns what puts ATen's kernels back."""
-    library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for device in ("cpu", "cuda") if torch.version.cuda else ("cpu",):
-            for name, operator in OPERATORS.items():
-                kernel = _kernel(name, operator, device, always, calls)
-                library.impl(name, kernel, device.upper(), allow_override=True)
-    remove: Callable[[], None] = library._destroy
-    return remove
+@contextlib.contextmanager
+def installed(device: str, always: bool, calls: Counter[Route]) -> Iterator[None]:
+    overrides = Overrides(device)
+    overrides.kernels = {name: _kernel(name, overrides, always, calls) for name in OPERATORS}
+    try:
+        with warnings.catch_warnings():  # PyTorch warns once in a process
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            overrides.register_all()
+        yield
+    finally:
+        overrides.withdraw_all()
