@@ -22,7 +22,8 @@ def only_passes(module, inputs):
     """Inductor as far as the pass under test. The code that it would generate is slow to build."""
 
     def interpret(module, _inputs, **_options):
-        config.post_grad_custom_post_pass(module.graph)
+        if config.post_grad_custom_post_pass:
+            config.post_grad_custom_post_pass(module.graph)
         module.graph.lint()
         module.recompile()
         return torch._functorch.aot_autograd.make_boxed_func(module.forward)
@@ -116,6 +117,15 @@ class OnCpu(unittest.TestCase):
                 compiled(*inputs)
         self.assertLess(max(tensor.numel() for tensor in saved), self.edge.numel())
 
+    def test_a_backward_graph_from_before_the_switch_stays_as_it_was(self):
+        loss = torch.compile(lambda x, source: x[source].sum(), backend=only_passes)(
+            self.x, self.source
+        )
+        with st.accelerate(always=True) as acceleration:
+            loss.backward()
+        self.assertFalse(formulas(acceleration))
+        self.assertEqual(self.x.grad.sum(), self.edge.numel())
+
     def test_a_small_scatter_stays_with_inductor(self):
         acceleration = self.compare(reduced, self.edge, self.target, always=False)
         self.assertFalse(formulas(acceleration))
@@ -135,7 +145,7 @@ class OnCpu(unittest.TestCase):
     def test_inductor_reuses_nothing_across_the_switch(self):
         folder = self.enterContext(tempfile.TemporaryDirectory())
         self.enterContext(mock.patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=folder))
-        self.enterContext(config.patch(compile_threads=1))
+        self.enterContext(config.patch({"compile_threads": 1, "cpp.vec_isa_ok": False}))
 
         # Inductor leaves this to ATen, so that the test builds no code.
         @torch.compile

@@ -166,14 +166,14 @@ class OnCpu(unittest.TestCase):
 
         for function in (*self.both_ways(total), *self.both_ways(repeat)):
             for row in ([0, 2, 9], [0, 3, 1], [-1, 2, 4]):
-                with self.subTest(row), self.reports("offsets"):
+                with self.subTest(row), self.reports("indptr|offsets"):
                     function(torch.tensor([[0, 1, 4], row]))
         with self.assertRaisesRegex(ValueError, "integer"):
             total(torch.tensor([[0, 1.5, 4]] * 2))
 
     def test_bad_offsets_in_a_gather(self):
         for indptr in ([0, 3, 2], [0, 3, 0], [0, 1, -2], [-1, 1, 2]):
-            with self.subTest(indptr), self.reports("offsets|index"):
+            with self.subTest(indptr), self.reports("indptr|offsets|index"):
                 st.gather_csr(torch.ones(2), torch.tensor(indptr))
 
     def test_narrow_offsets_in_a_batch(self):

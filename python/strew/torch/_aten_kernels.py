@@ -72,7 +72,7 @@ def _kernel(
             try:
                 return serve(is_small, *args, **kwargs)
             except passed_on as error:
-                why = str(error) if isinstance(error, Unserved) else f"a {type(error).__name__}"
+                why = str(error) if isinstance(error, Unserved) else type(error).__name__
                 calls[Route(name, device, "pytorch", why)] += 1
         return original(keys, *args, **kwargs)
 

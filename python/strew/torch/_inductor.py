@@ -37,6 +37,10 @@ from strew.torch._regions import (
 _MOST_SCATTERS = 6  # in one formula, where each takes registers
 _SOURCES = "_inductor.py", "_regions.py", "_break_even.py"
 
+# A backward graph is compiled at its first run, but cached under its forward graph's key. Without
+# this mark, one from before the switch would carry formulas into programs that never asked for any.
+_PREPARED = "strew_prepared"
+
 _calls: Counter[Route] = Counter()  # of the latest acceleration
 
 
@@ -161,7 +165,7 @@ def _replace(graph: Graph, group: Sequence[Scatter]) -> None:
 
 
 def _write_formulas(graph: Graph, always: bool) -> None:
-    waiting = [scatter.node for scatter in _scatters(graph, always, _calls)]
+    waiting = [s.node for s in _scatters(graph, always, _calls) if _PREPARED in s.node.meta]
     if not waiting:
         return
     while waiting:
@@ -176,9 +180,9 @@ def _write_formulas(graph: Graph, always: bool) -> None:
     graph.eliminate_dead_code()
 
 
-def _save_less(graph: Graph, always: bool) -> None:
-    """Has the backward graph repeat a formula's gathers and zeros, which the forward graph would
-    otherwise store for it alone."""
+def _prepare(graph: Graph, always: bool) -> None:
+    """Sees both directions in one graph. It has the backward graph repeat a formula's gathers and
+    zeros, which the forward graph would otherwise store for it alone."""
     copies = graph.find_nodes(op="call_function", target=aten.copy_.default)
     overwritten = [value(copy.args[0]) for copy in copies]
 
@@ -189,6 +193,7 @@ def _save_less(graph: Graph, always: bool) -> None:
         )
 
     for scatter in _scatters(graph, always, Counter()):
+        scatter.node.meta[_PREPARED] = True
         zeros = [scatter.node.args[0]] if scatter.start is None else []
         for node in (*zeros, *filter(can_repeat, Region([scatter]).gathers)):
             node.meta.setdefault("recompute", CheckpointPolicy.MUST_RECOMPUTE)
@@ -218,7 +223,7 @@ def installed(always: bool, calls: Counter[Route]) -> Iterator[None]:
     """Dynamo has no guard on Inductor's passes, so it must forget its code at either end."""
     global _calls
     _calls = calls
-    passes = {"joint_custom_post_pass": _save_less, "post_grad_custom_post_pass": _write_formulas}
+    passes = {"joint_custom_post_pass": _prepare, "post_grad_custom_post_pass": _write_formulas}
     ours = {name: _Pass(change, always, getattr(config, name)) for name, change in passes.items()}
     torch._dynamo.reset_code_caches()
     try:

@@ -1,7 +1,7 @@
 """Registers a device's kernels with PyTorch, and withdraws those that only meet small calls.
 
 A detour through Python costs a small call more than PyTorch's whole kernel does. So after a long
-run of them only one of the operators in use keeps its kernel, and a large call brings back the rest.
+run of them only one operator of those in use keeps its kernel. A large call brings back the rest.
 """
 
 from collections import Counter
@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch._C import _current_graph_task_id
 
-PATIENCE = 256  # small calls in a row
+_PATIENCE = 128  # small calls in a row
 
 # The best to keep, since the next model is likely to call them too.
 _COMMON = ("index_select", "scatter_add_", "index_add_")
@@ -24,7 +24,8 @@ class Overrides:
         self.kernels: dict[str, Callable[..., Any]] = {}
         self._libraries: dict[str, Any] = {}
         self._kept_alive: dict[str, Any] = {}
-        self._small: list[tuple[str, bool]] = []  # each call's name, and whether it ran backward
+        self._small: list[str] = []  # the names of the latest calls
+        self._run_forward: set[str] = set()  # inference calls only these
         self._threads: set[int] = set()
 
     def register_all(self) -> None:
@@ -42,17 +43,17 @@ class Overrides:
 
     def note_small_call(self, name: str) -> Collection[str]:
         """Returns the operators that are withdrawn because of it."""
-        is_backward = _current_graph_task_id() >= 0
-        if not is_backward:
+        if _current_graph_task_id() < 0:
+            self._run_forward.add(name)
             self._threads.add(get_ident())
-        self._small.append((name, is_backward))
-        if len(self._small) < PATIENCE:
+        self._small.append(name)
+        if len(self._small) < _PATIENCE:
             return ()
         calls, self._small = Counter(self._small), []
         if len(self._threads) > 1:  # the dispatcher's table must not change under another thread
             return ()
-        kept, _ = min(calls, key=lambda call: (call[1], call[0] not in _COMMON, calls[call]))
-        names = {name for name, _ in calls if name != kept and name in self._libraries}
+        kept = min(calls, key=lambda n: (n not in self._run_forward, n not in _COMMON, calls[n]))
+        names = (calls.keys() - {kept}) & self._libraries.keys()
         for name in names:
             self._libraries.pop(name)._destroy()
         return names

@@ -9,7 +9,7 @@ from strew.torch import (
     scatter_mul,
     scatter_sum,
 )
-from strew.torch._namesakes import keep_functions
+from strew.torch._namesakes import keep_function
 
 __all__ = [
     "scatter",
@@ -21,4 +21,4 @@ __all__ = [
     "scatter_sum",
 ]
 
-keep_functions()
+keep_function(__name__)

@@ -9,7 +9,7 @@ from strew.torch import (
     segment_min_coo,
     segment_sum_coo,
 )
-from strew.torch._namesakes import keep_functions
+from strew.torch._namesakes import keep_function
 
 __all__ = [
     "gather_coo",
@@ -21,4 +21,4 @@ __all__ = [
     "segment_sum_coo",
 ]
 
-keep_functions()
+keep_function(__name__)

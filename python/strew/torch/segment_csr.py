@@ -9,7 +9,7 @@ from strew.torch import (
     segment_min_csr,
     segment_sum_csr,
 )
-from strew.torch._namesakes import keep_functions
+from strew.torch._namesakes import keep_function
 
 __all__ = [
     "gather_csr",
@@ -21,4 +21,4 @@ __all__ = [
     "segment_sum_csr",
 ]
 
-keep_functions()
+keep_function(__name__)
