@@ -70,8 +70,15 @@ class Groups:
     @functools.cached_property
     def _handle(self) -> object:
         """Groups that torch.compile made are only their index, until their sort is asked for."""
-        self._sort(self._index, self.destinations, {**self._options, **self._rules})
+        self._sorted_key()
         return self._handle
+
+    def _sorted_key(self) -> int:
+        if self._key is None:
+            if _is_dynamo_compiling():
+                raise TypeError("these Groups were built in a compiled graph; bind their index")
+            self._sort(self._index, self.destinations, {**self._options, **self._rules})
+        return cast(int, self._key)
 
     def rebuild(self, index: Tensor) -> None:
         """Sorts new values without allocating. Only the first axis may differ, by being shorter."""

@@ -154,3 +154,36 @@ FORMULA_TEST(shape, long_streams_reach_every_column_once) {
     REQUIRE_OK(RUN("out += x[ids]", NAMED(out), NAMED(x), NAMED(ids)));
     EXPECT_VALUES(out, 11, 12, 13, 14);
 }
+
+/* Each pair of loops reads w alike, and runs in different parts of the pass. */
+FORMULA_TEST(shape, loops_may_share_what_they_read) {
+    const strew_tensor *w = VECTOR(STREW_F32, 1, 2),
+                       *x = tensor_create(SHAPED(STREW_F32, 3, 2), LIST(1, 2, 3, 4, 5, 6)),
+                       *i = VECTOR(STREW_I64, 1, 0, 1), *out = FILLED(0, STREW_F32, 2, 8);
+    REQUIRE_OK(RUN("inside = sum(x * w, axis=1)[:, None] + sum((x[:, :, None] + arange(8)) * w[:, "
+                   "None], axis=1)\n"
+                   "a = sum(inside * sum(w, axis=0) - 9 * arange(8), by=i, size=2)\n"
+                   "out = a + max(w, axis=0) + sum(max(x, by=i) * 0, axis=1, keepdims=True)",
+                   NAMED(w), NAMED(x), NAMED(i), NAMED(out)));
+    EXPECT_VALUES(out, 68, 68, 68, 68, 68, 68, 68, 68, 134, 134, 134, 134, 134, 134, 134, 134);
+}
+
+/* Tables that no cache holds have their entries written group by group. */
+FORMULA_TEST(shape, entries_without_a_group_are_written_too) {
+    enum { GROUPS = 1 << 16, WIDTH = 48 };
+    const strew_tensor *x = tensor_create(SHAPED(STREW_F32, 4, WIDTH), LIST(1)),
+                       *out = FILLED(-1, STREW_F32, 4, WIDTH), *rows = FILLED(0, STREW_F32, 4);
+    const char *text =
+        "v = x * (1 + arange(4))[:, None]\n"
+        "out = v + 10 * min(v, by=i, size=n)[i] + 100 * max(v, by=i)[i] + 1000 * sum(v, by=i)[i]\n"
+        "rows = mean(out, axis=1)";
+    const strew_formula_options skips = STREW_FORMULA_OPTIONS(.index.bounds = STREW_BOUNDS_SKIP);
+    const strew_tensor *i = VECTOR(STREW_I32, 7, GROUPS, 3, 7);
+    const strew_binding *bindings =
+        STREW_BIND(NAMED(x), NAMED(out), NAMED(rows), NAMED(i), {"n", .number = strew_int(GROUPS)});
+    REQUIRE_OK(run_with(text, bindings, &skips));
+    EXPECT_VALUES(rows, 5411, 2, 3333, 5414);
+    tensor_fill(i, LIST(7, 3, 3, 7));
+    REQUIRE_OK(run_with(text, bindings, &skips));
+    EXPECT_VALUES(rows, 5411, 5322, 5323, 5414);
+}

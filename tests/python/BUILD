@@ -38,6 +38,7 @@ load("//bazel:rules.bzl", "strew_python_test")
         "tensor_kinds_test",
         "torch_test",
         "tracing_test",
+        "transforms_test",
     ]
 ]
 
@@ -105,6 +106,17 @@ strew_python_test(
     data = [
         "frameworks_test.py",
         "//examples:sharded_embedding.py",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
+
+strew_python_test(
+    name = "torch_formula_test",
+    src = "torch_formula_test.py",
+    data = [
+        "frameworks_test.py",
+        "//examples:attention_layer.py",
         "//python:package",
     ],
     tags = ["no-asan"],

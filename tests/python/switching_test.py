@@ -38,7 +38,7 @@ class OnCpu(unittest.TestCase):
             "index_select": (x, 0, index),
             "propagate": (x, index.flip(0), index),
         }
-        for name in sorted(set(st.__all__) - {"Acceleration", "accelerate"}):
+        for name in sorted(set(st.__all__) - {"Acceleration", "Formula", "accelerate"}):
             usual = (
                 (x, self.indptr) if "csr" in name else (x, index, 0)[: 2 if "coo" in name else 3]
             )
@@ -114,6 +114,9 @@ class OnCpu(unittest.TestCase):
         (found, groups), (expected, _) = compiled(self.x, self.index), step(self.x, self.index)
         assert_close(found, expected)
         self.assertEqual(groups.offsets.tolist(), [0, 1, 3, 3, 3])
+        total = st.Formula("out = sum(x, by=groups)", outputs="out")
+        sums = total(x=self.index, groups=compiled(self.x, self.index)[1])
+        self.assertEqual(sums.tolist(), [0, 2, 0, 0])
 
     def test_errors_name_the_callers_arguments(self):
         x, index = self.x, self.index

@@ -4,6 +4,7 @@ They compile without a graph break, and follow torch.use_deterministic_algorithm
 """
 
 from strew.torch._accelerate import Acceleration, accelerate
+from strew.torch._formula import Formula
 from strew.torch._layers import embedding_bag, gather, index_select, propagate
 from strew.torch._scatter import (
     scatter,
@@ -36,6 +37,7 @@ from strew.torch._softmax import scatter_log_softmax, scatter_logsumexp, scatter
 
 __all__ = [
     "Acceleration",
+    "Formula",
     "accelerate",
     "embedding_bag",
     "gather",
@@ -69,5 +71,5 @@ __all__ = [
 ]
 __version__ = "2.1.2"  # of the torch_scatter that it stands in for; strew's is strew.__version__
 
-for _function in {globals()[name] for name in __all__} - {Acceleration, accelerate}:
+for _function in {globals()[name] for name in __all__} - {Acceleration, Formula, accelerate}:
     _scriptable(_function)

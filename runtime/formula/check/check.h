@@ -6,7 +6,7 @@
 
 /* All that planning knows of a binding. */
 struct bound {
-    enum { UNBOUND, BOUND_TENSOR, BOUND_TABLES, BOUND_GROUPS, BOUND_NUMBER } kind;
+    enum bound_kind { UNBOUND, BOUND_TENSOR, BOUND_TABLES, BOUND_GROUPS, BOUND_NUMBER } kind;
     struct extents shape;   /* of a tensor, the longest table, or the index of groups */
     struct storage storage; /* groups have only a dtype */
     int64_t count;          /* of the tables, or of the groups' destinations */
@@ -26,6 +26,6 @@ struct formula_task {
 /* `values` gets the last node of each name that is not bound. Release the graph even after a
  * failure. */
 strew_status formula_check(const struct formula_task *task, struct graph *graph,
-                           int values[MOST_NAMES]);
+                           int values[MOST_VARIABLES]);
 
 #endif

@@ -16,34 +16,6 @@ struct parser {
 
 #define MISTAKE(parser, place, ...) formula_fail(&(parser)->scanner.status, place, __VA_ARGS__)
 
-enum { COMPARISON = 1, UNARY = 8, POWER };
-
-static const struct infix {
-    const char *sign;
-    int precedence;
-    enum operation operation;
-} INFIXES[] = {
-    {"==", COMPARISON, OPERATION_equal},
-    {"!=", COMPARISON, OPERATION_unequal},
-    {"<", COMPARISON, OPERATION_below},
-    {"<=", COMPARISON, OPERATION_at_most},
-    {">", COMPARISON, OPERATION_above},
-    {">=", COMPARISON, OPERATION_at_least},
-    {"|", 2, OPERATION_either},
-    {"^", 3, OPERATION_differ},
-    {"&", 4, OPERATION_both},
-    {"<<", 5, OPERATION_shift_left},
-    {">>", 5, OPERATION_shift_right},
-    {"+", 6, OPERATION_add},
-    {"-", 6, OPERATION_subtract},
-    {"*", 7, OPERATION_multiply},
-    {"/", 7, OPERATION_divide},
-    {"//", 7, OPERATION_floor_divide},
-    {"%", 7, OPERATION_modulo},
-    {"**", POWER, OPERATION_power},
-    {NULL, 0, 0},
-};
-
 static bool sees(const struct parser *parser, const char *text) {
     return parser->scanner.status == STREW_OK && strcmp(parser->scanner.token.text, text) == 0;
 }
@@ -122,6 +94,10 @@ static int parse_number(struct parser *parser) {
 
 static int name_phrase(struct parser *parser, const struct token *word) {
     struct syntax *syntax = parser->syntax;
+    size_t digits = strspn(word->text + 1, "0123456789");
+    if (word->text[0] == '_' && digits >= 1 && digits <= 3 && !word->text[1 + digits])
+        return new_phrase(parser, PHRASE_NAME, MOST_NAMES + (int)strtol(word->text + 1, NULL, 10),
+                          word->place);
     int position = 0;
     while (position < syntax->name_count && strcmp(syntax->names[position], word->text) != 0)
         position++;
@@ -180,8 +156,10 @@ __attribute__((noinline)) static void check_arguments(struct parser *parser, int
                                                       const char *name) {
     const struct phrase *phrases = parser->syntax->phrases, *phrase = &phrases[call];
     int function = phrase->kind == PHRASE_CALL ? phrase->code : -1, count = 0, ways = 0;
+    bool takes_three = function == FUNCTION_where || function == FUNCTION_per_entry ||
+                       function == FUNCTION_stacked_row;
     int arity = phrase->kind == PHRASE_OPERATION ? OPERATION_FACTS[phrase->code].arity
-                : function == FUNCTION_where     ? 3
+                : takes_three                    ? 3
                                                  : function != FUNCTION_count;
     unsigned given = 0;
     for (int part = phrase->first; part; part = phrases[part].next) {
@@ -248,12 +226,12 @@ static int parse_operand(struct parser *parser) {
     struct text_place place = token->place;
     int phrase = 0;
     if (takes(parser, "+"))
-        return parse_expression(parser, UNARY);
+        return parse_expression(parser, PRECEDENCE_UNARY);
     bool inverts = sees(parser, "~");
     if (takes(parser, "-") || takes(parser, "~")) {
         phrase =
             new_phrase(parser, inverts ? PHRASE_INVERT : PHRASE_OPERATION, OPERATION_negate, place);
-        return add_part(parser, phrase, parse_expression(parser, UNARY));
+        return add_part(parser, phrase, parse_expression(parser, PRECEDENCE_UNARY));
     }
     if (takes(parser, "(")) {
         phrase = parse_expression(parser, 0);
@@ -292,26 +270,33 @@ static int parse_expression(struct parser *parser, int precedence) {
             break;
         if (has_compared)
             MISTAKE(parser, place, "comparisons do not chain; write (a < b) & (b < c)");
-        has_compared = infix->precedence == COMPARISON;
+        has_compared = infix->precedence == PRECEDENCE_COMPARISON;
         scanner_advance(&parser->scanner);
         left = add_part(parser, new_phrase(parser, PHRASE_OPERATION, (int)infix->operation, place),
                         left);
         add_part(parser, left,
-                 parse_expression(parser, infix->precedence == POWER ? UNARY : infix->precedence));
+                 parse_expression(parser, infix->precedence == PRECEDENCE_POWER
+                                              ? PRECEDENCE_UNARY
+                                              : infix->precedence));
     }
     parser->nesting--;
     return left;
 }
 
-static void note_reads(struct syntax *syntax, int number) {
+static void note_reads(struct syntax *syntax, int number, bool only_measures) {
     const struct phrase *phrase = &syntax->phrases[number];
-    if (phrase->kind == PHRASE_NAME) {
+    if (phrase->kind == PHRASE_NAME && phrase->code < MOST_NAMES) {
         unsigned *uses = &syntax->uses[phrase->code];
-        *uses =
-            *uses & STREW_NAME_WRITTEN ? *uses & ~(unsigned)STREW_NAME_UNREAD : STREW_NAME_INPUT;
+        if (*uses & STREW_NAME_WRITTEN)
+            *uses &= ~(unsigned)STREW_NAME_UNREAD;
+        else if (*uses != STREW_NAME_INPUT)
+            *uses = STREW_NAME_INPUT | (only_measures ? STREW_NAME_MEASURED : 0);
     }
+    if (phrase->kind == PHRASE_CALL) /* a length from `unique` depends on values */
+        only_measures = (only_measures && phrase->code != FUNCTION_unique) ||
+                        phrase->code == FUNCTION_len || phrase->code == FUNCTION_zeros_like;
     for (int part = phrase->first; part; part = syntax->phrases[part].next)
-        note_reads(syntax, part);
+        note_reads(syntax, part, only_measures);
 }
 
 static int parse_statement(struct parser *parser) {
@@ -333,11 +318,13 @@ static int parse_statement(struct parser *parser) {
     int value = parse_expression(parser, 0);
     if (parser->scanner.token.kind > TOKEN_BREAK)
         return unexpected(parser, "the end of the statement");
-    note_reads(syntax, value);
+    note_reads(syntax, value, false);
     if (is_indexed || code != ASSIGNS)
-        note_reads(syntax, target);
-    syntax->uses[name->code] |= STREW_NAME_WRITTEN | STREW_NAME_UNREAD;
-    syntax->places[name->code] = place;
+        note_reads(syntax, target, false);
+    if (name->code < MOST_NAMES) {
+        syntax->uses[name->code] |= STREW_NAME_WRITTEN | STREW_NAME_UNREAD;
+        syntax->places[name->code] = place;
+    }
     return add_part(
         parser, add_part(parser, new_phrase(parser, PHRASE_STATEMENT, code, place), target), value);
 }

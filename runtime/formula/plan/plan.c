@@ -50,11 +50,6 @@ static void close_fusion(struct sequence *sequence) {
     sequence->reads = sequence->stores = sequence->adds = 0;
 }
 
-static const struct node *array_of(const struct graph *graph, int target) {
-    const struct node *node = &graph->nodes[target];
-    return node->kind == NODE_GATHER ? &graph->nodes[node->args[0]] : node;
-}
-
 /* Names hold values, so what later effects need of a tensor is computed before it changes. */
 static void save_for_later(struct sequence *sequence, int number, uint64_t name) {
     struct formula_planner *planner = &sequence->planner;
@@ -135,7 +130,7 @@ static int roots_of(const struct graph *graph, const struct effect *effect, int 
 static void plan_effect(struct sequence *sequence, int number) {
     struct formula_planner *planner = &sequence->planner;
     const struct effect *effect = &planner->graph->effects[number];
-    const struct node *array = array_of(planner->graph, effect->target),
+    const struct node *array = written_array(planner->graph, effect->target),
                       *value = &planner->graph->nodes[effect->value];
     uint64_t name = effect->target ? UINT64_C(1) << array->storage.spot.name : 0;
     int roots[NODE_ARGS + 2], count = roots_of(planner->graph, effect, roots);
@@ -173,9 +168,12 @@ static void survey(struct formula_planner *planner) {
         }
     }
     for (int node = graph->node_count - 1; node > 0; node--) {
-        facts[node].is_scattered = is_better_scattered(planner, &graph->nodes[node]);
+        const struct node *own = &graph->nodes[node];
+        bool folds_groups = own->kind == NODE_FOLD && own->number < 0;
+        facts[node].is_scattered = is_better_scattered(planner, own);
         for (int i = facts[node].is_needed ? inputs_of(planner, node, list) : 0; i-- > 0;) {
             facts[list[i]].is_needed = true;
+            facts[list[i]].feeds_groups |= facts[node].feeds_groups || folds_groups;
             if (facts[list[i]].last_use < graph->nodes[node].effect_count)
                 facts[list[i]].last_use = graph->nodes[node].effect_count;
         }
@@ -189,7 +187,10 @@ strew_status formula_plan_graph(const struct formula_task *task, struct graph *g
     struct facts *facts = calloc((size_t)graph->node_count, sizeof *facts);
     uint64_t *reads = calloc((size_t)graph->node_count, sizeof *reads);
     if (sequence && facts && reads) {
-        sequence->planner = (struct formula_planner){task, graph, facts, passes};
+        sequence->planner.task = task;
+        sequence->planner.graph = graph;
+        sequence->planner.facts = facts;
+        sequence->planner.passes = passes;
         sequence->names_read = reads;
         passes->shaping = graph->shaping;
         survey(&sequence->planner);
@@ -207,7 +208,7 @@ strew_status formula_plan_graph(const struct formula_task *task, struct graph *g
 
 strew_status formula_plan(const struct formula_task *task, struct passes *passes) {
     struct graph graph;
-    int values[MOST_NAMES];
+    int values[MOST_VARIABLES];
     *passes = (struct passes){0};
     strew_status status = formula_check(task, &graph, values);
     if (status == STREW_OK)
