@@ -36,7 +36,7 @@ def spec_of(value: Any) -> Any:
     if value is None or isinstance(value, numbers.Number):
         return value
     if isinstance(value, Groups):
-        return GroupsSpec(value._key, value._builds)
+        return GroupsSpec(value._sorted_key(), value._builds)
     if isinstance(value, list | tuple):
         return TablesSpec(tuple(map(spec_of, value)))
     return Spec(_core.element_type(value)[0], tuple(value.shape))

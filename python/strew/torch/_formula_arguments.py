@@ -42,7 +42,7 @@ def flattened(bindings: Bindings) -> tuple[str, list[Any], list[float], list[Ten
             if is_saved_for_later():
                 raise TypeError(f"{name} is a Groups, which cannot be saved; bind its index")
             kind = "groups"
-            integers.append(value._key)
+            integers.append(value._sorted_key())
         elif isinstance(value, (int, torch.SymInt, numbers.Integral)):
             kind = "integer"
             integers.append(value if isinstance(value, torch.SymInt) else int(value))
@@ -93,7 +93,7 @@ def spec_of(value: Any) -> Any:
     if isinstance(value, list):
         return TablesSpec(tuple(map(spec_of, value)))
     if isinstance(value, Groups):
-        return GroupsSpec(value._key, value._builds)
+        return GroupsSpec(value._sorted_key(), value._builds)
     return ANY_REAL if isinstance(value, float) else value
 
 
