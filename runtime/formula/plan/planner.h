@@ -80,7 +80,10 @@ void scatter_to(struct formula_planner *planner, struct bare_scatter scatter, in
 void scatter_node_to(struct formula_planner *planner, const struct node *node, struct storage out);
 
 static inline bool lies_rotated(const struct extents *shape, const struct storage *storage) {
-    return shape->rank > 1 && storage->stride[0] == 1 && extents_size(shape, 1) > 1;
+    bool has_rows = false; /* which a list that is only broadcast along them has not */
+    for (int axis = 1; axis < shape->rank; axis++)
+        has_rows |= shape->of[axis] > 1 && storage->stride[axis] != 0;
+    return has_rows && storage->stride[0] == 1;
 }
 
 /* program.c */
