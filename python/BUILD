@@ -1,5 +1,7 @@
 load("//bazel:rules.bzl", "strew_binary")
 
+exports_files(["core/xla_abi.h"])
+
 filegroup(
     name = "package",
     srcs = glob(["strew/**/*.py"]) + [

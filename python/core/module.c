@@ -8,6 +8,7 @@
 #include "python/core/groups.h"
 #include "python/core/operations.h"
 #include "python/core/site.h"
+#include "python/core/xla.h"
 
 PyMODINIT_FUNC PyInit__core(void);
 
@@ -23,6 +24,7 @@ PyMODINIT_FUNC PyInit__core(void) {
                    PyModule_AddFunctions(module, formula_shape_functions) < 0 ||
                    PyModule_AddFunctions(module, site_functions) < 0 ||
                    PyModule_AddFunctions(module, export_functions) < 0 ||
+                   PyModule_AddFunctions(module, xla_functions) < 0 ||
                    PyModule_AddStringConstant(module, "version", strew_version()) < 0))
         Py_CLEAR(module);
     return module;

@@ -57,6 +57,7 @@ def check(*, wait: bool = True) -> None:
             _core.runtime_sync(_runtimes[device])  # a stream itself may have been destroyed
     for stream in streams.values():
         _core.stream_poll(stream)
+    _core.xla_check(wait)
 
 
 def configure(**settings: str | int | bool) -> None:
@@ -69,6 +70,7 @@ def configure(**settings: str | int | bool) -> None:
             for runtime in _runtimes.values():
                 _core.runtime_set(runtime, name, text)
             _settings[name] = text
+            _core.xla_forget_plans()
 
 
 def counters() -> dict[str, int]:

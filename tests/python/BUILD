@@ -29,6 +29,7 @@ load("//bazel:rules.bzl", "strew_python_test")
     for name in [
         "composed_test",
         "formula_test",
+        "jax_test",
         "onnx_test",
         "streams_test",
         "table_gradients_test",
@@ -80,6 +81,17 @@ strew_python_test(
     data = [
         "frameworks_test.py",
         "numpy_test.py",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
+
+strew_python_test(
+    name = "xla_abi_test",
+    src = "xla_abi_test.py",
+    data = [
+        "frameworks_test.py",
+        "//python:core/xla_abi.h",
         "//python:package",
     ],
     tags = ["no-asan"],
