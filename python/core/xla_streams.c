@@ -10,7 +10,10 @@ static pthread_mutex_t growing = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned settings;
 
 bool xla_runtime_attach(int device, strew_runtime *runtime) {
-    return device >= CPU && device < MOST_GPUS && (runtimes[device - CPU] = runtime);
+    bool has_room = device >= CPU && device < MOST_GPUS;
+    if (has_room)
+        runtimes[device - CPU] = runtime;
+    return has_room;
 }
 
 strew_runtime *xla_runtime_of(int device) {

@@ -168,7 +168,7 @@ class OnCpu(Case):
         self.addCleanup(strew.configure, manifest_file="")
         strew.configure(manifest_file=str(manifest))
         self.assert_close(total(self.edge), expected)
-        self.assertRegex(manifest.read_text(), r"scatter .*f64\[6,2\]")
+        self.assertRegex(manifest.read_text(), r"scatter out=f64\[4,2\]")
 
     def test_threads_share_one_plan(self):
         step, xs = jax.jit(fused), [self.x * i for i in range(32)]
@@ -264,6 +264,13 @@ class Formulas(Case):
         ours, theirs = (jax.jit(jax.grad(squared(f), (0, 1))) for f in (sharded, plain))
         self.assert_close(ours(self.x, self.edge), theirs(self.x, self.edge))
 
+    def test_an_operand_that_is_sharded_explicitly(self):
+        ours, theirs = (jax.jit(jax.grad(squared(f), (0, 1))) for f in (fused, plain))
+        with jax.set_mesh(jax.make_mesh((2,), ("edges",), devices=jax.devices("cpu"))):
+            found = ours(self.x, jax.device_put(self.edge, jax.P("edges")))
+        self.assertEqual(found[1].sharding.spec[0], "edges")
+        self.assert_close(found, theirs(self.x, self.edge))
+
     def test_a_pickle_keeps_the_options(self):
         step = pickle.loads(pickle.dumps(sj.Formula("y = x[i]", outputs="y", bounds="clamp")))
         assert_array_equal(step(x=self.w, i=np.array([9])), self.w[5:])
@@ -285,7 +292,7 @@ class Operations(Case):
         """Each is a function of the package and of its float operands."""
         x, edge, w = self.x, self.edge, self.w
         cells, table = np.stack([TARGET, SOURCE % 2], 1), dict(shape=(4, 2))
-        through = dict(source_index=SOURCE, source_padding=0)
+        through, pairs = dict(source_index=SOURCE, source_padding=0), TARGET.reshape(3, 2)
         return [
             (lambda s, x: s.gather(x, SOURCE + 1, -2, bounds="skip", fill=-2.5), x),
             (lambda s, x: s.gather_elements(x, cells[:4] % 2, -1), x),
@@ -295,7 +302,7 @@ class Operations(Case):
             (lambda s, w: s.scatter_nd(None, cells, w, fill=3, **table), w),
             (lambda s, e, w: s.scatter(None, TARGET, e, weights=w, reduce="sum", **table), edge, w),
             (lambda s, x, w: s.scatter(x, TARGET, x, weights=w, reduce="max", **through), x, w),
-            (lambda s, e: s.softmax(e, TARGET.reshape(3, 2), -1, destinations=4), edge.reshape(2, 3, 2)),
+            (lambda s, e: s.softmax(e, pairs, -1, destinations=4), edge.reshape(2, 3, 2)),
             (lambda s, e: s.log_softmax(e, offsets=OFFSETS), edge),
             (lambda s, e: s.logsumexp(e, TARGET, 1, destinations=4, padding=1, fill=1), edge.T),
         ]  # fmt: skip
@@ -356,6 +363,8 @@ class Operations(Case):
         ]:
             with self.subTest(message), self.assertRaisesRegex(kind, message):
                 jax.eval_shape(call)
+        symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), float)
+        self.assertRaisesRegex(TypeError, "symbolic", jax.eval_shape, sj.gather, symbolic, SOURCE)
 
 
 class Package(unittest.TestCase):

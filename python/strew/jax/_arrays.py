@@ -1,6 +1,5 @@
 """JAX's arrays, and the specs that stand for them."""
 
-import operator
 from typing import Any, TypeAlias
 
 import jax
@@ -20,7 +19,11 @@ def as_array(value: Any, name: str) -> Array:
         raise TypeError(
             f"{name} must be an array of JAX or NumPy, not {type(value).__name__}{advice}"
         )
-    return jnp.asarray(value)
+    array = jnp.asarray(value)
+    # A call needs whole operands. Where sharding is explicit, JAX must be told so.
+    sharding = jax.typeof(array).sharding
+    is_split = any(axes is not None for axes in sharding.spec)
+    return jax.sharding.reshard(array, sharding.update(spec=jax.P())) if is_split else array
 
 
 def type_name(dtype: Any) -> str:
@@ -33,7 +36,9 @@ def dtype_of(spec: Spec) -> Any:
 
 
 def spec_of(array: Array) -> Spec:
-    return Spec(_elements.named(array.dtype.name).name, tuple(map(operator.index, array.shape)))
+    if any(map(jax.export.is_symbolic_dim, array.shape)):
+        raise TypeError(f"strew.jax needs fixed sizes, and the shape {array.shape} is symbolic")
+    return Spec(_elements.named(array.dtype.name).name, array.shape)
 
 
 def zeros(spec: Spec) -> Array:
