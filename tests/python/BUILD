@@ -31,6 +31,7 @@ load("//bazel:rules.bzl", "strew_python_test")
         "accelerate_test",
         "composed_test",
         "formula_test",
+        "jax_test",
         "onnx_test",
         "streams_test",
         "switching_test",
@@ -84,6 +85,17 @@ strew_python_test(
     data = [
         "frameworks_test.py",
         "numpy_test.py",
+        "//python:package",
+    ],
+    tags = ["no-asan"],
+)
+
+strew_python_test(
+    name = "xla_abi_test",
+    src = "xla_abi_test.py",
+    data = [
+        "frameworks_test.py",
+        "//python:core/xla_abi.h",
         "//python:package",
     ],
     tags = ["no-asan"],
