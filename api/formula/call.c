@@ -199,6 +199,10 @@ static strew_status check_values(const strew_formula_call *call, int name,
         status = REFUSE("formula: \"%s\" is %s, so there is nothing to describe",
                         checked->parameters[name].name,
                         checked->bound[name].kind ? "bound" : "never assigned");
+    if (status == STREW_OK && result && graph.unsteady >> name & 1)
+        status = REFUSE("formula: \"%s\" changes its shape or type, which a tensor cannot; give "
+                        "its last value a name of its own",
+                        checked->parameters[name].name);
     if (status == STREW_OK && result) {
         const struct node *value = &graph.nodes[values[name]];
         *result = (strew_formula_result){.dtype = value->dtype ? value->dtype : value->type,

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/call/require.h"
 #include "api/call/sized.h"
@@ -8,8 +9,10 @@
 /* Takes the text that was derived, and releases what it was derived from. */
 static strew_status finish(strew_status status, struct checked_formula *checked, char *text,
                            strew_formula **made) {
-    if (status == STREW_OK && (status = strew_formula_create(text, made)) != STREW_OK)
-        error_set("formula: the derived text is past a limit: %s", strew_last_error());
+    if (status == STREW_OK && (status = strew_formula_create(text, made)) == STREW_ERROR_ARGUMENT)
+        error_set("formula: the derived text, which has a name for each derivative too, is past a "
+                  "limit: %s",
+                  strstr(strew_last_error() + strlen("formula"), ": ") + 2);
     free(text);
     checked_formula_destroy(checked);
     return status;

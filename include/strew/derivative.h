@@ -29,8 +29,8 @@ typedef struct strew_derivative {
 #define STREW_DERIVATIVE(...) ((strew_derivative){.size = sizeof(strew_derivative), __VA_ARGS__})
 #define STREW_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* No tensor is read, addresses may be NULL, and outputs may be left unbound. The result serves any
- * bindings of the same kinds, types and ranks, with extents of 1 on the same axes.
+/* No tensor is read, addresses may be NULL, and outputs may be left unbound. The result serves
+ * other sizes too, unless an extent of the formula is 1 here and not there, or the reverse.
  *
  * Run it with the same options and bindings, holding what they held before the formula ran, and
  * with a tensor for each input's and output's derivative. It writes only those that it derives. */

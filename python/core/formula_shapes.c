@@ -40,7 +40,9 @@ static bool read_spec(PyObject *spec, strew_binding *binding) {
         return PyErr_Format(PyExc_ValueError, "%s is a list of no tables", binding->name);
     strew_tensor *tensors = calloc(count, sizeof *tensors + STREW_MAX_RANK * sizeof(int64_t));
     binding->tensor = tensors;
-    bool is_read = tensors || PyErr_NoMemory();
+    if (!tensors)
+        return PyErr_NoMemory();
+    bool is_read = true;
     for (size_t i = 0; i < count && is_read; i++)
         is_read = read_tensor(PyList_Check(spec) ? PyList_GetItem(spec, (Py_ssize_t)i) : spec,
                               &tensors[i], (int64_t *)(tensors + count) + i * STREW_MAX_RANK);

@@ -30,6 +30,10 @@ def find(name: str) -> Element:
     return _BY_NAME[name]
 
 
+def is_float(name: str) -> bool:
+    return _BY_NAME[name] in FLOATS
+
+
 def named(common_name: str) -> Element:
     for element in _BY_NAME.values():
         if element.common_name == common_name:

@@ -1,10 +1,12 @@
 """A whole step as text, which strew fuses."""
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, SupportsFloat
 
 from strew import _core
+from strew._elements import is_float
 from strew._groups import Groups, given, plain_rules
 from strew._specs import WRITTEN, for_core, spec_of
 from strew._types import Bounds, Tensor
@@ -92,11 +94,14 @@ class Formula:
         It takes the same bindings as this one, and those derivatives. It returns what it derives,
         in the order of `inputs` or `outputs` if they are given, else in that of the names.
         """
-        inputs, outputs = (
-            _as_names(inputs),
-            _as_names(self._outputs if outputs is None else outputs),
-        )
+        inputs, outputs = _as_names(inputs), _as_names(outputs)
         specs = {name: for_core(spec_of(bindings.get(name))) for name in self.names}
+        if outputs is None and self._outputs:
+            dtypes = (
+                (specs[name] or _core.formula_describe(self._handle, specs, name))[0]
+                for name in self._outputs
+            )
+            outputs = tuple(itertools.compress(self._outputs, map(is_float, dtypes)))
         prefix = ("tangent_" if forward else "grad_") if prefix is None else prefix
         text = _core.formula_derive(self._handle, specs, inputs, outputs, forward, prefix)
         uses = dict(_core.formula_names(Formula(text)._handle))

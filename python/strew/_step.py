@@ -1,6 +1,6 @@
 """A formula as a function that changes none of its arguments, as frameworks with tracers want it.
 
-All here works on specs, is hashable and is cached, so a training loop derives each text once.
+All here works on specs, is hashable and is cached, so each set of shapes is derived once.
 """
 
 import functools
@@ -10,13 +10,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from strew import _core
-from strew._elements import FLOATS
+from strew._elements import is_float
 from strew._formula import Formula
 from strew._specs import INPUT, MEASURED, Spec, TablesSpec, for_core
 
 Specs: TypeAlias = tuple[tuple[str, Any], ...]  # by name
 
-_FLOATS = {element.name for element in FLOATS}
 _cached = functools.lru_cache(maxsize=512)
 
 
@@ -52,7 +51,7 @@ def reads_values(text: str, name: str) -> bool:
 
 def is_real(spec: Any) -> bool:
     tensor = spec.tables[0] if isinstance(spec, TablesSpec) else spec
-    return isinstance(tensor, Spec) and tensor.dtype in _FLOATS
+    return isinstance(tensor, Spec) and is_float(tensor.dtype)
 
 
 def _for_core(step: Step, specs: Specs) -> tuple[object, dict[str, Any]]:

@@ -76,7 +76,7 @@ Test(describe, gives_the_type_and_shape_of_a_result) {
         {"out = softmax(x, by=ids, size=n)", "f32[10,8]"},
         {"out = sum(x, offsets=ids)", "f32[9,8]"},
         {"out = unique(ids)", "i64[10]"},
-        {"out = x; other = out + 1; out = arange(n)", "i64[3]"},
+        {"out = 0; other = out + 1; out = arange(n)", "i64[3]"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         char spelt[128] = "";

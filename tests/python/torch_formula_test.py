@@ -121,6 +121,8 @@ class OnCpu(unittest.TestCase):
         assert_close(found, vmap(self.plain, (None, 1))(self.x, edges))
         found = vmap(self.step, (None, None, None, 0))(self.x, self.edge, self.source, targets)
         assert_close(found[1], plain(self.x, self.edge, self.source, self.source))
+        found = vmap(self.step, (None, None, None, 0))(self.x, self.edge, self.source, targets[:0])
+        self.assertEqual(found.shape, (0, 4, 2))
 
     def test_no_tensor_changes(self):
         formula = Formula(
@@ -189,6 +191,24 @@ class OnCpu(unittest.TestCase):
             )
         self.assertEqual(len(graphs), 1)
 
+    def test_a_compiled_graph_is_not_reused_where_a_size_changes_the_text_or_the_shape(self):
+        x = self.values(4, 4, 4)
+        for text, sizes in [
+            ("out = sum(x[1:n] * x[0], axis=0)", (2, 4)),
+            ("out = softmax(x, axis=n) * x", (1, 0)),
+            ("out = sum(x, by=arange(4) // 4, size=(n + 3) // 4)", (9, 21)),
+        ]:
+            formula = Formula(text, outputs="out")
+
+            def step(x, n, formula=formula):
+                out = formula(x=x, n=n)
+                return out.sum() / len(out)
+
+            torch.compiler.reset()
+            compiled = torch.compile(step, fullgraph=True, dynamic=True, backend="aot_eager")
+            for n in (2, *sizes):
+                assert_close(*(torch.autograd.grad(f(x, n), x) for f in (compiled, step)), msg=text)
+
     def test_an_exported_module_holds_the_text(self):
         step = self.step
 
@@ -219,6 +239,8 @@ class OnCpu(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "at least one", Formula, MESSAGES, outputs=[])
         self.assertRaisesRegex(TypeError, "edge is a str", self.step, self.x, "edge")
         self.assertRaisesRegex(ValueError, "do not broadcast", self.step, self.x, self.w)
+        changing = Formula("h = x * x; h = h > 3", outputs="h")
+        self.assertRaisesRegex(ValueError, "changes its shape or type", changing, x=self.x)
         self.assertRaisesRegex(TypeError, "bound to a tensor", self.formula, x=1)
 
     def test_it_can_be_pickled(self):
@@ -226,7 +248,11 @@ class OnCpu(unittest.TestCase):
         assert_close(self.step(self.x, self.edge), self.plain(self.x, self.edge))
 
     def test_a_plain_formula_derives_its_gradient(self):
-        x, edge, formula = self.x.detach(), self.edge.detach(), strew.Formula(MESSAGES)
+        x, edge, formula = (
+            self.x.detach(),
+            self.edge.detach(),
+            strew.Formula(f"{MESSAGES}; n = count(by=target)", outputs=["out", "n"]),
+        )
         bindings = dict(x=x, edge=edge, source=self.source, target=self.target)
         found = formula.derive(bindings, inputs=["edge", "x"])(**bindings, grad_out=x)
         assert_close(

@@ -22,6 +22,8 @@ from strew.torch._operators import is_saved_for_later
 # A Spec stands for a tensor whose values do not matter.
 Bindings = dict[str, Any]
 
+_LISTS = (list, tuple, torch.nn.ParameterList)
+
 
 def flattened(bindings: Bindings) -> tuple[str, list[Any], list[float], list[Tensor]]:
     integers: list[Any] = []
@@ -35,7 +37,7 @@ def flattened(bindings: Bindings) -> tuple[str, list[Any], list[float], list[Ten
         elif isinstance(value, Spec):
             kind = f"{value.dtype}:{len(value.shape)}"
             integers.extend(value.shape)
-        elif isinstance(value, (list, tuple)) and all(isinstance(t, Tensor) for t in value):
+        elif isinstance(value, _LISTS) and all(isinstance(t, Tensor) for t in value):
             kind = str(len(value))
             tensors.extend(value)
         elif isinstance(value, Groups):
@@ -97,15 +99,14 @@ def spec_of(value: Any) -> Any:
     return ANY_REAL if isinstance(value, float) else value
 
 
-def specs_of(bindings: Bindings, size: Callable[[Any], int] | None = None) -> Specs:
-    """`size` gives the value of each integer, which a tracer may hold as a symbol."""
+def _sized(spec: Any, size: Callable[[Any], int]) -> Any:
+    if isinstance(spec, Spec):
+        return Spec(spec.dtype, tuple(_sized(extent, size) for extent in spec.shape))
+    if isinstance(spec, TablesSpec):
+        return TablesSpec(tuple(_sized(table, size) for table in spec.tables))
+    return size(spec) if isinstance(spec, torch.SymInt) else spec
 
-    def sized(spec: Any) -> Any:
-        if isinstance(spec, Spec):
-            return Spec(spec.dtype, tuple(map(sized, spec.shape)))
-        if isinstance(spec, TablesSpec):
-            return TablesSpec(tuple(map(sized, spec.tables)))
-        return size(spec) if size and isinstance(spec, torch.SymInt) else spec
 
-    specs = ((name, spec_of(value)) for name, value in bindings.items())
-    return tuple((name, sized(spec)) for name, spec in specs) if size else tuple(specs)
+def specs_of(bindings: Bindings, size: Callable[[Any], int]) -> Specs:
+    """`size` gives the value of each integer that a tracer holds as a symbol."""
+    return tuple((name, _sized(spec_of(value), size)) for name, value in bindings.items())

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from strew._groups import Groups
 from strew._specs import WRITTEN, Spec, TablesSpec
-from strew._step import Specs, Step, batched, derived, formula_of, is_real, reads_values, uses_of
+from strew._step import Step, batched, derived, formula_of, is_real, reads_values, uses_of
 from strew.torch._autograd import dense
 from strew.torch._formula_arguments import Bindings, flattened, rebuilt, spec_of, torch_dtype
-from strew.torch._formula_shapes import example_specs, output_specs
+from strew.torch._formula_shapes import for_all_sizes, output_specs
 from strew.torch._operators import is_traced, is_vectorised
 from strew.torch._transformable import Dims, Operator
 
@@ -68,15 +68,23 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _floats(step: Step, specs: Specs, by_name: Bindings, mark: Any = None) -> tuple[str, ...]:
-    """The floats of the text for which `by_name` has anything but `mark`."""
+def _floats(step: Step, bindings: Bindings, by_name: Bindings, mark: Any = None) -> tuple[str, ...]:
+    """The float tensors and lists of the text for which `by_name` has anything but `mark`."""
     return tuple(
         name
-        for name, spec in specs
-        if is_real(spec)
-        and name in uses_of(step.text)
+        for name, value in bindings.items()
+        if name in uses_of(step.text)
+        and is_real(spec_of(value))
         and not isinstance(by_name.get(name), Spec)
-        and any(value is not mark for value in _as_list(by_name.get(name, mark)))
+        and any(own is not mark for own in _as_list(by_name.get(name, mark)))
+    )
+
+
+def _derived(
+    step: Step, bindings: Bindings, inputs: tuple[str, ...], outputs: tuple[str, ...], forward: bool
+) -> tuple[Step, str]:
+    return for_all_sizes(
+        step, bindings, lambda specs: derived(step, specs, inputs, outputs, forward)
     )
 
 
@@ -120,17 +128,12 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
     @staticmethod
     def save(ctx: Any, values: Sequence[Any], outputs: Sequence[Tensor]) -> None:
         step, bindings = _unpack(values)
-        ctx.specs = example_specs(step, bindings)
-        ctx.inputs = _floats(
-            step, ctx.specs, _unpack(values, ctx.needs_input_grad[_TENSORS:])[1], False
-        )
         results = dict(zip(step.outputs, outputs, strict=True))
-        floats = _floats(step, ctx.specs, results)
-        text = (
-            derived(step, ctx.specs, ctx.inputs, floats, False)[0]
-            if ctx.inputs and floats
-            else step
-        ).text
+        _, wanted = _unpack(values, ctx.needs_input_grad[_TENSORS:])
+        ctx.inputs = _floats(step, bindings, wanted, False)
+        text = step.text
+        if ctx.inputs and (floats := _floats(step, results, results)):
+            text = _derived(step, bindings, ctx.inputs, floats, False)[0].text
         for name, value in (results | bindings).items():
             if isinstance(value, Tensor) and not (name in bindings and reads_values(text, name)):
                 bindings[name] = spec_of(value)
@@ -147,16 +150,15 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
         layout, integers, reals = ctx.kept
         bindings = rebuilt(layout, integers, reals, saved)
         seeds = dict(zip(step.outputs, grads, strict=True))
-        outputs = _floats(step, ctx.specs, seeds)
+        outputs = _floats(step, bindings, seeds)
         if not ctx.inputs:
             return {}
-        gradient, prefix = derived(step, ctx.specs, ctx.inputs, outputs, False)
+        gradient, prefix = _derived(step, bindings, ctx.inputs, outputs, False)
         given = {prefix + name: _derivative_spec(bindings[name]) for name in ctx.inputs}
         given |= {prefix + name: dense(seeds[name]) for name in outputs}
         found: dict[int, Any] = {}
-        for name, result in zip(
-            ctx.inputs, _apply_derived(gradient, bindings | given), strict=True
-        ):
+        results = _apply_derived(gradient, bindings | given)
+        for name, result in zip(ctx.inputs, results, strict=True):
             if isinstance(bindings[name], list):
                 parts = result.split([table.shape[0] for table in bindings[name]])
                 found |= zip(positions[name], parts, strict=True)
@@ -169,12 +171,11 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
         values: Sequence[Any], outputs: Sequence[Tensor], tangents: Sequence[Tensor | None]
     ) -> list[Tensor | None]:
         (step, bindings), (_, seeds) = _unpack(values), _unpack(values, tangents[_TENSORS:])
-        specs = example_specs(step, bindings)
         results = dict(zip(step.outputs, outputs, strict=True))
-        inputs, floats = _floats(step, specs, seeds), _floats(step, specs, results)
+        inputs, floats = _floats(step, bindings, seeds), _floats(step, results, results)
         if not inputs or not floats:
             return [None] * len(outputs)
-        tangent, prefix = derived(step, specs, inputs, floats, True)
+        tangent, prefix = _derived(step, bindings, inputs, floats, True)
         given = {prefix + name: spec_of(results[name]) for name in floats}
         for name in inputs:
             pairs = zip(_as_list(seeds[name]), _as_list(bindings[name]), strict=True)
@@ -203,18 +204,15 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
             and name in uses_of(step.text)
             and any(_as_list(varying[name]))
         )
-        together = batched(step, example_specs(step, one), names)
+        together = for_all_sizes(step, one, lambda specs: batched(step, specs, names))
+        if together is None and samples == 0:
+            return [_empty(spec_of(one[name]), _lead(last))[None][:0] for name in step.outputs]
         if together is None:
-            each = (
-                apply(
-                    step,
-                    _unpack(values, [t if dim is None else t.select(dim, i) for t, dim in pairs])[
-                        1
-                    ],
-                )
-                for i in range(samples)
-            )
-            return [torch.stack(results) for results in zip(*each, strict=True)]
+            each = [
+                [t if dim is None else t.select(dim, i) for t, dim in pairs] for i in range(samples)
+            ]
+            results = (apply(*_unpack(values, tensors)) for tensors in each)
+            return [torch.stack(result) for result in zip(*results, strict=True)]
         for name, value in one.items():
             is_written = uses_of(step.text).get(name, 0) & WRITTEN
             if is_written and isinstance(value, Spec):

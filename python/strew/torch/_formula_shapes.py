@@ -1,10 +1,11 @@
-"""The shapes of a formula's outputs, where a tracer holds sizes as symbols.
+"""A formula's output shapes and derived texts, where a tracer holds sizes as symbols.
 
-The library works with numbers. So each symbol is varied in turn, to see how the outputs follow it.
+The library works with numbers. So each symbol is varied in turn, to see what follows it. One that
+matters in any but a linear way is fixed at its example, and another value compiles anew.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import torch
 
@@ -12,69 +13,124 @@ from strew._specs import Spec
 from strew._step import Specs, Step, with_outputs
 from strew.torch._formula_arguments import Bindings, specs_of
 
+_T = TypeVar("_T")
+_Family = tuple[Any, ...]  # symbols that must be equal
+
 _FIRST_GUESS = 8191  # for sizes that depend on data, and so have no example
+_SMALL, _LARGE = (2, 3), (2**20 + 3, 2**31 - 1)
 
 
-class _Examples:
-    """The symbols that it has been asked about, by their example's value."""
+class _Symbols:
+    """Those in the bindings, and what `observe` gives as they change."""
 
-    def __init__(self) -> None:
-        self.symbols: dict[int, list[Any]] = {}
-        self._guesses: dict[Any, int] = {}
+    def __init__(self, bindings: Bindings, observe: Callable[[Specs], Any]) -> None:
+        self._bindings, self._observe = bindings, observe
+        self.examples: dict[Any, int] = {}
+        specs_of(bindings, self._note)
 
-    def __call__(self, symbol: Any) -> int:
-        value: int | None = symbol.node.hint
-        if value is None:
-            value = self._guesses.setdefault(symbol.node.expr, _FIRST_GUESS + len(self._guesses))
-        self.symbols.setdefault(value, []).append(symbol)
-        return value
+    def _note(self, size: Any) -> int:
+        self._shape_env = size.node.shape_env
+        for symbol in sorted(size.node.expr.free_symbols - self.examples.keys(), key=str):
+            example = self._shape_env.size_hint(symbol, allow_none=True)
+            self.examples[symbol] = (
+                _FIRST_GUESS + len(self.examples) if example is None else int(example)
+            )
+        return 0
+
+    def observed(self, changes: dict[Any, int]) -> Any:
+        values = self.examples | changes
+        return self._observe(
+            specs_of(self._bindings, lambda size: int(size.node.expr.xreplace(values)))
+        )
+
+    def tried(self, family: _Family, value: int) -> Any:
+        """None if the formula does not take that value."""
+        try:
+            return self.observed(dict.fromkeys(family, value))
+        except (ValueError, OverflowError):
+            return None
+
+    def size(self, symbol: Any) -> Any:
+        hint = self._shape_env.size_hint(symbol, allow_none=True)
+        return self._shape_env.create_symintnode(symbol, hint=None if hint is None else int(hint))
+
+    def fix(self, family: _Family) -> None:
+        for symbol in family:
+            torch._check(self.size(symbol) == self.examples[symbol])
+
+    def families(self) -> Iterator[tuple[_Family, int]]:
+        """Each with its example. A symbol that cannot change alone goes with its equals."""
+        tied: dict[int, _Family] = {}
+        for symbol, example in self.examples.items():
+            if self.tried((symbol,), example + 1) is None:
+                tied[example] = (*tied.get(example, ()), symbol)
+            else:
+                yield (symbol,), example
+        for example, family in tied.items():
+            for other in family[1:]:
+                torch._check(self.size(other) == self.size(family[0]))
+            yield family, example
+
+    def follows(
+        self, family: _Family, example: int, expected: Callable[[int], Any], far: tuple[int, ...]
+    ) -> bool:
+        near = all(
+            self.tried(family, value) == expected(value) for value in (example + 1, example + 2)
+        )
+        return near and all(self.tried(family, value) in (None, expected(value)) for value in far)
 
 
-def example_specs(step: Step, bindings: Bindings) -> Specs:
-    """With the outputs. They serve a derivative, whose text is the same for all sizes above 1."""
-    return with_outputs(step, specs_of(bindings, _Examples()))
+def for_all_sizes(step: Step, bindings: Bindings, derive: Callable[[Specs], _T]) -> _T:
+    """What `derive` makes of the specs, with the outputs. It depends on which extents are 1, and on
+    numbers that name an axis."""
+    symbols = _Symbols(bindings, lambda specs: (derive(with_outputs(step, specs)),))
+    found = symbols.observed({})
+    for family, example in symbols.families():
+        if not symbols.follows(family, example, lambda _: found, _LARGE):
+            symbols.fix(family)
+    result: _T = found[0]
+    return result
 
 
-def _slopes(extents: Callable[[dict[int, int]], list[int]], value: int) -> list[int] | None:
-    """How much each extent grows with the symbols of that value, if it does so evenly."""
-    try:
-        low, middle, high = (extents({value: step}) for step in range(3))
-    except ValueError:  # they must match a size that is fixed
+def _moved(extents: list[Any], slopes: list[int], distance: Any) -> list[Any]:
+    return [a + b * distance if b else a for a, b in zip(extents, slopes, strict=True)]
+
+
+def _slopes(symbols: _Symbols, family: _Family, example: int) -> list[int] | None:
+    """How much each extent grows with the family, if it does so evenly."""
+    first, grown = symbols.observed({}), symbols.tried(family, example + 1)
+    if grown is None or len(grown) != len(first):
         return None
-    slopes = [b - a for a, b in zip(low, middle, strict=True)]
-    return slopes if slopes == [c - b for b, c in zip(middle, high, strict=True)] else None
+    slopes = [b - a for a, b in zip(first, grown, strict=True)]
+    is_even = symbols.follows(
+        family, example, lambda value: _moved(first, slopes, value - example), _SMALL + _LARGE
+    )
+    return slopes if is_even else None
 
 
 def output_specs(step: Step, bindings: Bindings) -> dict[str, Spec]:
     """Those of the outputs that are not bound."""
-    examples = _Examples()
+    made: dict[str, Spec] = {}
 
-    def described(steps: dict[int, int]) -> dict[str, Spec]:
-        specs = specs_of(bindings, lambda s: (value := examples(s)) + steps.get(value, 0))
-        return {name: spec for name, spec in with_outputs(step, specs) if name not in bindings}
+    def extents_of(specs: Specs) -> list[int]:
+        found = {name: spec for name, spec in with_outputs(step, specs) if name not in bindings}
+        if not made:
+            made.update(found)
+        return [extent for spec in found.values() for extent in spec.shape]
 
-    def extents(steps: dict[int, int]) -> list[int]:
-        return [extent for spec in described(steps).values() for extent in spec.shape]
-
-    specs, first = described({}), extents({})
-    slopes = {value: _slopes(extents, value) for value in [*examples.symbols]}
-    even = {value: found for value, found in slopes.items() if found is not None}
-    if extents(dict.fromkeys(even, 1)) != [*map(sum, zip(first, *even.values(), strict=True))]:
-        even = {}  # an extent is a product of symbols
-    sizes: list[Any] = [*first]
-    for value, (symbol, *others) in examples.symbols.items():
-        if value not in even:
-            for each in symbol, *others:
-                torch._check(each == value)
-        elif any(even[value]):
-            for other in others:
-                torch._check(other == symbol)
-            sizes = [
-                a + b * (symbol - value) if b else a
-                for a, b in zip(sizes, even[value], strict=True)
-            ]
+    symbols = _Symbols(bindings, extents_of)
+    sizes = together = symbols.observed({})
+    changes: dict[Any, int] = {}
+    for family, example in symbols.families():
+        slopes = _slopes(symbols, family, example)
+        more = changes | dict.fromkeys(family, example + 1)
+        # Symbols that are each linear may still multiply each other.
+        if slopes is not None and symbols.observed(more) == _moved(together, slopes, 1):
+            changes, together = more, _moved(together, slopes, 1)
+            sizes = _moved(sizes, slopes, symbols.size(family[0]) - example)
+        else:
+            symbols.fix(family)
     rest = iter(sizes)
     return {
-        name: Spec(dtype, tuple(next(rest) for _ in shape))
-        for name, (dtype, shape) in specs.items()
+        name: Spec(dtype, tuple(next(rest) for _ in shape)) for name, (dtype, shape) in made.items()
     }

@@ -110,9 +110,10 @@ struct graph {
     int node_count;
     struct effect *effects;
     int effect_count;
-    bool must_repeat; /* on one device, as a softmax along an axis does */
-    bool keeps_order; /* of sums and products, on every device */
-    uint64_t shaping; /* the bound numbers that a shape or an axis depends on */
+    bool must_repeat;  /* on one device, as a softmax along an axis does */
+    bool keeps_order;  /* of sums and products, on every device */
+    uint64_t unsteady; /* the temporaries that no one tensor could stand for */
+    uint64_t shaping;  /* the bound numbers that a shape or an axis depends on */
 };
 
 #define GRAPH_MISTAKE(graph, ...) formula_fail(&(graph)->status, (graph)->place, __VA_ARGS__)

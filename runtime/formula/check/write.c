@@ -114,6 +114,17 @@ static void write_indexed(struct checker *checker, const struct subscript *subsc
         write_by_group(graph, target, operation, value);
 }
 
+/* Whether a tensor that is made for the new value would have held the old one, or there was none.
+ */
+static bool could_share_tensor(const struct graph *graph, int old_value, int new_value) {
+    const struct node *old = &graph->nodes[old_value], *own = &graph->nodes[new_value];
+    if (old->is_weak) /* as node 0 is */
+        return (old->kind == NODE_LITERAL && old->number == 0) ||
+               (is_float_type(own->type) && !own->dtype);
+    return extents_equal(&old->shape, &own->shape) && old->type == own->type &&
+           (!own->dtype || own->dtype == old->dtype || own->dtype == own->type);
+}
+
 void check_write(struct checker *checker, int statement) {
     const struct phrase *phrases = checker->syntax->phrases;
     struct graph *graph = checker->graph;
@@ -128,6 +139,8 @@ void check_write(struct checker *checker, int statement) {
             value = updated(checker, check_value(checker, name_phrase), target, operation, value);
         else if (operation != ASSIGNS)
             value = graph_operate(graph, operation, check_value(checker, target), value, 0);
+        if (name < MOST_NAMES && !could_share_tensor(graph, checker->values[name], value))
+            graph->unsteady |= UINT64_C(1) << name;
         checker->values[name] = value;
         checker->reads[name] = 0;
         return;

@@ -175,8 +175,11 @@ static int push(struct expressions *all, int number, const int tangents[3]) {
         return push_through_update(all, number, tangents[0], tangents[2]);
     default:
         for (int part = 0; part < 3; part++)
-            sum =
-                plus(all, sum, tangents[part] ? times_slope(all, number, part, tangents[part]) : 0);
+            sum = plus(all, sum,
+                       tangents[part] ? times_slope(all, number, part,
+                                                    as_wide_as(all, tangents[part],
+                                                               all->at[number].parts[part], number))
+                                      : 0);
         return sum ? widened(all, sum, number, 0) : 0;
     }
 }
@@ -214,9 +217,11 @@ void chain_in_reverse(struct expressions *all, int count, bool *is_input, int *d
     }
     for (int number = count - 1; number > 0; number--) {
         list_operands(all, number, operands);
-        for (int part = 0; part < 3 && derivatives[number]; part++)
-            if (is_input[operands[part]])
-                derivatives[operands[part]] = plus(all, derivatives[operands[part]],
-                                                   pull(all, number, part, derivatives[number]));
+        for (int part = 0; part < 3 && derivatives[number]; part++) {
+            int operand = operands[part];
+            if (is_input[operand])
+                derivatives[operand] = (is_elementwise(&all->at[operand]) ? plus_masked : plus)(
+                    all, derivatives[operand], pull(all, number, part, derivatives[number]));
+        }
     }
 }

@@ -75,9 +75,12 @@ static int seed(struct expressions *all, int name, int value) {
 static void add_result(struct derivation *derivation, int name, int value) {
     struct expressions *all = &derivation->all;
     const struct bound *bound = &all->task->bound[name];
+    bool has_f64 = false;
+    for (int number = 1; number < all->count; number++)
+        has_f64 |= all->at[number].width == IN_F64;
     derivation->results[derivation->result_count++] = (struct result){
         DERIVED_NAMES + name, widened(all, derivation->derivatives[value], value, ALL_AXES),
-        bound->kind == BOUND_TENSOR && is_float_type(bound->storage.dtype)};
+        bound->kind == BOUND_TENSOR && bound->storage.dtype == (has_f64 ? STREW_F64 : STREW_F32)};
 }
 
 static void chain(struct derivation *derivation, bool is_forward) {

@@ -33,8 +33,15 @@ int elementwise(struct expressions *all, enum phrase_kind kind, int code, int a,
         made.outline.wide |= part->outline.wide;
         made.is_real |= part->is_real;
         made.has_length |= part->has_length;
+        made.width = part->width > made.width ? part->width : made.width;
     }
     return add_expression(all, made);
+}
+
+int as_wide_as(struct expressions *all, int value, int operand, int operation) {
+    return all->at[operand].width == NARROW && all->at[operation].width == IN_F64
+               ? elementwise(all, PHRASE_CAST, STREW_F64, value, 0, 0)
+               : value;
 }
 
 int integer(struct expressions *all, int64_t value) {
@@ -74,7 +81,11 @@ int update_of(struct expressions *all, int table, int keys, int operation, int v
         all, (struct expression){EXPRESSION_UPDATE, operation, .parts = {table, keys, value},
                                  .outline = outline_of(all, table),
                                  .is_real = all->at[table].is_real || all->at[value].is_real,
-                                 .has_length = all->at[table].has_length, .cells = cells});
+                                 .has_length = all->at[table].has_length,
+                                 .width = all->at[table].width > all->at[value].width
+                                              ? all->at[table].width
+                                              : all->at[value].width,
+                                 .cells = cells});
 }
 
 /* A part that has the same extents on those axes, and so is a shorter way to say them. Or 0. */
@@ -154,13 +165,33 @@ static int sum_of(struct expressions *all, int a, int b) {
                : OPERATION(all, add, a, b);
 }
 
-int plus(struct expressions *all, int a, int b) {
+static int mask_of(struct expressions *all, int value) {
+    int mask = all->at[value].parts[0];
+    bool compares = all->at[mask].kind == PHRASE_OPERATION &&
+                    OPERATION_FACTS[all->at[mask].code].typing & COMPARES;
+    return compares ? mask : OPERATION(all, unequal, mask, integer(all, 0));
+}
+
+static int sum_in_masks(struct expressions *all, int a, int b, bool joins_masks, int masks_left) {
     const int *left = all->at[a].parts, *right = all->at[b].parts;
     if (!a || !b)
         return a + b;
-    return is_masked(all, a) && is_masked(all, b) && left[0] == right[0]
-               ? masked(all, left[0], sum_of(all, left[1], right[1]))
-               : sum_of(all, a, b);
+    bool are_masked = masks_left > 0 && is_masked(all, a) && is_masked(all, b);
+    if (are_masked && left[0] == right[0])
+        return masked(all, left[0],
+                      sum_in_masks(all, left[1], right[1], joins_masks, masks_left - 1));
+    return masked(
+        all,
+        are_masked && joins_masks ? OPERATION(all, either, mask_of(all, a), mask_of(all, b)) : 0,
+        sum_of(all, a, b));
+}
+
+int plus(struct expressions *all, int a, int b) {
+    return sum_in_masks(all, a, b, false, MOST_MASKS);
+}
+
+int plus_masked(struct expressions *all, int a, int b) {
+    return sum_in_masks(all, a, b, true, MOST_MASKS);
 }
 
 /* A subscript with `key` on those of `rank` axes, and `:` on the others. */
@@ -180,8 +211,8 @@ int with_axes(struct expressions *all, int value, int rank, unsigned new_axes) {
     return subscript_of(all, value, marked_keys(all, rank, new_axes, none(all)), outline);
 }
 
-int without_axes(struct expressions *all, int value, unsigned axes) {
-    if (!value || !axes)
+static int dropping(struct expressions *all, int value, unsigned axes) {
+    if (!axes)
         return value;
     struct expression own = all->at[value];
     struct outline outline = {0};
@@ -195,6 +226,18 @@ int without_axes(struct expressions *all, int value, unsigned axes) {
     }
     return subscript_of(all, value, marked_keys(all, own.outline.rank, axes, integer(all, 0)),
                         outline);
+}
+
+static int dropping_in_masks(struct expressions *all, int value, unsigned axes, int masks_left) {
+    const int *parts = all->at[value].parts;
+    if (masks_left == 0 || !is_masked(all, value))
+        return dropping(all, value, axes & ((1U << outline_of(all, value).rank) - 1));
+    return masked(all, dropping_in_masks(all, parts[0], axes, 0),
+                  dropping_in_masks(all, parts[1], axes, masks_left - 1));
+}
+
+int without_axes(struct expressions *all, int value, unsigned axes) {
+    return value && axes ? dropping_in_masks(all, value, axes, MOST_MASKS) : value;
 }
 
 int with_trailing_axes(struct expressions *all, int value, int rank) {
@@ -211,14 +254,23 @@ int widened(struct expressions *all, int value, int like, unsigned axes) {
     return OPERATION(all, add, value, zeros_like(all, like));
 }
 
+/* A mask that is the same along those axes stays outside the sum. */
+static int summed_in_masks(struct expressions *all, int value, int like, unsigned axes,
+                           int masks_left) {
+    const int *parts = all->at[value].parts;
+    if (masks_left > 0 && is_masked(all, value) && !(outline_of(all, parts[0]).wide & axes))
+        return masked(all, parts[0], summed_in_masks(all, parts[1], like, axes, masks_left - 1));
+    value = widened(all, value, like, axes);
+    for (int axis = 0, rank = outline_of(all, like).rank; axis < rank; axis++)
+        if (axes & axis_bit(rank, axis))
+            value = summed_along(all, value, axis, true);
+    return value;
+}
+
 int narrowed(struct expressions *all, int derivative, int wide, int narrow) {
     struct outline from = outline_of(all, wide), to = outline_of(all, narrow);
     unsigned extra = (1U << from.rank) - (1U << to.rank), summed = from.wide & ~to.wide;
     if (!derivative || !(extra | summed))
         return derivative;
-    derivative = widened(all, derivative, wide, summed);
-    for (int axis = 0; axis < from.rank; axis++)
-        if (summed & axis_bit(from.rank, axis))
-            derivative = summed_along(all, derivative, axis, true);
-    return without_axes(all, derivative, extra);
+    return without_axes(all, summed_in_masks(all, derivative, wide, summed, MOST_MASKS), extra);
 }

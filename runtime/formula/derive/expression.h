@@ -9,7 +9,7 @@
 
 #include "runtime/formula/check/check.h"
 
-enum { MOST_EXPRESSIONS = 16384, MOST_PARTS = KEYWORD_COUNT };
+enum { MOST_EXPRESSIONS = 16384, MOST_PARTS = KEYWORD_COUNT, MOST_MASKS = 8 };
 
 /* All that a derivative's text depends on of a shape. */
 struct outline {
@@ -36,6 +36,7 @@ struct expression {
 
     /* The rest does not tell expressions apart. */
     struct outline outline;
+    enum width { ADAPTS, NARROW, IN_F64 } width; /* a number adapts to the other operand */
     bool is_real;
     bool has_length; /* from `unique` */
     int cells; /* of an update: the subscript. Of a read of a list: that of its stacked rows */
@@ -101,6 +102,9 @@ int whole_axis(struct expressions *all);
 int subscript_of(struct expressions *all, int table, int keys, struct outline outline);
 int update_of(struct expressions *all, int table, int keys, int operation, int value, int cells);
 
+/* `value` in f64, if `operand` becomes one in that operation. */
+int as_wide_as(struct expressions *all, int value, int operand, int operation);
+
 int zeros_like(struct expressions *all, int like);
 int extent_of(struct expressions *all, int value, int axis);
 /* table[:len(like)], for a length from `unique`. */
@@ -112,6 +116,8 @@ bool is_masked(const struct expressions *all, int value);
 
 /* Either may be 0. */
 int plus(struct expressions *all, int a, int b);
+/* The same, and masked where both are, for a sum that a rule will multiply. */
+int plus_masked(struct expressions *all, int a, int b);
 
 /* Views, by bits of the one that has more axes. */
 int with_axes(struct expressions *all, int value, int rank, unsigned new_axes);

@@ -26,10 +26,11 @@ static int add_as_found(struct importer *importer, struct expression made, int p
     made.outline = outline_from(&node->shape);
     made.is_real = is_float_type(node->type);
     made.has_length = node->shape.length;
+    made.width = node->is_weak ? ADAPTS : node->type == STREW_F64 ? IN_F64 : NARROW;
     return add_expression(importer->all, made);
 }
 
-static int import(struct importer *importer, int phrase);
+static int import(struct importer *importer, int number);
 
 static int import_keys(struct importer *importer, int key) {
     int first = key ? import(importer, key) : 0;
@@ -114,7 +115,8 @@ static int cast_to(struct expressions *all, strew_dtype dtype, int value) {
     return add_expression(all, (struct expression){PHRASE_CAST, (int)dtype, .parts = {value},
                                                    .outline = outline_of(all, value),
                                                    .is_real = is_float_type(working_type(dtype)),
-                                                   .has_length = all->at[value].has_length});
+                                                   .has_length = all->at[value].has_length,
+                                                   .width = dtype == STREW_F64 ? IN_F64 : NARROW});
 }
 
 static int written(struct expressions *all, int old, int operation, int value) {
@@ -167,6 +169,9 @@ static int first_value(struct expressions *all, int name) {
     struct expression leaf = {PHRASE_NAME, name, .outline = outline_from(&bound->shape)};
     leaf.is_real = bound->kind == BOUND_NUMBER ? bound->number.kind == STREW_SCALAR_FLOAT
                                                : dtype_is_real_float(bound->storage.dtype);
+    leaf.width = bound->kind == BOUND_NUMBER         ? ADAPTS
+                 : bound->storage.dtype == STREW_F64 ? IN_F64
+                                                     : NARROW;
     if (bound->kind == BOUND_TABLES) {
         leaf.code += DERIVED_NAMES;
         leaf.outline.wide |= leading_bit(leaf.outline.rank);

@@ -150,10 +150,9 @@ static int apply_inside_masks(struct expressions *all, const char *rule, const i
 }
 
 int times_slope(struct expressions *all, int expression, int part, int g) {
-    enum { MOST_MASKS = 8 };
     struct expression own = all->at[expression];
     if (own.kind == PHRASE_CAST) /* rounding has no slope of its own */
-        return own.code == STREW_F64 ? elementwise(all, PHRASE_CAST, STREW_F64, g, 0, 0) : g;
+        return g;
     const char *rule = own.kind == PHRASE_CALL ? WHERE_SLOPES[part] : SLOPES[own.code][part];
     const struct expression *exponent = &all->at[own.parts[1]];
     if (is_operation(&own, OPERATION_power) && exponent->kind == PHRASE_INTEGER &&
@@ -161,6 +160,8 @@ int times_slope(struct expressions *all, int expression, int part, int g) {
         rule = exponent->integer == 2 ? SQUARE_SLOPE : WHOLE_POWER_SLOPE;
         own.parts[2] = integer(all, exponent->integer - 1);
     }
+    for (int i = own.kind == PHRASE_CALL; i < 3; i++)
+        own.parts[i] = as_wide_as(all, own.parts[i], own.parts[i], expression);
     return apply_inside_masks(all, rule, own.parts, expression, g, MOST_MASKS);
 }
 

@@ -57,6 +57,28 @@ FORMULA_TEST(rule, an_entry_that_is_left_out_makes_no_nan) {
                   0);
 }
 
+FORMULA_TEST(rule, a_mask_holds_through_a_shared_value_and_a_broadcast) {
+    const strew_tensor *i = VECTOR(STREW_I32, 0, 0, 1), *x = VECTOR(STREW_F32, 2, 0, 4);
+    EXPECT_VALUES(
+        gradient_by("out = sum(where(x > 0, log(x), 0) + where(x > 3, log(x), 0), by=i)", x, i), 3,
+        0, 6);
+    EXPECT_VALUES(gradient_by("out = sum(sum(log(x)[:, None] * arange(3), by=i, size=3, where=(x > "
+                              "0)[:, None]), axis=1)",
+                              x, i),
+                  9, 0, 9);
+}
+
+FORMULA_TEST(rule, an_f64_gradient_does_not_pass_through_f32) {
+    const strew_tensor *x = FILLED(1, STREW_F32, 1), *w = FILLED(1, STREW_F64, 1),
+                       *out = FILLED(0, STREW_F64, 1), *grad_x = FILLED(0, STREW_F32, 1),
+                       *grad_w = FILLED(0, STREW_F64, 1), *grad_out = FILLED(0x1p200, STREW_F64, 1);
+    run_gradient(
+        "out = (x + w) * 2 * 3 * 4",
+        STREW_BIND(NAMED(x), NAMED(w), NAMED(out), NAMED(grad_x), NAMED(grad_w), NAMED(grad_out)),
+        NULL);
+    EXPECT_VALUES(grad_w, 0x18p200);
+}
+
 FORMULA_TEST(rule, padding_that_where_leaves_out_is_not_reported) {
     const strew_tensor *table = FILLED(1, STREW_F32, 3, 2), *out = FILLED(0, STREW_F32, 2, 2),
                        *ids = tensor_create(SHAPED(STREW_I64, 2, 2), LIST(0, 2, 2, 77)),
