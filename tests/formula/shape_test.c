@@ -187,3 +187,26 @@ FORMULA_TEST(shape, entries_without_a_group_are_written_too) {
     REQUIRE_OK(run_with(text, bindings, &skips));
     EXPECT_VALUES(rows, 5411, 5322, 5323, 5414);
 }
+
+/* Byte b holds b % 16 and then b / 16. The row of seven bytes ends in a part of a vector. */
+FORMULA_TEST(shape, bags_of_half_bytes_take_the_low_half_first) {
+    const strew_tensor *codes = tensor_create(SHAPED(STREW_U8, 2, 7),
+                                              LIST(0x21, 0x43, 0x65, 0x87, 0xa9, 0xcb, 0xed, 0x1f,
+                                                   0x1f, 0x1f, 0x1f, 0x1f, 0x1f, 0x1f)),
+                       *scale = VECTOR(STREW_F16, 2, 100),
+                       *ids = tensor_create(SHAPED(STREW_I32, 1, 4), LIST(0, 1, 9, 0)),
+                       *offsets = VECTOR(STREW_I32, 0, 4), *out = FILLED(-1, STREW_F32, 1, 7, 2);
+    const char *const texts[] = {"out = sum((codes[ids][..., None] >> 4 * arange(2) & 15) * "
+                                 "scale[ids, None, None] + 1, axis=1)",
+                                 "i = ids[0]; out = sum((codes[i][..., None] >> 4 * arange(2) & "
+                                 "15) * scale[i, None, None] + 1, offsets=offsets)"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        tensor_fill(out, LIST(-1));
+        REQUIRE_OK(
+            run_with(texts[i],
+                     STREW_BIND(NAMED(codes), NAMED(scale), NAMED(ids), NAMED(offsets), NAMED(out)),
+                     &STREW_FORMULA_OPTIONS(.index.bounds = STREW_BOUNDS_SKIP)));
+        EXPECT_VALUES(out, 1508, 112, 1516, 120, 1524, 128, 1532, 136, 1540, 144, 1548, 152, 1556,
+                      160);
+    }
+}

@@ -181,6 +181,7 @@ enum { LOOPS_DTYPES = STREW_F8E5M2 + 1, LOOPS_REDUCTIONS = STREW_MAX + 1 };
 struct runners {
     runs_fn *plain[LOOPS_REDUCTIONS];
     runs_fn *weighted; /* sums */
+    runs_fn *halves;   /* the same, of bytes that hold two values each */
 };
 
 enum instruction_set { SET_PORTABLE, SET_AVX2, SET_AVX512 };

@@ -27,10 +27,24 @@ struct runner {
     strew_dtype dtype;
     strew_reduce reduce;
     bool weighs;
-    int64_t size; /* of an element */
+    int64_t size;    /* of an element */
+    bool has_halves; /* each byte holds two values, the first in its low bits */
 };
 
+INLINE int64_t bytes_of(struct runner runner, int64_t values) {
+    return values * runner.size >> runner.has_halves;
+}
+
 INLINE vector vector_load(struct runner runner, const char *from) {
+#ifndef LOOPS_AVX512
+    if (runner.has_halves) {
+        int32_t word;
+        memcpy(&word, from, sizeof word);
+        __m256i shifted = _mm256_srlv_epi32(_mm256_set1_epi32(word),
+                                            _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+        return _mm256_cvtepi32_ps(_mm256_and_si256(shifted, _mm256_set1_epi32(15)));
+    }
+#endif
     if (runner.dtype == STREW_F32)
         return VECTOR(loadu_ps)((const float *)from);
     if (runner.size == 1) {
@@ -71,7 +85,7 @@ struct bundle {
 INLINE const char *column_locate(struct runner runner, const struct run_rows *rows, int64_t i,
                                  int64_t column) {
     int64_t offset = rows->from_offsets[i < rows->listed - 1 ? i : rows->listed - 1];
-    return (const char *)rows->from + (column + offset) * runner.size;
+    return (const char *)rows->from + offset * runner.size + bytes_of(runner, column);
 }
 
 /* Misses in the TLB overlap if their fetches come close together, and not between rows' work. */
@@ -83,7 +97,7 @@ INLINE void burst_fetch(struct runner runner, const struct run_rows *rows, int64
 /* Fetches `vectors` of the columns in the rows that follow row i. */
 INLINE void columns_fetch(struct runner runner, const struct run_rows *rows, struct bundle bundle,
                           int64_t i, int64_t column, int64_t vectors) {
-    int64_t bytes = vectors * LANES * runner.size;
+    int64_t bytes = bytes_of(runner, vectors * LANES);
     /* The loads of a long loop do not run far enough ahead to hide the way from the second level,
      * or to make up for fetches that the processor dropped after a miss in its TLB. */
     bool fetches_again = vectors * LANES >= MAX_COLUMNS / 2 && runner.size > 1;
@@ -112,9 +126,9 @@ INLINE void decoding_read(const struct run_rows *rows, int64_t i, int64_t ahead,
 /* Reduces `vectors` of the bundle's columns into `result`. */
 INLINE void columns_reduce(struct runner runner, const struct run_rows *rows, struct bundle bundle,
                            int64_t column, int64_t vectors, float *result) {
-    const char *from = (const char *)rows->from + column * runner.size;
+    const char *from = (const char *)rows->from + bytes_of(runner, column);
     const int64_t *offsets = rows->from_offsets;
-    int64_t step = LANES * runner.size;
+    int64_t step = bytes_of(runner, LANES);
     vector sums[MAX_COLUMNS / LANES];
 #pragma GCC unroll 16
     for (int64_t v = 0; v < vectors; v++)
@@ -179,7 +193,7 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
         narrow_runs_apply(runner, rows);
         return;
     }
-    int64_t bytes = rows.width * runner.size;
+    int64_t bytes = bytes_of(runner, rows.width);
     int64_t longest = bytes > PASS_BYTES ? BUNDLE : rows.count;
     struct bundle bundle = {.to = rows.to,
                             .ahead = BUNDLE + rows_ahead(bytes),
@@ -201,14 +215,21 @@ INLINE void runs_apply(struct runner runner, struct run_rows rows) {
 #define RUNNER_TYPES(X) X(F16, f16, 2) X(BF16, bf16, 2) X(F32, f32, 4)
 
 #define X(dtype, type, size)                                                                       \
-    RUNNER_DEFINE(type##_sum_runs, STREW_##dtype, STREW_SUM, false, size)                          \
-    RUNNER_DEFINE(type##_min_runs, STREW_##dtype, STREW_MIN, false, size)                          \
-    RUNNER_DEFINE(type##_max_runs, STREW_##dtype, STREW_MAX, false, size)                          \
-    RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, size)
+    RUNNER_DEFINE(type##_sum_runs, STREW_##dtype, STREW_SUM, false, size, false)                   \
+    RUNNER_DEFINE(type##_min_runs, STREW_##dtype, STREW_MIN, false, size, false)                   \
+    RUNNER_DEFINE(type##_max_runs, STREW_##dtype, STREW_MAX, false, size, false)                   \
+    RUNNER_DEFINE(type##_weigh_runs, STREW_##dtype, STREW_SUM, true, size, false)
 RUNNER_TYPES(X)
 #undef X
-RUNNER_DEFINE(u8_weigh_runs, STREW_U8, STREW_SUM, true, 1)
-RUNNER_DEFINE(i8_weigh_runs, STREW_I8, STREW_SUM, true, 1)
+RUNNER_DEFINE(u8_weigh_runs, STREW_U8, STREW_SUM, true, 1, false)
+RUNNER_DEFINE(i8_weigh_runs, STREW_I8, STREW_SUM, true, 1, false)
+#ifdef LOOPS_AVX512
+static void halves_weigh_runs(const struct run_rows *rows) {
+    runners_avx2[STREW_U8].halves(rows);
+}
+#else
+RUNNER_DEFINE(halves_weigh_runs, STREW_U8, STREW_SUM, true, 1, true)
+#endif
 
 #define X(dtype, type, size)                                                                       \
     [STREW_##dtype] = {.plain = {[STREW_SUM] = type##_sum_runs,                                    \
@@ -217,5 +238,7 @@ RUNNER_DEFINE(i8_weigh_runs, STREW_I8, STREW_SUM, true, 1)
                                  [STREW_MAX] = type##_max_runs},                                   \
                        .weighted = type##_weigh_runs},
 const struct runners RUNNERS[LOOPS_DTYPES] = {
-    [STREW_U8].weighted = u8_weigh_runs, [STREW_I8].weighted = i8_weigh_runs, RUNNER_TYPES(X)};
+    [STREW_U8] = {.weighted = u8_weigh_runs, .halves = halves_weigh_runs},
+    [STREW_I8].weighted = i8_weigh_runs,
+    RUNNER_TYPES(X)};
 #undef X

@@ -16,6 +16,7 @@ enum { BAG_STEPS = 32 };
 struct bag {
     runs_fn *runner; /* NULL if the total is no bag */
     const struct term *load;
+    bool has_halves; /* its rows are the middle axis, of bytes, and the last, of their halves */
     const struct term *scale,
         *bias;            /* the loads that the runner does itself, whose parts are then offsets */
     int parts[BAG_PARTS]; /* terms, or 0 */

@@ -11,18 +11,28 @@ struct bag_lists {
     char *zeros; /* a row that stands in for one which does not exist */
 };
 
-static int64_t list_room(const struct code *code, const struct term *total) {
-    return code_capacity(code, PER_MIDDLE) * (total->kind == TERM_LOOP ? BAG_STEPS : 1);
+static int64_t most_bags(const struct code *code, const struct bag *bag) {
+    return code_capacity(code, bag_level(bag));
 }
 
-int64_t bag_lists_bytes(const struct code *code, const struct term *total) {
-    return (4 * list_room(code, total) + code_capacity(code, PER_MIDDLE) + code->columns) *
+static int64_t row_width(const struct code *code, const struct bag *bag) {
+    return code->columns * (bag->has_halves ? code->middles : 1);
+}
+
+static int64_t list_room(const struct code *code, const struct instruction *instruction) {
+    return most_bags(code, &instruction->bag) *
+           (instruction->term->kind == TERM_LOOP ? BAG_STEPS : 1);
+}
+
+int64_t bag_lists_bytes(const struct code *code, const struct instruction *instruction) {
+    return (4 * list_room(code, instruction) + most_bags(code, &instruction->bag) +
+            row_width(code, &instruction->bag)) *
            (int64_t)sizeof(int64_t);
 }
 
 static struct bag_lists lists_of(struct machine *machine, const struct instruction *instruction) {
     int64_t *first = (int64_t *)((char *)machine + instruction->lists),
-            room = list_room(machine->code, instruction->term), *lengths = first + 4 * room;
+            room = list_room(machine->code, instruction), *lengths = first + 4 * room;
     float *scales = (float *)(first + 3 * room);
     return (struct bag_lists){first,
                               first + room,
@@ -30,7 +40,7 @@ static struct bag_lists lists_of(struct machine *machine, const struct instructi
                               scales,
                               scales + room,
                               lengths,
-                              (char *)(lengths + code_capacity(machine->code, PER_MIDDLE))};
+                              (char *)(lengths + most_bags(machine->code, &instruction->bag))};
 }
 
 static int64_t offset_of_zeros(const struct machine *machine, const struct bag_lists *lists,
@@ -57,7 +67,7 @@ static inline void list_rows(struct machine *machine, const struct instruction *
             continue;
         ++*length;
         if (is_missing)
-            memset(lists.zeros, 0, (size_t)machine->code->columns * sizeof(float));
+            memset(lists.zeros, 0, (size_t)row_width(machine->code, &bag) * sizeof(float));
         lists.offsets[at] = is_missing ? offset_of_zeros(machine, &lists, bag.load) : offsets[i];
         if (bag.scale) {
             lists.scale_offsets[at] = is_missing ? offset_of_zeros(machine, &lists, bag.scale)
@@ -81,9 +91,9 @@ static void run_lists(const struct machine *machine, const struct bag *bag, stru
                                      lists.scale_offsets, lists.bias_offsets};
     for (int64_t i = 0; i < count && !bag->scale && bag->load->type == STREW_I64; i++)
         lists.scale_offsets[i] = i;
-    bag->runner(&(struct run_rows){totals, lists.lengths,
-                                   machine_address(machine, bag->load->detail), lists.offsets,
-                                   lists.scales, count, count, machine->code->columns, &decoding});
+    bag->runner(&(struct run_rows){
+        totals, lists.lengths, machine_address(machine, bag->load->detail), lists.offsets,
+        lists.scales, count, count, row_width(machine->code, bag), &decoding});
 }
 
 /* Whether the chunk's own arrays will do. */
@@ -139,7 +149,8 @@ static int64_t close_gaps(const struct bag *bag, const struct bag_lists *lists, 
 void bag_add_step(struct machine *machine, const struct instruction *instruction, int64_t step,
                   int64_t steps) {
     struct bag_lists lists = lists_of(machine, instruction);
-    int64_t bags = machine->line_count * machine->width[PER_MIDDLE], room = least(steps, BAG_STEPS);
+    int64_t bags = machine->line_count * machine->width[bag_level(&instruction->bag)],
+            room = least(steps, BAG_STEPS);
     if (step % BAG_STEPS == 0)
         memset(lists.lengths, 0, (size_t)bags * sizeof *lists.lengths);
     list_rows(machine, instruction, 0, bags, lists.lengths, room);

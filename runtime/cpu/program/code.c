@@ -38,16 +38,22 @@ static bool is_access(const struct term *term) {
     return term->kind == TERM_LOAD || term->kind == TERM_STORE || term->kind == TERM_ADD;
 }
 
+/* A runner takes whole rows, and a group's one after another. */
+static struct bag bag_in_chunk(const struct code *code, const struct term *total) {
+    const struct program *program = code->program;
+    struct bag bag = bag_find(program, code->loops, total);
+    bool fits = bag.has_halves ? code->middles == program->extent[1]
+                               : total->kind == TERM_LOOP || code->middles == 1;
+    return fits && code->columns == program->extent[program->rank - 1] ? bag : (struct bag){0};
+}
+
 static bool has_only_bags(const struct code *code) {
     const struct program *program = code->program;
     int bags = 0, others = 0;
     for (const struct term *term = program->terms; term < program->terms + program->term_count;
          term++)
         if ((term->kind == TERM_LOOP || term->kind == TERM_TOTAL) && term_varies(term))
-            *(bag_find(program, code->loops, term).runner &&
-                      (term->kind == TERM_LOOP || code->middles == 1)
-                  ? &bags
-                  : &others) += 1;
+            *(bag_in_chunk(code, term).runner ? &bags : &others) += 1;
     return bags > 0 && others == 0;
 }
 
@@ -93,11 +99,11 @@ static void find_levels(struct compiler *compiler) {
             own->level = PER_MIDDLE;
         if (term_varies(term))
             own->level = PER_COLUMN;
-        /* A runner takes whole rows, and a group's one after another. */
-        bool has_whole_rows = compiler->code->columns == program->extent[program->rank - 1];
-        if (has_whole_rows &&
-            (term->kind == TERM_LOOP || (term->kind == TERM_TOTAL && compiler->code->middles == 1)))
-            own->bag = bag_find(program, compiler->code->loops, term);
+        if (term->kind == TERM_LOOP || term->kind == TERM_TOTAL)
+            own->bag = bag_in_chunk(compiler->code, term);
+        for (int part = 0; part < BAG_PARTS; part++)
+            if (compiler->terms[own->bag.parts[part]].level > bag_level(&own->bag))
+                own->bag = (struct bag){0};
     }
 }
 
@@ -170,8 +176,8 @@ static struct instruction join_instruction(struct compiler *compiler, int number
         return join;
     }
     for (int part = 0; part < BAG_PARTS; part++)
-        join.args[part] = value_at(compiler, join.bag.parts[part], PER_MIDDLE);
-    join.lists = workspace_add(&code->worker_bytes, bag_lists_bytes(code, join.term), 1);
+        join.args[part] = value_at(compiler, join.bag.parts[part], bag_level(&join.bag));
+    join.lists = workspace_add(&code->worker_bytes, bag_lists_bytes(code, &join), 1);
     return join;
 }
 

@@ -70,7 +70,12 @@ strew_status code_compile(const struct program *program, const struct loops *loo
                           int64_t reserved, struct code *code);
 void code_release(struct code *code);
 
-int64_t bag_lists_bytes(const struct code *code, const struct term *total);
+/* That at which a bag has one row. */
+static inline enum level bag_level(const struct bag *bag) {
+    return bag->has_halves ? PER_LINE : PER_MIDDLE;
+}
+
+int64_t bag_lists_bytes(const struct code *code, const struct instruction *instruction);
 
 static inline int64_t code_capacity(const struct code *code, enum level level) {
     return code->lines * (level >= PER_MIDDLE ? code->middles : 1) *
