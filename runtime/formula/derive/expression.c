@@ -127,8 +127,7 @@ static int summed_along(struct expressions *all, int value, int axis, bool keeps
 
 /* A sum only drops an axis here: nothing that len() is given is computed. */
 int extent_of(struct expressions *all, int value, int axis) {
-    unsigned bit =
-        axis < outline_of(all, value).rank ? axis_bit(outline_of(all, value).rank, axis) : 0;
+    unsigned bit = axis_bit(outline_of(all, value).rank, axis);
     while (part_as_long(all, value, bit))
         value = part_as_long(all, value, bit);
     const struct expression *own = &all->at[value];

@@ -54,12 +54,13 @@ struct expressions {
     struct expression at[MOST_EXPRESSIONS];
 };
 
+/* 0 if there is no such axis, as in the blank expression that a failure leaves. */
 static inline unsigned axis_bit(int rank, int axis) {
-    return 1U << (rank - 1 - axis);
+    return axis < rank ? 1U << (rank - 1 - axis) : 0;
 }
 
 static inline unsigned leading_bit(int rank) {
-    return rank ? axis_bit(rank, 0) : 0;
+    return axis_bit(rank, 0);
 }
 
 #define ALL_AXES (~0U)
