@@ -8,8 +8,9 @@
 #include "strew.h"
 #include "tests/cache/sandbox.h"
 
+/* Under ASan, one search over all sizes takes minutes. */
 #define DEPLOY_SUITE(name)                                                                         \
-    TestSuite(name, .init = fixture_start, .fini = fixture_end, .timeout = 120)
+    TestSuite(name, .init = fixture_start, .fini = fixture_end, .timeout = 600)
 #define ASSERT_OK(call) cr_assert_eq(call, STREW_OK, "%s", strew_last_error())
 #define ASSERT_HAS(text, part) cr_assert(strstr(text, part), "no \"%s\" in: %s", part, text)
 
