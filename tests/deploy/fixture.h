@@ -8,9 +8,12 @@
 #include "strew.h"
 #include "tests/cache/sandbox.h"
 
-/* Under ASan, one search over all sizes takes minutes. */
+/* Under ASan, one search over all sizes takes minutes. The suites of a program share one limit,
+ * because Criterion's runner leaks memory when they differ. */
+enum { DEPLOY_SECONDS = 600 };
+
 #define DEPLOY_SUITE(name)                                                                         \
-    TestSuite(name, .init = fixture_start, .fini = fixture_end, .timeout = 600)
+    TestSuite(name, .init = fixture_start, .fini = fixture_end, .timeout = DEPLOY_SECONDS)
 #define ASSERT_OK(call) cr_assert_eq(call, STREW_OK, "%s", strew_last_error())
 #define ASSERT_HAS(text, part) cr_assert(strstr(text, part), "no \"%s\" in: %s", part, text)
 

@@ -18,7 +18,7 @@ static void start_recording(void) {
     restart("cpu");
 }
 
-TestSuite(manifest, .init = start_recording, .fini = fixture_end, .timeout = 120);
+TestSuite(manifest, .init = start_recording, .fini = fixture_end, .timeout = DEPLOY_SECONDS);
 
 static void assert_manifest(const char *expected) {
     char *contents = file_load("manifest", NULL);
