@@ -30,7 +30,7 @@ double rig_number(const char *variable, double otherwise) {
 }
 
 double rig_test_scale(void) {
-    return rig_number("STREW_TEST_SCALE", rig_switch_is_on("STREW_TEST_LONG") ? 16 : 1);
+    return rig_switch_is_on("STREW_TEST_LONG") ? 16 : rig_number("STREW_TEST_SCALE", 1);
 }
 
 void rig_use_empty_cache(struct rig *rig) {
