@@ -6,8 +6,9 @@ All here works on specs, is hashable and is cached, so each set of shapes is der
 import functools
 import itertools
 import json
+import os
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from strew import _core
 from strew._elements import is_float
@@ -30,6 +31,26 @@ class Step(NamedTuple):
         if not formula._outputs:
             raise ValueError("outputs must name at least one result")
         return Step(text, json.dumps(formula._options), formula._outputs)
+
+
+class StepFunction:
+    """What the Formula of each framework has, apart from its call."""
+
+    def __init__(self, text: str, *, outputs: str | Iterable[str], **options: Any) -> None:
+        self._text, self._options, self._outputs = Step.checked(text, outputs, options)
+
+    @classmethod
+    def load(cls, name: str, file: str | os.PathLike[str] | None = None, **options: Any) -> Self:
+        """The formula below the line [name] in a file, by default that of strew's own steps."""
+        return cls(Formula.load(name, file).text, **options)
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        name = f"{type(self).__module__}.{type(self).__name__}"
+        return f"{name}({self._text.strip()!r}, outputs={list(self._outputs)})"
 
 
 @_cached

@@ -1,20 +1,17 @@
 """Formulas as JAX functions."""
 
 import numbers
-import os
-from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import jax
 
-import strew
 from strew._specs import ANY_REAL, WRITTEN
-from strew._step import Step, is_real, uses_of, with_outputs
+from strew._step import Step, StepFunction, is_real, uses_of, with_outputs
 from strew.jax._arrays import as_array, dtype_of, type_name
 from strew.jax._formula_call import apply, binding_spec
 
 
-class Formula:
+class Formula(StepFunction):
     """A step such as "out = sum(relu(x[source] + edge), by=target, size=len(x))", for JAX.
 
     A call binds names to arrays, numbers or lists of tables, and returns the `outputs`: one array
@@ -25,14 +22,6 @@ class Formula:
     """
 
     __module__ = "strew.jax"  # the name that pickles hold
-
-    def __init__(self, text: str, *, outputs: str | Iterable[str], **options: Any) -> None:
-        self._text, self._options, self._outputs = Step.checked(text, outputs, options)
-
-    @classmethod
-    def load(cls, name: str, file: str | os.PathLike[str] | None = None, **options: Any) -> Self:
-        """The formula below the line [name] in a file, by default that of strew's own steps."""
-        return cls(strew.Formula.load(name, file).text, **options)
 
     def __call__(self, /, **bindings: Any) -> Any:
         step, uses = Step(self._text, self._options, self._outputs), uses_of(self._text)
@@ -45,13 +34,6 @@ class Formula:
                 bound[name] = spec._replace(dtype=type_name(dtype_of(spec)))
         results = apply(step, bound)
         return results[0] if len(results) == 1 else tuple(results)
-
-    @property
-    def text(self) -> str:
-        return self._text
-
-    def __repr__(self) -> str:
-        return f"strew.jax.Formula({self._text.strip()!r}, outputs={list(self._outputs)})"
 
 
 def _binding(value: Any, name: str) -> Any:
