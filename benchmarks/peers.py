@@ -1,4 +1,4 @@
-"""How PyTorch, compiled PyTorch, JAX, CuPy, cuSPARSE and PyTorch Geometric do each job.
+"""How PyTorch, compiled PyTorch, JAX, CuPy, cuSPARSE, PyG and bulk copies do each job.
 
 Each call does the whole job, output initialisation included. A name ending in "+csr" marks a peer
 that is handed the index already sorted into CSR form, and so competes with prepared groups only.
@@ -19,6 +19,8 @@ from benchmarks.timing import Call
 
 if DEVICE == "cuda":
     import cupy as cp
+
+    from benchmarks import bulk_add
 
 jax.config.update("jax_enable_x64", True)
 
@@ -134,6 +136,8 @@ def scatter_rows(src: Tensor, index: Tensor, rows: int, reduce: str, is_sorted: 
     peers = scatter_rows_by_torch(src, index, rows, reduce) | with_jax(by_jax, src, index)
     if reduce != "mean":
         peers |= with_cupy(by_cupy, src, index)
+    if reduce == "sum" and DEVICE == "cuda" and bulk_add.can_add(src):
+        peers["bulk"] = bulk_add.row_sums(src, index, rows)
     if src.dim() > 1:
         peers |= scatter_rows_from_csr(src, index, rows, reduce, is_sorted)
     return peers

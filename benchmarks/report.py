@@ -67,7 +67,7 @@ def format_means(results: Results) -> list[str]:
     timed = [(row, time) for row in yardstick_rows(results).values() if (time := strew_time(row))]
     ratios = {
         "times the floor": [time / row["floor"] for row, time in timed],
-        "times as fast as the best peer (target 2.2)": [
+        "times as fast as the best peer": [
             peer[0] / time for row, time in timed if (peer := best_peer(row))
         ],
     }

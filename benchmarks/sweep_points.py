@@ -67,6 +67,8 @@ def skews() -> Iterator[Point]:
     yield Point("max", 2 * M, 200 * K, 32, distribution="zipf")
     yield Point("sum", 500 * K, 50 * K, 256, "bf16", "sorted-zipf")
     yield Point("gather", 2 * M, 2 * M, 64, distribution="zipf")
+    yield Point("max", 8 * M, M, 4, "f16", "zipf")
+    yield Point("sum", 64 * M, 70 * K, 1, distribution="zipf")
 
 
 def types() -> Iterator[Point]:
@@ -77,6 +79,7 @@ def types() -> Iterator[Point]:
         yield Point("sum", 48 * M // width, 6 * M // width, width, "bf16")
     yield Point("sum", 6 * K, 48 * K, 1001, "bf16", in_place=True)
     yield Point("gather", 4 * M, M, 17, "u8")
+    yield Point("gather", 400 * K, 100 * K, 602, "f16")
     yield Point("gather", 32 * M, M, 1, index="i32")
     yield Point("gather", M, M, 100, "bf16", index="i32")
     yield Point("sum", 32 * M, M, 1, index="i32")
@@ -107,6 +110,7 @@ def layouts() -> Iterator[Point]:
         yield Point(op, 256, 100, 100 * K, axis=1, elements=True)
         yield Point(op, 500 * K, 50 * K, 64, elements=True)
     yield Point("sum", 500 * K, 60 * K, 101, "bf16", transposed=True)
+    yield Point("sum", 100 * K, 100 * K, 512, axis=1, elements=True)
     yield Point("gather", 8, 50 * K, 4 * K, axis=1, elements=True)
     yield Point("assign", 4 * K, 4 * K, 4 * K, axis=1, elements=True)
 

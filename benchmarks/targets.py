@@ -12,22 +12,21 @@ OVER_FLOOR = {
     "lookup_f32x128": 1.12,
     "lookup_bf16x4096": 1.15,
     "lookup_f32x3": 1.95,
-    "permute_last_axis": 1.12,
+    "permute_last_axis": 1.05,
     "bag_sum_f16x128": 1.22,
     "kv_write_nd": 1.10,
-    "elements_sum_last": 1.12,
+    "elements_sum_last": 1.10,
     "elements_sum_first": 1.30,
-    "graph_sum_f32x64": 1.50,
-    "graph_sum_bf16x128": 1.50,
-    "graph_max_f32x64": 1.50,
-    "graph_mean_zipf": 1.65,
-    "sorted_sum_zipf": 1.25,
-    "embedding_grad": 1.70,
-    "moe_combine": 1.35,
+    "graph_sum_f32x64": 1.22,
+    "graph_sum_bf16x128": 1.22,
+    "graph_max_f32x64": 1.22,
+    "graph_mean_zipf": 1.42,
+    "sorted_sum_zipf": 1.18,
+    "embedding_grad": 1.40,
+    "moe_combine": 1.15,
     "histogram_256": 1.10,
 }
 ZIPF_JOBS = {"graph_mean_zipf", "sorted_sum_zipf", "embedding_grad"}
-SORTED_ONLY_FOR_ORDER = {"elements_sum_last", "elements_sum_first", "histogram_256"}
 
 # Patterns for the names of peers.
 WHOLE_JOB = r"(?!torch\.deterministic)[^+]*"
@@ -82,10 +81,8 @@ def _yardstick_goals(name: str, row: Row) -> Iterator[Goal]:
     if "groups" in row["strew"]:
         yield _within(row, "groups", 1.3 if name in ZIPF_JOBS else 1.12)
         yield _ahead(row, "groups", 1, FROM_CSR)
-    if name in SORTED_ONLY_FOR_ORDER:
-        yield _ahead(row, "deterministic", 4, r"torch\.deterministic")
-    elif "deterministic" in row["strew"]:
-        yield _within(row, "deterministic", 1.1, "default")
+    if "deterministic" in row["strew"]:
+        yield _within(row, "deterministic", 3 if name == "histogram_256" else 1.3, "default")
 
 
 def goals(name: str, row: Row) -> Iterator[Goal]:

@@ -43,7 +43,7 @@ RESULTS = {
 class ReportTest(unittest.TestCase):
     def test_the_best_peer_does_the_whole_job(self):
         line = report.format_row("graph_sum_f32x64", RESULTS["jobs"]["graph_sum_f32x64"])
-        self.assertIn("| 100 | 800 jax | 100 | 1.00 | 1.50 | 8.00x | 125 | 50 | 105 | 700 |", line)
+        self.assertIn("| 100 | 800 jax | 100 | 1.00 | 1.22 | 8.00x | 125 | 50 | 105 | 700 |", line)
 
     def test_means_count_losses_but_no_graph_job(self):
         summary = report.format_summary(RESULTS)
@@ -52,7 +52,7 @@ class ReportTest(unittest.TestCase):
 
     def test_the_summary_names_misses_and_failures(self):
         summary = report.format_summary(RESULTS)
-        self.assertIn("3 met, 4 missed, 2 not measured", summary)
+        self.assertIn("4 met, 4 missed, 1 not measured", summary)
         self.assertIn(
             "groups over floor 1.25 MISSES 1.12; cusparse+csr over groups 0.40 MISSES 1.00; "
             "deterministic over default 1.05; MiB of scratch 5.00 MISSES 4.00",
