@@ -56,15 +56,21 @@ struct view *keep_view(struct planner *planner, const struct view *view) {
     return &planner->views[planner->view_count - 1];
 }
 
-static struct array new_array(struct planner *planner, strew_dtype dtype, const struct shape *shape,
-                              enum layout layout) {
+static const struct view *packed_view(struct planner *planner, strew_dtype dtype,
+                                      const struct shape *shape) {
     struct view view = {0};
     strew_tensor tensor = {.dtype = dtype, .rank = shape->rank, .shape = shape->extent};
     if (planner->status == STREW_OK)
         planner->status = view_check("a temporary array", &tensor, &view);
+    return keep_view(planner, &view);
+}
+
+static struct array new_array(struct planner *planner, strew_dtype dtype, const struct shape *shape,
+                              enum layout layout) {
+    const struct view *view = packed_view(planner, dtype, shape);
     struct spot at = {IN_SCRATCH, 0, (int64_t)planner->passes->scratch_size};
-    planner->passes->scratch_size += workspace_padded((size_t)view.high);
-    return (struct array){keep_view(planner, &view), dtype, layout, at};
+    planner->passes->scratch_size += workspace_padded((size_t)view->high);
+    return (struct array){view, dtype, layout, at};
 }
 
 struct array new_table(struct planner *planner, strew_dtype dtype) {
@@ -129,21 +135,40 @@ static struct array new_places(struct planner *planner) {
     return new_array(planner, is_wide ? STREW_I64 : STREW_I32, &shape, LIKE_INDEX);
 }
 
+static void route_by(struct draft *draft, struct array resolved) {
+    draft->operands[OPERAND_INDEX] = resolved;
+    draft->operands[OPERAND_OFFSETS] = (struct array){0};
+    draft->geometry.index = resolved.view;
+    draft->has_groups = false;
+    draft->options.index = RESOLVED;
+}
+
+static struct array places_of_groups(struct planner *planner) {
+    const struct view *index = &planner->call->views[OPERAND_INDEX];
+    return (struct array){packed_view(planner, index->dtype, &index->shape),
+                          index->dtype,
+                          LIKE_INDEX,
+                          {IN_ENTRY_PLACES, NAME_OF_GROUPS, 0}};
+}
+
 static void need_places(struct planner *planner) {
     if (planner->places.view)
         return;
     struct draft draft = planner->route;
+    bool has_source = call_has(planner->call, OPERAND_SOURCE);
+    if (draft.has_groups) {
+        planner->places = places_of_groups(planner);
+        if (!has_source)
+            return;
+        route_by(&draft, planner->places);
+    }
     draft.direction = DIRECTION_RESOLVE;
     draft.operands[OPERAND_OUT] = planner->places = new_places(planner);
-    if (call_has(planner->call, OPERAND_SOURCE)) {
+    if (has_source) {
         draft.operands[OPERAND_SECOND] = planner->sources = new_places(planner);
         draft.operands[OPERAND_SOURCE] = caller_array(planner, OPERAND_SOURCE);
         draft.operands[OPERAND_UPDATES] = caller_array(planner, OPERAND_UPDATES);
         draft.operands[OPERAND_UPDATES].at.home = NO_HOME; /* only its length matters */
-    }
-    if (draft.has_groups) { /* which list only the entries that arrive */
-        fill_array(planner, planner->places, RESOLVED.padding);
-        fill_array(planner, planner->sources, RESOLVED.padding);
     }
     if (has_entries(planner))
         add(planner, &draft);
@@ -182,14 +207,6 @@ void map_entries(struct planner *planner, struct array out, struct mapping mappi
 
 void map_cells(struct planner *planner, struct array out, struct mapping mapping) {
     add_map(planner, out, &mapping, true);
-}
-
-static void route_by(struct draft *draft, struct array resolved) {
-    draft->operands[OPERAND_INDEX] = resolved;
-    draft->operands[OPERAND_OFFSETS] = (struct array){0};
-    draft->geometry.index = resolved.view;
-    draft->has_groups = false;
-    draft->options.index = RESOLVED;
 }
 
 void gather_from(struct planner *planner, struct array out, struct array table) {

@@ -50,6 +50,7 @@ static size_t lay_out(strew_groups *groups) {
     groups->arrays.offsets = take_vector(&parts, &groups->offset_count, &groups->offsets);
     groups->arrays.order = take_vector(&parts, &groups->entries, &groups->order);
     groups->arrays.places = take_numbers(&parts, groups->entries);
+    groups->arrays.entry_places = take_numbers(&parts, groups->entries);
     if (has_routes(groups))
         lay_out_routes(groups, &parts);
     groups->arrays.workspace = take_bytes(&parts, groups->build->passes.workspace_size);

@@ -97,9 +97,13 @@ struct phases_argument {
 struct tile_argument {
     unsigned long long lines;
     unsigned long long entries; /* of a line */
-    unsigned places;            /* of a line */
+    unsigned places;            /* of a line, or of a shard */
+    unsigned shards;            /* a line that no block can hold is cut into these */
+    unsigned line_places;       /* of all its shards */
+    unsigned long_cells;        /* that an ordered tile has records for */
     unsigned line_bits;         /* a tile has 2^line_bits lines */
     unsigned copy_bits;         /* and keeps 2^copy_bits copies of each cell */
+    unsigned hot_copies;        /* of each of TILE_HOT_CELLS: one for each warp, or none */
     unsigned splits;            /* blocks that share a tile's entries */
     unsigned parking_span;      /* in rounds of a thread; see contention.cuh */
     int lines_are_inner;        /* neighbours in memory are in different lines */
@@ -113,7 +117,19 @@ struct partials_argument {
     unsigned splits;
 };
 
-enum { TILE_RESIDENT_THREADS = 1536, MERGE_THREADS = 256, MOST_MERGE_THREADS = 1024 };
+/* Of an ordered tile. A cell's tally has 16 bits, for its latest run's length and its record. */
+enum {
+    ORDERED_CLAIMS = 4096,
+    TALLY_RUN_BITS = RUN_BITS + 1,
+    MOST_LONG_CELLS = (1 << (16 - TALLY_RUN_BITS)) - 1,
+};
+
+enum {
+    TILE_HOT_CELLS = 64,
+    TILE_RESIDENT_THREADS = 1536,
+    MERGE_THREADS = 256,
+    MOST_MERGE_THREADS = 1024
+};
 
 /* The atomic strategy. */
 
@@ -149,15 +165,7 @@ struct winners_argument {
 
 enum { MARKED_RESIDENT_THREADS = 1024 };
 
-/* The resolve and map strategies. */
-
-struct resolve_argument {
-    const void *order; /* these three are of prepared groups */
-    const void *sorted_places;
-    const void *kept;
-    unsigned long long entries;
-    unsigned long long destinations;
-};
+/* The map strategy. */
 
 struct map_argument {
     int factor;
@@ -185,12 +193,13 @@ enum {
     LISTED_LEVELS = 2, /* of pieces; grouped/join.cu finds the higher ones from these */
 };
 
-/* Zeroed before each radix sort. */
+/* Zeroed before each sort. */
 struct sort_state {
     unsigned long long kept; /* entries that are not skipped */
     unsigned needs_sort;
     unsigned tickets[MAX_PASSES];
     unsigned piece_count[LISTED_LEVELS];
+    unsigned hot_count, part_count; /* of a bucket partition */
     unsigned long long histogram[MAX_PASSES][DIGITS];
 };
 
@@ -223,11 +232,57 @@ struct groups_argument {
     struct sort_state *state;
     struct pairs_argument sorted;
     const void *unsorted_keys; /* stand in for `sorted` unless the state needs a sort */
+    void *entry_keys;          /* of prepared groups being built; else NULL */
     void *offsets;             /* NULL where destinations far outnumber entries */
     void *pieces;              /* LISTED_LEVELS lists */
     unsigned long long pieces_per_level;
     unsigned long long destinations;
     unsigned long long order_room; /* of prepared groups, whose order ends in -1; else 0 */
+};
+
+/* The bucket partition. A bucket is a range of destinations. */
+
+enum {
+    BUCKET_BITS = 11,
+    /* Also the most destinations of one. The next number stands for none. */
+    MOST_BUCKETS = (1 << BUCKET_BITS) - 1,
+    SPLIT_THREADS = 512,
+    SPLIT_BATCH = 4, /* the entries that a thread resolves at once */
+    SPLIT_TILE_BITS = 14,
+    BUCKET_THREADS = 512, /* unless buckets are too large for that */
+    MOST_BUCKET_THREADS = 1024,
+    BUCKET_SHARE = 16, /* the most entries that a thread brings to a bucket */
+};
+
+/* A bucket that is too much for one block. */
+struct hot_bucket {
+    unsigned bucket;
+    unsigned begin, count; /* its sorted positions */
+    unsigned first_part;
+};
+
+/* A share of a hot bucket. */
+struct bucket_part {
+    unsigned hot;
+    unsigned tile, skip; /* it starts so far into the bucket's run in that tile */
+};
+
+struct buckets_argument {
+    /* Tile by tile, and within one by bucket. A word has an entry's destination in its bucket,
+     * above its number in its tile. */
+    unsigned *words;
+    void *carried;          /* NULL, or the updates in that same order */
+    unsigned short *starts; /* of the buckets' runs, in a row of `row` for each tile */
+    struct hot_bucket *hot;
+    struct bucket_part *parts;
+    unsigned *part_counts; /* a row of `places` for each part */
+    unsigned entries, tiles, tile_bits, row;
+    unsigned count;             /* of the buckets */
+    unsigned places;            /* the destinations of each */
+    unsigned multiplier, shift; /* divide by those */
+    unsigned hot_limit;         /* a bucket with more entries is hot */
+    unsigned part_bits;         /* and is cut into parts of 2^part_bits */
+    unsigned team_bits;         /* 2^team_bits threads share a run */
 };
 
 /* As struct routes and struct routing of runtime/problem/problem.h. */

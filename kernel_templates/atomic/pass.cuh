@@ -1,6 +1,6 @@
 // A pass over the updates with atomics on `out`, whose elements are their own states. When STAGED,
-// `out` is a table of states instead, and arrivals are counted beside it. A pass leaves out
-// whichever of the two tables is null.
+// `out` is a table of states instead, and arrivals are counted beside it: all if it COUNTS, else
+// those that leave no trace in the state. A pass leaves out whichever of the two tables is null.
 //
 // Atomics on one address run one after another, so skew would be ruinous. Each block therefore
 // gives the first cells it meets a slot in shared memory, for their later updates. Hot cells are
@@ -80,10 +80,15 @@ template <class T> void watch_zero(T *cell, T value, u64 *watch, u64 call) {
 template <class T> void combine_lanes(T *cell, const T (&values)[LANES]) {
     if constexpr (adds) {
         global_add(cell, values);
-    } else {
+    } else if constexpr (LANES == 1) {
+        atomic_combine(cell, values[0]);
+    } else { // a minimum or a maximum, with one look at all its lanes
+        using Word = Select<LANES == 4, u128, u64>;
+        auto seen = bit_cast<Lanes<T>>(load_fresh((const Word *)cell));
 #pragma unroll
         for (int i = 0; i < LANES; i++)
-            atomic_combine(cell + i, values[i]);
+            if (overtakes(values[i], seen.lanes[i]))
+                atomic_improve(cell + i, values[i]);
     }
 }
 
@@ -104,7 +109,7 @@ void combine_updates(const Operands &operands, const Index &index, const Walk<RA
         auto lanes = [&] { return ((State *)operands.out)[cell].lanes; };
         if (!STAGED || operands.out)
             combine_lanes(lanes(), state.lanes);
-        if (STAGED && atomic.arrivals)
+        if (STAGED && atomic.arrivals && (COUNTS || is_identity(state.lanes[0])))
             global_add(atomic.arrivals + cell, {count});
 #pragma unroll
         for (int i = 0; i < LANES; i++)

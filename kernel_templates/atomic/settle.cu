@@ -8,7 +8,8 @@ extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
         return;
     At at = cells.locate(cell);
     State state = ((const State *)stage.states)[cell];
-    // A standing shows by itself that an update arrived.
-    u32 arrivals = has_arg && !has_count ? !is_identity(state.lanes[0]) : stage.arrivals[cell];
+    // A standing shows by itself that an update arrived, and other states mostly do.
+    u32 arrivals = has_arg && !has_count ? 0 : stage.arrivals[cell];
+    arrivals = greater(arrivals, u32(!is_identity(state.lanes[0])));
     settle_cell(operands, at, operands.own_value(at), state, arrivals);
 }

@@ -107,6 +107,13 @@ inline void store_once(u128 *to, u128 value) { __stcs((uint4 *)to, bit_cast<uint
 
 // For 32- and 64-bit words, shared or global, that other threads change meanwhile.
 template <class Word> Word load_fresh(const Word *from) { return *(const volatile Word *)from; }
+inline u128 load_fresh(const u128 *from) { // of global memory, and not as one
+    u128 word;
+    asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(word.low), "=l"(word.high)
+                 : "l"(from));
+    return word;
+}
 template <class Word> void store_fresh(Word *to, Word value) { *(volatile Word *)to = value; }
 
 // The same, where an older value is good enough: hot words are then served by the nearest cache.
@@ -176,6 +183,9 @@ template <int N> void global_add(f32 *at, const f32 (&v)[N]) {
 
 inline void block_sync() { __syncthreads(); }
 
+// The same, and how many threads voted yes.
+inline u32 block_count(bool vote) { return __syncthreads_count(vote); }
+
 // A barrier for all threads of a cooperative launch. The driver lends such a launch a word, whose
 // lower 31 bits must be 0 between barriers. So the blocks' shares add up to its top bit.
 inline void grid_sync() {
@@ -206,6 +216,15 @@ inline u8 *shared_memory() {
 
 inline void warp_sync() { __syncwarp(); }
 inline u32 warp_ballot(bool vote) { return __ballot_sync(~0u, vote); }
+// The lanes that agree with this one on a bit of `value`. Left to itself, the compiler takes seven
+// instructions. And if it sees a mask, ptxas 13.0 may move seven bits into predicates at once, and
+// then fail for lack of an eighth.
+inline u32 warp_agree(u32 value, int bit) {
+    i32 shifted = i32(value << (31 - bit));
+    asm("" : "+r"(shifted));
+    u32 lanes = warp_ballot(shifted < 0);
+    return shifted < 0 ? lanes : ~lanes;
+}
 // The lanes whose key equals this one's. Slow when many keys differ.
 template <class Key> u32 warp_match(Key key) { return __match_any_sync(~0u, key); }
 inline u32 warp_read(u32 value, int lane) { return __shfl_sync(~0u, value, lane); }

@@ -50,6 +50,14 @@ template <class T> T from_lane(T value, u32 lane) {
     return value;
 }
 
+// Those of `lanes` that have this lane's lowest bits. Ballots beat the match instruction here.
+template <int Bits> u32 lanes_alike(u32 value, u32 lanes = ~0u) {
+#pragma unroll
+    for (int bit = 0; bit < Bits; bit++)
+        lanes &= warp_agree(value, bit);
+    return lanes;
+}
+
 // The sum of `value` over this lane and the lower ones.
 template <class T> T sum_through_lane(T value) {
 #pragma unroll
@@ -61,24 +69,15 @@ template <class T> T sum_through_lane(T value) {
 }
 
 // The sum of `value` over the threads before this one. `total` gets the whole block's.
-template <int Threads, class T> T sum_before(T value, T *total) {
-    __shared__ T warp_totals[Threads / WARP];
+template <class T> T sum_before(T value, T *total) {
+    __shared__ T warp_totals[WARP];
     T sum = sum_through_lane(value);
     if (lane_id() == WARP - 1)
         warp_totals[warp_id()] = sum;
     block_sync();
-    if constexpr (Threads == WARP * WARP) { // too many warps to add up one by one
-        T through = sum_through_lane(warp_totals[lane_id()]);
-        sum += from_lane(through, warp_id()) - warp_totals[warp_id()];
-        *total = from_lane(through, WARP - 1);
-    } else {
-        *total = 0;
-#pragma unroll
-        for (u32 warp = 0; warp < Threads / WARP; warp++) {
-            sum += warp < warp_id() ? warp_totals[warp] : 0;
-            *total += warp_totals[warp];
-        }
-    }
+    T through = sum_through_lane(lane_id() < blockDim.x / WARP ? warp_totals[lane_id()] : 0);
+    sum += from_lane(through, warp_id()) - warp_totals[warp_id()];
+    *total = from_lane(through, WARP - 1);
     block_sync();
     return sum - value;
 }

@@ -62,8 +62,8 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
     Groups groups(lists);
     u32 block = blockIdx.x;
     if (block < piece_blocks)
-        return list_piece(
-            lists, find_piece(groups, finished_offsets, Key(block) * SORT_THREADS + threadIdx.x));
+        return list_piece(pieces_of(lists), find_piece(groups, finished_offsets,
+                                                       Key(block) * SORT_THREADS + threadIdx.x));
     block -= piece_blocks;
     if (block < chunk_blocks)
         return bound_empty_chunk(lists, groups, u64(block) * SORT_THREADS + threadIdx.x);

@@ -27,8 +27,17 @@ struct alignas(16) Piece {
 
 static_assert(sizeof(Piece) == PIECE_KEYS * sizeof(Key));
 
-inline Piece *pieces_at(const groups_argument &groups, int level) {
-    return (Piece *)groups.pieces + level * groups.pieces_per_level;
+// A list for each of the LISTED_LEVELS.
+struct PieceLists {
+    Piece *pieces;
+    u32 *counts;
+    u64 room; // of each
+
+    Piece *at(int level) const { return pieces + level * room; }
+};
+
+inline PieceLists pieces_of(const groups_argument &groups) {
+    return {(Piece *)groups.pieces, groups.state->piece_count, groups.pieces_per_level};
 }
 
 // A binary search for the first position in [low, high] whose key is at least `wanted`.

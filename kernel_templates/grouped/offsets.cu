@@ -8,9 +8,9 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS)
         Key row = Key(blockIdx.x) * SORT_THREADS + threadIdx.x;
         Count place = offsets.place_of(position_in_row(row), lists.destinations);
         if (place == SKIPPED)
-            return list_piece(lists, Piece());
+            return list_piece(pieces_of(lists), Piece());
         Key begin = Key(offsets.clamped(place)), end = Key(offsets.clamped(place + 1));
-        return list_piece(lists, piece_in_row(row, Key(place), begin, end));
+        return list_piece(pieces_of(lists), piece_in_row(row, Key(place), begin, end));
     }
 
     u64 place = u64(blockIdx.x - piece_blocks) * SORT_THREADS + threadIdx.x;

@@ -16,17 +16,16 @@ inline Piece piece_in_row(Key row, Key key, Key begin, Key end) {
 }
 
 // Lists a piece at each level where it starts one. A warp reserves room for all its lanes at once.
-inline void list_piece(const groups_argument &lists, Piece piece) {
+inline void list_piece(const PieceLists &lists, Piece piece) {
 #pragma unroll 1
     for (int level = 0; level < LISTED_LEVELS; level++) {
         bool starts = piece.is_long() && piece.starts_at(level);
         u32 starters = warp_ballot(starts);
         if (!starters)
             return;
-        u32 first =
-            lane_id() ? 0 : atomic_add(&lists.state->piece_count[level], u32(count_ones(starters)));
+        u32 first = lane_id() ? 0 : atomic_add(&lists.counts[level], u32(count_ones(starters)));
         first = from_lane(first, 0);
         if (starts)
-            pieces_at(lists, level)[first + count_ones(starters & lower_lanes())] = piece;
+            lists.at(level)[first + count_ones(starters & lower_lanes())] = piece;
     }
 }

@@ -1,108 +1,6 @@
-// Reduces each group of up to 64 entries into its cell, and each piece of a longer group into a
-// partial total for grouped/join.cu. A thread takes COLUMNS packs, and goes through the entries in
-// order.
-#include "grouped/link.cuh"
-#include "grouped/partials.cuh"
-
-// A thread's packs of a row. Where packs are narrow it has several, which share the work of finding
-// the entries. They lie far apart, so that a warp's loads are still of neighbours.
-struct Columns {
-    const axis_argument &axis; // its extent is the threads of a row
-    Count packs_left;          // in the row, from the first on
-    Accumulator accumulators[COLUMNS];
-
-    Columns(const Walk<SLICE_RANK + 1> &items, const Partials &partials, At at)
-        : axis(items.axes[SLICE_RANK]), packs_left(Count(partials.row_packs) - at.pack) {}
-
-    bool has(int j) const { return j == 0 || j * Count(axis.extent) < packs_left; }
-
-    // From the first pack to another. Past the end it repeats the first.
-    At shift(int j) const { return along(axis, has(j) ? j * Count(axis.extent) : 0); }
-
-    template <class Visit> void for_each(Visit visit) {
-#pragma unroll
-        for (int j = 0; j < COLUMNS; j++)
-            if (has(j))
-                visit(accumulators[j], shift(j));
-    }
-
-    void begin(const Operands &operands, At cell) {
-#pragma unroll
-        for (int j = 0; j < COLUMNS; j++)
-            accumulators[j] = begin_cell(operands, cell + shift(j));
-    }
-};
-
-struct Round {
-    Count sources[IN_FLIGHT] = {};
-    Weight weights[IN_FLIGHT] = {};
-};
-
-// All that a thread needs to fetch the updates of sorted entries.
-struct Inputs {
-    const Operands &operands;
-    const Walk<ENTRY_RANK> &entries;
-    const Link *links;
-    Groups groups;
-
-    // The sources and weights of entry(0) and those that follow.
-    template <class Entry> Round find_round(At cell, Entry entry) const {
-        auto locate = [&](u32 k) { return cell + entries.locate(entry(k)); };
-        Round round;
-        const Count destinations[IN_FLIGHT] = {}; // every sorted entry has one
-        bool has_sources = HAS_LINKS;
-#pragma unroll
-        for (u32 k = 0; k < IN_FLIGHT; k++) {
-            if constexpr (HAS_LINKS) {
-                Link link = links[entry(k)];
-                round.sources[k] = link.source;
-                round.weights[k] = link.weight;
-                has_sources &= link.source != SKIPPED;
-            } else {
-                round.weights[k] = load_weight(operands, locate(k));
-            }
-        }
-        if (has_source && !has_sources)
-            find_sources(operands, locate, destinations, round.sources);
-        return round;
-    }
-
-    // Adds up to 64 entries, IN_FLIGHT at a time. While their updates load, it finds the next ones.
-    void add_to(Columns &columns, At cell, Key start, u32 count) const {
-        auto entry = [&](u32 i) { return Count(groups.entry(start + lesser(i, count - 1))); };
-        auto round_from = [&](u32 first) {
-            return first < count ? find_round(cell, [&](u32 k) { return entry(first + k); })
-                                 : Round();
-        };
-        Round round = round_from(0);
-#pragma unroll 1
-        for (u32 first = 0; first < count; first += IN_FLIGHT) {
-            auto arrives = [&](u32 k) { return first + k < count && round.sources[k] != SKIPPED; };
-            At at[IN_FLIGHT];
-            Update updates[IN_FLIGHT][COLUMNS];
-#pragma unroll
-            for (u32 k = 0; k < IN_FLIGHT; k++)
-                at[k] = cell + entries.locate(entry(first + k));
-#pragma unroll
-            for (u32 k = 0; k < IN_FLIGHT; k++)
-#pragma unroll
-                for (int j = 0; j < COLUMNS && arrives(k); j++)
-                    updates[k][j] = load_update<AGAIN>(operands, at[k] + columns.shift(j),
-                                                       round.sources[k], round.weights[k]);
-            Round next = round_from(first + IN_FLIGHT);
-#pragma unroll
-            for (u32 k = 0; k < IN_FLIGHT; k++)
-#pragma unroll
-                for (int j = 0; j < COLUMNS && arrives(k); j++)
-                    columns.accumulators[j].add(updates[k][j]);
-            round = next;
-        }
-    }
-};
-
-struct Group {
-    Key key, begin, end;
-};
+// Reduces each short group into its cell, and each piece of a long one into a partial total for
+// grouped/join.cu.
+#include "grouped/reducer.cuh"
 
 // With offsets, a slot is a destination. Without, it is a sorted position, which stands for its
 // group if it is the first there, or for assign the last. A long group's end may be cut short.
@@ -117,9 +15,6 @@ inline Group group_in_slot(const groups_argument &lists, const Groups &groups, K
     return {key, slot, groups.search({key + 1, slot + 2, slot + RUN + 1})};
 }
 
-constexpr bool is_lean =
-    COLUMNS == 1 && sizeof(Total) <= 32 && !has_source && !has_weights && !has_arg;
-
 // The first `piece_blocks` blocks loop over the pieces, whose number only the device knows. With a
 // source they then take slots like the rest; without, there are no registers to spare for that.
 extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 : 1024, THREADS))
@@ -127,27 +22,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 
            Walk<SLICE_RANK + 1> piece_items, Partials partials, Walk<ENTRY_RANK> entries,
            const Link *links, Walk<SLICE_RANK + 1> slot_items, u64 slot_item_count,
            u32 piece_blocks) {
-    Inputs inputs = {operands, entries, links, Groups(lists)};
-
+    Reducer<Groups> reducer = {operands, destinations, piece_items,  partials,
+                               entries,  links,        Groups(lists)};
     if (!takes_last && blockIdx.x < piece_blocks) {
-        Count row_threads = (Count(partials.row_packs) + (COLUMNS - 1)) / COLUMNS;
-        Count item_count = lists.state->piece_count[0] * row_threads;
-        for (Count item = blockIdx.x * THREADS + threadIdx.x; item < item_count;
-             item += piece_blocks * THREADS) {
-            At at = piece_items.locate(item);
-            Piece piece = pieces_at(lists, 0)[at.key];
-            At cell = at + destinations.locate(Count(piece.key));
-            Count slot = partials.slot(piece, piece.start, at);
-            Columns columns(piece_items, partials, at);
-            columns.for_each([&](auto &, At shift) { partials.clear_counters(piece, at + shift); });
-            if (piece.start == piece.group_begin)
-                columns.begin(operands, cell);
-            inputs.add_to(columns, cell, piece.start,
-                          u32(lesser(piece.group_end - piece.start, Key(RUN))));
-            columns.for_each([&](const Accumulator &accumulator, At shift) {
-                partials.store(slot + shift.pack, accumulator);
-            });
-        }
+        reducer.reduce_pieces(pieces_of(lists), blockIdx.x * THREADS + threadIdx.x,
+                              piece_blocks * THREADS);
         if (!has_source)
             return;
     }
@@ -156,17 +35,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(is_lean ? 1536 
     if (item >= slot_item_count)
         return;
     At at = slot_items.locate(item);
-    Group group = group_in_slot(lists, inputs.groups, Key(at.key));
-    At cell = at + destinations.locate(Count(group.key));
-    Key length = greater(group.begin, group.end) - group.begin; // the caller's offsets may fall
-    if (!takes_last && length > RUN)
-        return;
-    Columns columns(piece_items, partials, at);
-    if (length)
-        columns.begin(operands, cell);
-    Key taken = takes_last ? lesser(length, Key(1)) : length;
-    inputs.add_to(columns, cell, group.end - taken, u32(taken));
-    columns.for_each([&](const Accumulator &accumulator, At shift) {
-        store_cell<ONCE>(operands, cell + shift, accumulator, length);
-    });
+    reducer.reduce_group(group_in_slot(lists, reducer.order, Key(at.key)), at);
 }

@@ -1,29 +1,24 @@
-// Writes each entry's place and source, as OUT_TYPE, or -1. FROM says what names the places.
+// Writes each entry's place and source, as OUT_TYPE, or -1.
 #include "access/offsets.cuh"
-
-enum From { from_index, from_offsets, from_groups };
 
 constexpr bool has_source = !is_same<SOURCE_TYPE, void>;
 
 struct Operands : operands_argument, IndexOf<Select<has_source, SOURCE_TYPE, i64>, 1> {};
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    KERNEL(Operands operands, Offsets index, resolve_argument run, Walk<RANK> entries) {
+    KERNEL(Operands operands, Offsets index, Walk<RANK> entries, u64 entry_count,
+           u64 destinations) {
     u64 entry = u64(blockIdx.x) * THREADS + threadIdx.x;
-    if (FROM == from_offsets && entry <= run.destinations)
+    if (HAS_OFFSETS && entry <= destinations)
         index.check(entry);
-    if (entry >= (FROM == from_groups ? u64(*(const INDEX *)run.kept) : run.entries))
+    if (entry >= entry_count)
         return;
 
-    Count place[1];
-    if constexpr (FROM == from_groups) {
-        place[0] = Count(((const INDEX *)run.sorted_places)[entry]);
-        entry = u64(((const INDEX *)run.order)[entry]);
-    }
     At at = entries.locate(Count(entry));
-    if constexpr (FROM == from_offsets)
-        place[0] = index.place_of(entry, run.destinations);
-    if constexpr (FROM == from_index)
+    Count place[1];
+    if constexpr (HAS_OFFSETS)
+        place[0] = index.place_of(entry, destinations);
+    else
         index.resolve(place, [&](int) { return at; });
 
     if constexpr (has_source) {

@@ -42,7 +42,7 @@ struct Starts {
     // Thread g brings the size of group g. The two sums share a word, and so their barriers.
     void find(Key size, const Routes &routes) {
         u64 all = 0;
-        u64 before = sum_before<FEW_THREADS>(u64(routes.slots_for(size)) << 32 | size, &all);
+        u64 before = sum_before(u64(routes.slots_for(size)) << 32 | size, &all);
         set(threadIdx.x, before);
         if (threadIdx.x == 0)
             set(FEW_THREADS, all);
@@ -77,7 +77,7 @@ inline void describe_groups(const groups_argument &lists, const Routes &routes,
         lists.state->needs_sort = 1;
     }
     for (u32 first = warp_id() * WARP; first < lists.pieces_per_level; first += FEW_THREADS)
-        list_piece(lists, starts.piece_of(first + lane_id()));
+        list_piece(pieces_of(lists), starts.piece_of(first + lane_id()));
 }
 
 // A warp takes a group at a time.
@@ -102,6 +102,8 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS)
     if (own < count)
         index.resolve_keys(resolved, [&](int) { return entries.locate(own); });
     Key key = Key(resolved[0]);
+    if (own < count)
+        ((Key *)lists.entry_keys)[own] = key;
     warp_counts.clear(threadIdx.x);
     earlier[threadIdx.x] = later[threadIdx.x] = 0;
     if (own < LISTED_LEVELS)
@@ -127,7 +129,8 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS)
                 atomic_add((other < first_own ? earlier : later) + keys[k], 1u);
         }
     }
-    u32 in_lower_lanes = count_ones(lanes_alike<GROUP_BITS>(key, key != NO_KEY) & lower_lanes());
+    u32 in_lower_lanes =
+        count_ones(lanes_alike<GROUP_BITS>(key, warp_ballot(key != NO_KEY)) & lower_lanes());
     block_sync();
     starts.find(earlier[threadIdx.x] + later[threadIdx.x], routes);
 

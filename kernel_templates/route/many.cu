@@ -22,7 +22,7 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS)
         Key own = 0, all = 0;
         for (u64 group = begin + threadIdx.x; group < end; group += FEW_THREADS)
             own += slots_of(group);
-        sum_before<FEW_THREADS>(own, &all);
+        sum_before(own, &all);
         if (threadIdx.x == 0)
             range_slots[blockIdx.x] = all;
     };
@@ -33,11 +33,11 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS)
             return;
         Key next = 0;
         if (blockIdx.x > 0)
-            sum_before<FEW_THREADS>(threadIdx.x < blockIdx.x ? range_slots[threadIdx.x] : 0, &next);
+            sum_before(threadIdx.x < blockIdx.x ? range_slots[threadIdx.x] : 0, &next);
         for (u64 first = begin; first < end; first += FEW_THREADS) {
             u64 group = first + threadIdx.x;
             Key all = 0;
-            Key before = sum_before<FEW_THREADS>(slots_of(group), &all);
+            Key before = sum_before(slots_of(group), &all);
             if (group < end)
                 first_slots[group] = next + before;
             next += all;

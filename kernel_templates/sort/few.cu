@@ -24,7 +24,7 @@ struct Tree {
 };
 
 extern "C" __global__ void __launch_bounds__(FEW_THREADS)
-    KERNEL(Index index, Walk<ENTRY_RANK> entries, u32 count, sort_state *state, pairs_argument to) {
+    KERNEL(Index index, Walk<ENTRY_RANK> entries, u32 count, groups_argument lists) {
     __shared__ Key own_keys[GAPS];
     __shared__ Tree tree;
     __shared__ u32 gaps[GAPS];
@@ -39,6 +39,8 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS)
     if (threadIdx.x < FEW_SHARE && own < count)
         resolve(resolved, own);
     Key key = Key(resolved[0]);
+    if (lists.entry_keys && threadIdx.x < FEW_SHARE && own < count)
+        ((Key *)lists.entry_keys)[own] = key;
     if (threadIdx.x < GAPS) {
         own_keys[threadIdx.x] = key;
         tree.nodes[threadIdx.x] = NO_KEY;
@@ -72,18 +74,18 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS)
     block_sync();
 
     u32 kept = 0;
-    u32 before = sum_before<FEW_THREADS>(threadIdx.x < GAPS ? gaps[threadIdx.x] : 0, &kept);
+    u32 before = sum_before(threadIdx.x < GAPS ? gaps[threadIdx.x] : 0, &kept);
     if (threadIdx.x < GAPS)
         gaps[threadIdx.x] += before;
     block_sync();
     if (key != NO_KEY) {
-        ((Key *)to.keys)[gaps[rank]] = key;
-        ((Key *)to.order)[gaps[rank]] = own;
+        ((Key *)lists.sorted.keys)[gaps[rank]] = key;
+        ((Key *)lists.sorted.order)[gaps[rank]] = own;
     }
     if (own == 0) {
-        state->kept = kept;
-        state->needs_sort = 1;
-        for (u32 &pieces : state->piece_count)
+        lists.state->kept = kept;
+        lists.state->needs_sort = 1;
+        for (u32 &pieces : lists.state->piece_count)
             pieces = 0;
     }
 }

@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(2048, SORT
         if (u32 seen = histogram[pass][threadIdx.x])
             atomic_add(&sort.state->histogram[pass][threadIdx.x], u64(seen));
     u32 kept = 0;
-    sum_before<SORT_THREADS>(histogram[0][threadIdx.x], &kept);
+    sum_before(histogram[0][threadIdx.x], &kept);
     if (threadIdx.x == 0)
         atomic_add(&sort.state->kept, u64(kept));
 }

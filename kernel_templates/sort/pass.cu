@@ -92,14 +92,14 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(1024, SORT
     Key run_start = 0;
     if (tile == 0) {
         Key all = 0;
-        run_start = sum_before<SORT_THREADS>(Key(state.histogram[pass][digit]), &all);
+        run_start = sum_before(Key(state.histogram[pass][digit]), &all);
     }
     store_fresh(progress + u64(tile) * DIGITS,
                 (tile ? OWN_COUNT : RUN_END) | (run_start + run_length));
 
     // From here on, `counts` holds where each warp's next pair of each digit is staged.
     u32 staged_count = 0;
-    u32 staged_start = sum_before<SORT_THREADS>(run_length, &staged_count);
+    u32 staged_start = sum_before(run_length, &staged_count);
 #pragma unroll
     for (u32 warp = 0, next = staged_start; warp < WARPS; warp++) {
         u32 count = counts[warp][digit];
@@ -118,7 +118,7 @@ extern "C" __global__ void __launch_bounds__(SORT_THREADS, blocks_for(1024, SORT
     for (u32 k = 0; k < SHARE; k++) {
         u32 own_digit = digit_of(keys[k], sort, pass);
         bool has_key = keys[k] != NO_KEY;
-        u32 lanes = lanes_alike<DIGIT_BITS>(own_digit, has_key);
+        u32 lanes = lanes_alike<DIGIT_BITS>(own_digit, warp_ballot(has_key));
         u32 rank = count_ones(lanes & lower_lanes());
         u32 first = 0;
         if (has_key && rank == 0)

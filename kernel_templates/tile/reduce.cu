@@ -12,10 +12,13 @@
 // there.
 struct Cells {
     static constexpr bool counts = reduction == Reduce::mean || has_count;
-    StateLane *states = (StateLane *)shared_memory();
+    StateLane *states;
     u32 *arrivals;
 
-    explicit Cells(u32 count) : arrivals((u32 *)(states + count)) {
+    explicit Cells(const Tile &tile) {
+        u32 count = tile.cell_count() + (HAS_HOT_COPIES ? THREADS / WARP * TILE_HOT_CELLS : 0);
+        states = (StateLane *)((u32 *)shared_memory() + (HAS_HOT_COPIES ? TILE_HOT_CELLS : 0));
+        arrivals = (u32 *)(states + count);
 #pragma unroll 4
         for (u32 cell = threadIdx.x; cell < count; cell += THREADS)
             states[cell] = identity<StateLane>();
@@ -46,6 +49,55 @@ struct Cells {
 
 constexpr u32 NO_CELL = ~0u;
 
+// The places that a block holds. Those of one line's shards are neighbours in the grid, so they run
+// together, and only the first to want an entry waits for memory.
+struct Shard {
+    u32 count, first, places;
+
+    explicit Shard(const Tile &tile)
+        : count(HAS_SHARDS ? tile.shards : 1), first(blockIdx.x % count * tile.places),
+          places(HAS_SHARDS ? lesser(tile.places, tile.line_places - first) : tile.places) {}
+};
+
+// Warps that add floats to one cell keep undoing each other's attempts. So a tile that has no room
+// for copies of all cells gives each warp one of the few that are seen to be hot. They follow the
+// tile's own cells.
+struct HotCopies {
+    u32 *owners = (u32 *)shared_memory();
+    u32 first; // the warp's
+    bool are_used = false;
+
+    explicit HotCopies(const Tile &tile) : first(tile.cell_count() + warp_id() * TILE_HOT_CELLS) {
+        for (u32 slot = threadIdx.x; slot < TILE_HOT_CELLS && HAS_HOT_COPIES; slot += THREADS)
+            owners[slot] = NO_CELL;
+    }
+
+    static u32 slot_of(u32 cell) { return multiply_high(cell * 0x9e3779b1u, u32(TILE_HOT_CELLS)); }
+
+    // Two lanes with one cell are a sign that it is hot.
+    void notice(u32 cell, bool repeats) {
+        if (repeats && load_fresh(&owners[slot_of(cell)]) == NO_CELL)
+            atomic_compare_swap(&owners[slot_of(cell)], NO_CELL, cell);
+        are_used |= warp_ballot(repeats) != 0;
+    }
+
+    u32 copy_of(u32 cell) const {
+        return cell != NO_CELL && load_fresh(&owners[slot_of(cell)]) == cell ? first + slot_of(cell)
+                                                                             : cell;
+    }
+
+    // Reading and adding take turns, as cells share their words of arrivals.
+    void merge(Cells &cells) const {
+        for (u32 slot = lane_id(); slot < TILE_HOT_CELLS; slot += WARP) {
+            u32 arrivals = cells.arrived(first + slot);
+            block_sync();
+            if (arrivals)
+                cells.add(owners[slot], cells.states[first + slot], arrivals);
+            block_sync();
+        }
+    }
+};
+
 // Where few lanes of a warp share a line, a thread takes neighbouring entries instead, at no cost
 // to its loads. It can then fold the runs of a sorted or skewed index by itself.
 inline bool takes_neighbours(const Tile &tile) {
@@ -70,12 +122,19 @@ inline void add_neighbours(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
 
 // Otherwise its warp first folds equal cells, if the first ones show that they crowd. `rival` is
 // how far away the nearest lane is that can want the same cell.
-inline void add_with_warp(Cells &cells, const u32 (&wanted)[IN_FLIGHT],
-                          const Update (&updates)[IN_FLIGHT], u32 rival, u32 places) {
-    int enough = places < 1024 ? 4 : 1; // among many places, even one pair is a sign of skew
-    bool folds = rival < WARP && is_crowded(from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
-                                                wanted[0] != NO_CELL,
-                                            enough);
+inline void add_with_warp(Cells &cells, HotCopies &hot, u32 (&wanted)[IN_FLIGHT],
+                          const Update (&updates)[IN_FLIGHT], u32 rival, const Tile &tile) {
+    bool repeats = rival < WARP && from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
+                   wanted[0] != NO_CELL;
+    if (HAS_HOT_COPIES)
+        hot.notice(wanted[0], repeats);
+#pragma unroll
+    for (int k = 0; k < IN_FLIGHT && hot.are_used; k++)
+        wanted[k] = hot.copy_of(wanted[k]);
+    // Among many places, even one pair is a sign of skew.
+    bool folds = rival < WARP &&
+                 (is_crowded(repeats) ||
+                  (tile.places >= 1024 && is_crowded(repeats && wanted[0] < tile.cell_count(), 1)));
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT; k++) {
         StateLane value = state_of(updates[k]).lanes[0];
@@ -105,21 +164,22 @@ inline void merge_copies(const Tile &tile, const Line &line, Cells &cells) {
     }
 }
 
-inline void settle_line(const Operands &operands, const Walk<PLACE_RANK> &places, const Tile &tile,
+inline void settle_line(const Operands &operands, const Walk<PLACE_RANK> &places, Shard shard,
                         const Line &line, const Cells &cells) {
-    for (u32 first = 0; first < tile.places; first += line.stride()) {
-        auto place = [&](int k) { return u32(line.item(first, k, tile.places)); };
+    for (u32 first = 0; first < shard.places; first += line.stride()) {
+        auto place = [&](int k) { return u32(line.item(first, k, shard.places)); };
+        auto at = [&](int k) { return line.at + places.locate(shard.first + place(k)); };
         Pack own[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
-            if (line.has(first, k, tile.places))
-                own[k] = operands.own_value(line.at + places.locate(place(k)));
+            if (line.has(first, k, shard.places))
+                own[k] = operands.own_value(at(k));
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             u32 cell = line.cell(place(k));
-            if (line.has(first, k, tile.places))
-                settle_cell(operands, line.at + places.locate(place(k)), own[k],
-                            State{{cells.states[cell]}}, cells.arrived(cell));
+            if (line.has(first, k, shard.places))
+                settle_cell(operands, at(k), own[k], State{{cells.states[cell]}},
+                            cells.arrived(cell));
         }
     }
 }
@@ -141,9 +201,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
            partials_argument partials) {
     u32 splits = tile.splits;
     u32 copies = 1u << tile.copy_bits;
-    u32 split = blockIdx.x % splits;
-    Cells cells(tile.cell_count());
-    Line line(tile, lines, blockIdx.x / splits);
+    Shard shard(tile);
+    u32 split = blockIdx.x / shard.count % splits;
+    Cells cells(tile);
+    HotCopies hot(tile);
+    Line line(tile, lines, blockIdx.x / shard.count / splits);
     block_sync();
 
     u32 own_first = takes_neighbours(tile) ? line.rank * IN_FLIGHT : line.rank;
@@ -164,13 +226,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
         u32 wanted[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
-            bool arrives = place[k] != SKIPPED && line.exists && entry(k) < tile.entry_count();
-            wanted[k] = arrives ? line.cell(u32(place[k]), line.rank & (copies - 1)) : NO_CELL;
+            u32 own = u32(place[k]) - shard.first; // far beyond it for a skipped entry
+            bool arrives = own < shard.places && line.exists && entry(k) < tile.entry_count();
+            wanted[k] = arrives ? line.cell(own, line.rank & (copies - 1)) : NO_CELL;
         }
         if (takes_neighbours(tile))
             add_neighbours(cells, wanted, updates);
         else
-            add_with_warp(cells, wanted, updates, line.cell_stride, tile.places);
+            add_with_warp(cells, hot, wanted, updates, line.cell_stride, tile);
         if (PARKS && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
             parked_cell = wanted[0];
             parked = cells.take(parked_cell);
@@ -180,10 +243,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
         cells.add(parked_cell, parked, 0);
     block_sync();
 
+    if (HAS_HOT_COPIES)
+        hot.merge(cells);
     if (copies > 1)
         merge_copies(tile, line, cells);
     if (partials.states)
         store_partials(partials, split, tile, line, cells);
     else
-        settle_line(operands, places, tile, line, cells);
+        settle_line(operands, places, shard, line, cells);
 }

@@ -23,13 +23,13 @@ struct cuda_step {
 static strew_status adopt(struct cuda_device *device, const struct problem *problem,
                           const struct settings *settings, struct choice choice,
                           struct cuda_step *step) {
-    enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
     struct schedule *schedule = &step->schedule;
     choice_prepare(choice, problem, &device->gpu, settings, schedule);
     TRY(kernels_get(device, settings, schedule->specs, schedule->kernel_count, step->functions));
-    return schedule->shared_bytes > SHARED_WITHOUT_OPT_IN
-               ? kernels_allow_shared(device, step->functions[0])
-               : STREW_OK;
+    for (int i = 0; i < schedule->kernel_count; i++)
+        if (schedule->wants_shared >> i & 1)
+            TRY(kernels_allow_shared(device, step->functions[i]));
+    return STREW_OK;
 }
 
 /* Takes the best strategy whose kernels are cached. If none is, the first failure stands. */

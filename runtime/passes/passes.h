@@ -6,8 +6,8 @@
 #include "runtime/problem/problem.h"
 #include "runtime/problem/program.h"
 
-/* Where an array lies. The last three are parts of the prepared groups that a name stands for. */
-enum home { NO_HOME, IN_SCRATCH, IN_TENSOR, IN_OFFSETS, IN_ORDER, IN_PLACES };
+/* Where an array lies. The last four are parts of the prepared groups that a name stands for. */
+enum home { NO_HOME, IN_SCRATCH, IN_TENSOR, IN_OFFSETS, IN_ORDER, IN_PLACES, IN_ENTRY_PLACES };
 
 struct spot {
     enum home home;

@@ -53,9 +53,10 @@ static char *address_at(const struct frame *frame, struct spot spot, char *scrat
                                            : frame->bases[spot.name];
     if (spot.home > IN_TENSOR) {
         const struct groups *groups = frame->bases[spot.name];
-        base = spot.home == IN_OFFSETS ? groups->offsets
-               : spot.home == IN_ORDER ? groups->order
-                                       : groups->places;
+        base = spot.home == IN_OFFSETS  ? groups->offsets
+               : spot.home == IN_ORDER  ? groups->order
+               : spot.home == IN_PLACES ? groups->places
+                                        : groups->entry_places;
     }
     return base ? base + spot.offset : NULL;
 }

@@ -55,8 +55,8 @@ enum direction {
     /* The next two serve softmax and backward calls. Their batch has size 1.
      *
      * Writes each entry's place to `out` and, with a source, that to the second operand, which has
-     * out's type and strides. Both are -1 unless the entry arrives; groups leave such entries as
-     * they are. The slice has size 1. */
+     * out's type and strides. Both are -1 unless the entry arrives. The slice has size 1, and there
+     * are no groups. */
     DIRECTION_RESOLVE,
     DIRECTION_MAP,
 };
@@ -157,12 +157,14 @@ struct routes {
 
 /* A stable sort of the entries by place, without the skipped ones, of type problem_groups_dtype.
  * The entries kept number offsets[place.size]; beyond them `order` is -1, up to the
- * planned number of entries, and `places` is undefined. */
+ * planned number of entries, and `places` is undefined. All of that may be, in the groups of a
+ * formula that has their offsets. */
 struct groups {
-    void *offsets;   /* place.size + 1 */
-    void *order;     /* entry numbers */
-    void *places;    /* places[i] is the place of order[i] */
-    void *workspace; /* of the step that built them, as it left it */
+    void *offsets;      /* place.size + 1 */
+    void *order;        /* entry numbers */
+    void *places;       /* places[i] is the place of order[i] */
+    void *entry_places; /* the place of each entry, or -1. Only prepared groups have these */
+    void *workspace;    /* of the step that built them, as it left it */
     struct routes routes;
 };
 

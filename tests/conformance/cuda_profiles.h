@@ -6,6 +6,11 @@
 
 #define ODD_ROWS .odd_rows = true, .ops = ONLY(STREW_SCATTER), .dtypes = NARROW_TYPES
 
+#define ORDERED                                                                                    \
+    .ops = SCATTERS, .reductions = ONLY(STREW_SUM) | ONLY(STREW_MEAN) | ONLY(STREW_PROD),          \
+    .dtypes = FLOAT_TYPES, .deterministic = ALWAYS, .groups = NEVER,                               \
+    .may_have = WITH_WEIGHTS | WITH_COUNT | WITH_CONVERSION
+
 /* Any load and store. */
 #define FUSED_ON(way, count, extras)                                                               \
     .strategy = (way), .families = (count), .cases = 4, .ops = ONLY(STREW_SCATTER),                \
@@ -69,8 +74,38 @@
     X(grouped_sorted, .strategy = "grouped", .families = 4, .ops = SCATTERS, .sorted = ALWAYS)     \
     X(grouped_narrow, .strategy = "grouped", .families = 4, .cases = 6, .ops = SCATTERS,           \
       .max_lines = 2, .max_elements = 200000)                                                      \
-    X(grouped_by_radix, .strategy = "grouped", .families = 8, .cases = 4, .ops = SCATTERS,         \
-      .unique = NEVER, .min_entries = 1 << 14, .max_lines = 2, .max_elements = 200000)             \
+    X(grouped_by_radix, .strategy = "grouped", .families = 4, .cases = 2, .ops = SCATTERS,         \
+      .unique = NEVER, .min_entries = 1 << 14, .min_places = 1300000, .max_lines = 2,              \
+      .no_batch = true)                                                                            \
+    X(bucket_few, .strategy = "grouped", .families = 8, .cases = 4, .ops = SCATTERS,               \
+      .groups = NEVER, .min_entries = 1025, .max_entries = 8000, .max_places = 2000,               \
+      .max_lines = 4)                                                                              \
+    X(bucket_few_fused, FUSED_ON("grouped", 4, WITH_SOURCE), .min_entries = 1025,                  \
+      .max_places = 2000, .max_lines = 4)                                                          \
+    X(bucket_many, .strategy = "grouped", .families = 8, .cases = 4, .ops = SCATTERS,              \
+      .sorted = NEVER, .unique = NEVER, .min_entries = 1 << 14, .max_places = 20000,               \
+      .max_lines = 2, .max_elements = 200000)                                                      \
+    X(bucket_many_fused, FUSED_ON("grouped", 4, WITH_SOURCE), .sorted = NEVER, .unique = NEVER,    \
+      .min_entries = 1 << 14, .max_places = 20000, .max_lines = 2, .max_elements = 100000)         \
+    X(bucket_hot, .strategy = "grouped", .families = 6, .cases = 2, .ops = SCATTERS,               \
+      .sorted = NEVER, .unique = NEVER, .long_group = 20000, .max_places = 3000, .max_lines = 2)   \
+    X(bucket_runs, .strategy = "grouped", .families = 4, .cases = 2, .ops = ONLY(STREW_SCATTER),   \
+      .sorted = NEVER, .reductions = ONLY(STREW_SUM) | ONLY(STREW_MEAN), .dtypes = NARROW_TYPES,   \
+      .unique = NEVER, .groups = NEVER, .long_group = 20000, .max_places = 4,                      \
+      .single_elements = true)                                                                     \
+    X(bucket_carried, .strategy = "grouped", .families = 3, .cases = 3,                            \
+      .ops = ONLY(STREW_SCATTER), .sorted = NEVER, .reductions = SUM_MIN_MAX,                      \
+      .dtypes = NARROW_TYPES, .unique = NEVER, .groups = NEVER, .min_entries = 1 << 14,            \
+      .single_elements = true)                                                                     \
+    X(tile_ordered, .strategy = "tile", .families = 10, ORDERED, .max_places = 2000)               \
+    X(tile_ordered_over_4096, .strategy = "tile", .families = 2, .cases = 2, ORDERED,              \
+      .max_places = 100, .long_group = 4096, .unique = NEVER, .max_lines = 4)                      \
+    X(private_hot_copies, .strategy = "private", .families = 3, .cases = 4, .ops = SCATTERS,       \
+      .reductions = SUM_MIN_MAX, .dtypes = FLOAT_TYPES, .min_places = 1024, .max_places = 4000,    \
+      .min_entries = 4000, .single_elements = true, .deterministic = NEVER, .groups = NEVER)       \
+    X(tile_sharded, .strategy = "tile", .families = 3, .cases = 3, .ops = SCATTERS,                \
+      .reductions = SUM_MIN_MAX, .dtypes = FLOAT_TYPES, .min_places = 60000, .max_lines = 2,       \
+      .max_elements = 400000, .deterministic = NEVER, .groups = NEVER)                             \
     X(grouped_odd_rows, .strategy = "grouped", .families = 8, ODD_ROWS,                            \
       .may_have = WITH_OFFSETS | WITH_COUNT | WITH_CONVERSION)                                     \
     X(grouped_odd_rows_over_4096, .strategy = "grouped", .families = 3, .cases = 2, ODD_ROWS,      \

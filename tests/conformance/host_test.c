@@ -28,6 +28,18 @@ X(linked_messages, .strategy = "grouped", .card = &NO_CACHE, .families = 4,
   .ops = ONLY(STREW_SCATTER), .sorted = NEVER, .has = WITH_SOURCE | WITH_WEIGHTS,
   .dtypes = ONLY(STREW_F32) | ONLY(STREW_BF16))
 
+/* Too little shared memory for buckets, so that dense groups take the radix sort as well. */
+static const struct host_card NO_BUCKETS = {.sm = 90,
+                                            .multiprocessors = 2,
+                                            .threads_per_multiprocessor = 2048,
+                                            .shared_per_multiprocessor = 48 << 10,
+                                            .shared_per_block = 48 << 10,
+                                            .l2_size = 50 << 20,
+                                            .memory = 1 << 30};
+
+X(dense_by_radix, .strategy = "grouped", .card = &NO_BUCKETS, .families = 4, .cases = 4,
+  .ops = SCATTERS, .unique = NEVER, .min_entries = 1 << 14, .max_lines = 2, .max_elements = 200000)
+
 X(staged_in_two_passes, .card = &NO_CACHE, .strategy = "staged", .families = 4, .ops = SCATTERS,
   .max_places = 8, .deterministic = NEVER, .groups = NEVER)
 

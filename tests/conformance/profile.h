@@ -57,11 +57,13 @@ struct profile {
     unsigned has;      /* and those that all get */
     bool as_custom;    /* sums and products are given to the library as custom reductions */
     bool no_batch;
+    bool single_elements; /* the table has no other axis than those that the index addresses */
     bool highest_rank;
     bool odd_rows;                /* of an odd number of elements or of pairs, and at least 9 */
     const struct host_card *card; /* for the host driver, in place of its own */
     int64_t min_entries;          /* of one line */
     int64_t max_entries;
+    int64_t min_places;
     int64_t max_places;
     int64_t max_lines; /* the product of the axes that the index does not address */
     int64_t max_elements;

@@ -54,6 +54,8 @@ static void draw_ranks(struct trial *trial) {
         axes[AXES_INNER].rank = MIN(axes[AXES_INNER].rank, 1);
         axes[AXES_ENTRY].rank = axes[AXES_ADDRESSED].rank = 1;
     }
+    if (trial->profile->single_elements)
+        axes[AXES_OUTER].rank = axes[AXES_INNER].rank = 0;
     if (trial->profile->odd_rows)
         axes[AXES_INNER].rank = 1;
     if (trial->options.unique && axes[AXES_ADDRESSED].rank == 0)
@@ -120,7 +122,8 @@ static void draw_extents(struct trial *trial) {
     int64_t room = or_default(profile->max_elements, 30000) / draw_lines(trial, grain);
     int64_t nameable = (int64_t)MIN(number_highest(trial->index_dtype), INT64_MAX);
     int64_t max_places = MIN(or_default(profile->max_places, room), MIN(room, nameable));
-    spread(luck, addressed, draw_size(luck, max_places));
+    int64_t places = draw_size(luck, max_places);
+    spread(luck, addressed, MAX(places, profile->min_places));
 
     int64_t max_entries = MIN(or_default(profile->max_entries, room), room);
     if (trial->options.unique)

@@ -215,7 +215,7 @@ Test(tuning, a_deterministic_call_neither_follows_nor_tries_a_free_order) {
     REQUIRE_OK(strew_runtime_set(rig.runtime, "deterministic", "on"));
     cr_expect_not(is_tuned());
     tune(0);
-    cr_expect(!strstr(text, "atomic") && !strstr(text, "tile"), "%s", text);
+    cr_expect(!strstr(text, "atomic") && !strstr(text, "tile/reduce"), "%s", text);
     EXPECT_HAS(text, "tuned: small\n");
 }
 

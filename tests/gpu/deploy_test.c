@@ -51,8 +51,7 @@ static void compile_without_a_gpu(const char *problem, unsigned flags) {
 
 Test(deploy, a_cache_compiled_without_a_gpu_serves_with_nvrtc_hidden) {
     open_with_empty_cache();
-    compile_without_a_gpu("scatter out=f32[100,4] index=i32[400] reduce=sum deterministic",
-                          STREW_COMPILE_EXACT);
+    compile_without_a_gpu("scatter out=f32[100,4] index=i32[400] reduce=sum", STREW_COMPILE_EXACT);
     compile_without_a_gpu("scatter out=f32[500,4] index=i32[2000] reduce=sum deterministic",
                           STREW_COMPILE_EXACT);
     SET("cache_read_dirs", rig.cache_dir);

@@ -43,6 +43,7 @@ static struct {
     unsigned ready[HOST_MAX_THREADS], ready_count;
     unsigned at_barrier[HOST_MAX_THREADS], barrier_count;
     struct warp warps[HOST_MAX_THREADS / HOST_WARP_SIZE];
+    unsigned count_rounds[HOST_MAX_THREADS], tallies[3];
     int idle_turns;
 } block;
 
@@ -104,6 +105,15 @@ static void wait_for_barrier(void) {
 static void block_sync(void) {
     block.at_barrier[block.barrier_count++] = current_thread();
     wait_for_barrier();
+}
+
+/* Threads may still read one tally while others add to the next, and the third is cleared. */
+static unsigned block_count(int vote) {
+    unsigned round = block.count_rounds[current_thread()]++;
+    block.tallies[round % 3] += vote != 0;
+    block.tallies[(round + 1) % 3] = 0;
+    block_sync();
+    return block.tallies[round % 3];
 }
 
 static const unsigned *warp_exchange(const char *primitive, unsigned value) {
@@ -169,6 +179,8 @@ static void run_block(struct grid grid, unsigned number) {
     poison(machine->dynamic_shared, machine->dynamic_shared + grid.dynamic_shared, value);
     block.live = block.ready_count = grid.threads;
     block.idle_turns = 0;
+    block.tallies[0] = 0;
+    memset(block.count_rounds, 0, grid.threads * sizeof *block.count_rounds);
     block.window = RNG_PICK(&block.rng, unsigned, 1, 4, HOST_MAX_THREADS, HOST_MAX_THREADS);
     int64_t first = rng_below(&block.rng, grid.threads);
     for (unsigned i = 0; i < grid.threads; i++)
@@ -186,6 +198,7 @@ void fibres_run(struct host_kernel *kernel, struct grid grid, void **parameters,
                                             .dynamic_shared = shared,
                                             .yield = yield,
                                             .block_sync = block_sync,
+                                            .block_count = block_count,
                                             .warp_exchange = warp_exchange};
     block.kernel = kernel;
     block.parameters = parameters;

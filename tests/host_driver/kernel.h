@@ -15,6 +15,7 @@ struct host_machine {
     /* Lets another thread run. One that `is_waiting` makes no progress by itself. */
     void (*yield)(int is_waiting);
     void (*block_sync)(void);
+    unsigned (*block_count)(int vote);
     /* Waits for all lanes, which must name the same primitive. Gives the value of each, and then a
      * word with a bit for each that is not 0. */
     const unsigned *(*warp_exchange)(const char *primitive, unsigned value);

@@ -109,6 +109,18 @@ CUresult host_module_get_function(CUfunction *function, CUmodule module, const c
     return CUDA_SUCCESS;
 }
 
+CUresult host_function_get_attribute(int *value, CUfunction_attribute attribute,
+                                     CUfunction function) {
+    ENTER(CALL_IN_CONTEXT);
+    CUmodule module = (CUmodule)function;
+    if (!object_is(module, OBJECT_MODULE))
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (attribute != CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+        return CUDA_ERROR_INVALID_VALUE;
+    *value = (int)module->static_shared;
+    return CUDA_SUCCESS;
+}
+
 CUresult host_function_set_attribute(CUfunction function, CUfunction_attribute attribute,
                                      int value) {
     ENTER(CALL_IN_CONTEXT);

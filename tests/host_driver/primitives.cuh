@@ -161,6 +161,9 @@ template <class T, int Lanes> void global_add(T *at, const T (&values)[Lanes]) {
 inline void block_sync() {
     host_kernel.machine.block_sync();
 }
+inline u32 block_count(bool vote) {
+    return host_kernel.machine.block_count(vote);
+}
 // Blocks run one at a time, so only a grid of one is resident as a whole.
 inline void grid_sync() {
     if (gridDim.x > 1)
@@ -180,6 +183,10 @@ inline void warp_sync() {
 inline u32 warp_ballot(bool vote) {
     const u32 *votes = host_kernel.machine.warp_exchange("warp_ballot", vote);
     return votes[HOST_WARP_SIZE];
+}
+
+inline u32 warp_agree(u32 value, int bit) {
+    return warp_ballot(value >> bit & 1) ^ (value >> bit & 1 ? 0 : ~0u);
 }
 
 template <class Key> u32 warp_match(Key key) {

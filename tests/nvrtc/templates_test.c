@@ -42,6 +42,15 @@ static const char *const PROBLEMS[] = {
     "scatter out=f16[100,8] offsets=i32[101] updates=f16[70,8] source-index=i64[500] REDUCE",
     "scatter out=f32[9] offsets=u8[10] updates=bf16[7] source-index=u16[99] weights=f64[99] CUSTOM",
     "scatter out=f32[9] updates=f32[9] index=i8[MANY] source-index=i64[MANY] weights=TYPE[MANY]",
+    "scatter out=TYPE[2000,8] index=i64[5000] deterministic reduce=sum",
+    "scatter out=f16[9000] index=i64[20000000] groups deterministic REDUCE",
+    "scatter out=bf16[9000] index=i64[90000] REDUCE",
+    "scatter-elements data=TYPE[50,100] index=u16[50,70] axis=1 deterministic reduce=mean",
+    "scatter out=f16[9] index=i32[9000000] updates=TYPE[9000000] deterministic reduce=sum",
+    "scatter out=f32[9000,1024] index=i64[90000] deterministic reduce=sum",
+    "scatter out=f32[9000] index=i64[9000000] reduce=sum",
+    "scatter-elements out=f32[500,70000] index=i32[500,70000] axis=1 REDUCE",
+    "gather data=f16[100,602] index=i64[5000]",
     "scatter out=u8[2000000000,0] index=i64[512] groups",
     "log-softmax updates=bf16[50,8] index=i64[50] destinations=9 groups grad-updates",
     "scatter data=bf16[100,8] index=i64[500] weights=f32[500] grad-data grad-weights REDUCE",
@@ -247,7 +256,8 @@ static bool pick_best(struct target *target) {
 
 static void expect_every_template(const struct target *target) {
     for (size_t file = 0; file < COUNT(FILES); file++) {
-        bool is_missed = strcmp(strrchr(FILES[file].name, '.'), ".cu") == 0;
+        bool has_room = target->sm >= 80 || strcmp(FILES[file].name, "bucket/few.cu") != 0;
+        bool is_missed = has_room && strcmp(strrchr(FILES[file].name, '.'), ".cu") == 0;
         for (size_t i = 0; i < target->catalog.count && is_missed; i++) {
             char name[64];
             (void)snprintf(name, sizeof name, "%s.cu", target->catalog.specs[i].name);

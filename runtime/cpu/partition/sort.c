@@ -34,6 +34,7 @@ struct sort_layout {
 struct sort {
     struct job *job;
     int64_t index_offset;
+    void *entry_places; /* of prepared groups; else NULL */
     int part_count;
     struct part *parts;
     int64_t *histograms;
@@ -106,6 +107,16 @@ static void part_append(struct part *part, struct sorted to, const struct chunk 
     part->held.end += count;
 }
 
+/* Of the entries in `range`, of which the chunk holds those that are not skipped. */
+static void entry_places_write(void *to, struct range range, const struct chunk *chunk,
+                               bool is_wide) {
+    bool is_whole = chunk->count == range_size(range);
+    for (int64_t entry = range.begin; entry < range.end && !is_whole; entry++)
+        number_set(to, entry, PLACE_SKIPPED, is_wide);
+    for (int64_t i = 0; i < chunk->count; i++)
+        number_set(to, chunk->gathered[i], chunk->table[i], is_wide);
+}
+
 static void part_resolve(void *context, int64_t i, int worker) {
     (void)worker;
     const struct sort *sort = context;
@@ -115,8 +126,10 @@ static void part_resolve(void *context, int64_t i, int worker) {
     struct chunk chunk;
     for (int64_t at = range.begin; at < range.end; at += CHUNK) {
         chunk_clear(&chunk);
-        chunk_add_places(&chunk, sort->job, sort->index_offset,
-                         (struct range){at, at + least(CHUNK, range.end - at)});
+        struct range taken = {at, at + least(CHUNK, range.end - at)};
+        chunk_add_places(&chunk, sort->job, sort->index_offset, taken);
+        if (sort->entry_places)
+            entry_places_write(sort->entry_places, taken, &chunk, sort->from.is_wide);
         part_append(&part, sort->from, &chunk);
     }
     sort->parts[i] = part;
@@ -238,6 +251,7 @@ struct sorted sort_entries(struct job *job, int64_t batch, int workers, char *wo
     struct sort sort = {
         .job = job,
         .index_offset = dim_set_offset(&problem->batch, batch, OPERAND_INDEX),
+        .entry_places = builds ? job->buffers->groups.entry_places : NULL,
         .part_count = layout.part_count,
         .parts = (struct part *)(workspace + layout.parts),
         .histograms = (int64_t *)(workspace + layout.histograms),

@@ -1,10 +1,9 @@
 #include "runtime/cpu/partition/index.h"
 #include "runtime/cpu/strategies/strategy.h"
 
-/* With offsets, groups or a source, an entry's offset in out is its number. */
+/* With offsets or a source, an entry's offset in out is its number. */
 struct resolve {
     struct job *job;
-    int64_t count;
     int64_t parts;
 };
 
@@ -25,7 +24,7 @@ static void part_from_index(void *context, int64_t part, int worker) {
     (void)worker;
     const struct resolve *resolve = context;
     struct job *job = resolve->job;
-    struct range range = range_part(resolve->count, resolve->parts, part);
+    struct range range = range_part(job->problem->entry.size, resolve->parts, part);
     struct stretch at;
     while (stretch_take(&job->problem->entry, &range, CHUNK, &at)) {
         int64_t places[CHUNK];
@@ -34,22 +33,6 @@ static void part_from_index(void *context, int64_t part, int worker) {
         for (int64_t i = 0; i < at.count; i++)
             place_store(job, job->buffers->out, at.offset[OPERAND_OUT] + i * at.stride[OPERAND_OUT],
                         places[i]);
-    }
-}
-
-static void part_from_groups(void *context, int64_t part, int worker) {
-    (void)worker;
-    const struct resolve *resolve = context;
-    const struct job *job = resolve->job;
-    const struct groups *groups = &job->buffers->groups;
-    struct range range = range_part(resolve->count, resolve->parts, part);
-    for (int64_t first = range.begin; first < range.end; first += CHUNK) {
-        int64_t order[CHUNK], places[CHUNK], count = least(CHUNK, range.end - first);
-        struct series at = {first, 1};
-        integers_load(job->problem->type.index, groups->order, at, count, order);
-        integers_load(job->problem->type.index, groups->places, at, count, places);
-        for (int64_t i = 0; i < count; i++)
-            place_store(job, job->buffers->out, order[i], places[i]);
     }
 }
 
@@ -95,15 +78,11 @@ static void part_of_sources(void *context, int64_t part, int worker) {
 
 static void resolve_run(struct job *job) {
     const struct problem *problem = job->problem;
-    struct resolve resolve = {job, problem->entry.size, items_for(job->workers)};
-    if (problem->has_groups)
-        resolve.count =
-            integer_at(problem->type.index, job->buffers->groups.offsets, problem->place.size);
+    struct resolve resolve = {job, items_for(job->workers)};
     if (problem->type.offsets)
         run_from_offsets(job);
     else
-        job_share(job, job->workers, problem->has_groups ? part_from_groups : part_from_index,
-                  &resolve, resolve.parts);
+        job_share(job, job->workers, part_from_index, &resolve, resolve.parts);
     if (problem->type.source_index)
         job_share(job, job->workers, part_of_sources, &resolve, resolve.parts);
 }

@@ -28,6 +28,7 @@
     X(module_load, cuModuleLoadData, 2000)                                                         \
     X(module_unload, cuModuleUnload, 2000)                                                         \
     X(module_get_function, cuModuleGetFunction, 2000)                                              \
+    X(function_get_attribute, cuFuncGetAttribute, 2020)                                            \
     X(function_set_attribute, cuFuncSetAttribute, 9000)                                            \
     X(launch, cuLaunchKernel, 4000)                                                                \
     X(launch_together, cuLaunchCooperativeKernel, 9000)                                            \

@@ -138,9 +138,14 @@ strew_status kernels_allow_shared(struct cuda_device *device, CUfunction functio
         return STREW_OK;
     struct context_scope scope;
     TRY(context_enter(device, &scope));
-    return context_leave(&scope, DRIVER(scope.driver, function_set_attribute, function,
-                                        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                        device->gpu.shared_per_block));
+    int taken = 0;
+    strew_status status = DRIVER(scope.driver, function_get_attribute, &taken,
+                                 CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
+    if (status == STREW_OK)
+        status = DRIVER(scope.driver, function_set_attribute, function,
+                        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                        device->gpu.shared_per_block - taken);
+    return context_leave(&scope, status);
 }
 
 void kernels_unload(struct cuda_device *device) {

@@ -27,8 +27,13 @@
 #define VISIT_CYCLES 0.73       /* of finding that a pack has lost */
 #define TILE_GATHER_CYCLES 1.02 /* of an entry in shared memory */
 #define TILE_SCATTER_CYCLES 0.71
+#define ORDERED_CYCLES 1.6     /* the same in the deterministic order */
+#define TURN_CYCLES 10.0       /* of an entry to its block, where warps add in turn */
 #define SMALL_BYTE_CYCLES 1.05 /* of the updates, where few warps have work */
 #define SORT_CYCLES 2.1        /* of an entry in one pass */
+#define SPLIT_CYCLES 1.55      /* of an entry on its way to a bucket, */
+#define BUCKET_CYCLES 2.2      /* and from there to its group */
+#define FEW_BUCKET_CYCLES 80.0 /* of an entry that every block looks at */
 #define FEW_SORT_CYCLES 105.0  /* of an entry that every block reads */
 #define GROUP_CYCLES 1.31      /* of finding a pack's group */
 #define GROUP_ENTRY_CYCLES 0.47

@@ -23,7 +23,14 @@ bool grouping_has_pieces(const struct problem *problem) {
 int grouping_kernel_count(const struct problem *problem, const struct schedule *schedule) {
     if (problem_is_grouped(problem))
         return !problem->has_groups;
-    return schedule->keyed.sorts_at_once ? 2 : 3;
+    switch (schedule->keyed.buckets.use) {
+    case BUCKETS_AT_ONCE:
+        return 0;
+    case BUCKETS_REDUCE:
+        return BUCKET_ORDER;
+    default:
+        return schedule->keyed.sorts_at_once ? 2 : 3;
+    }
 }
 
 /* The work of sort/few.cu grows with the square of the entries. */
@@ -40,10 +47,12 @@ static bool can_route_at_once(const struct problem *problem) {
            destination_count(problem) <= FEW_THREADS;
 }
 
-double grouping_time(const struct task *task) {
+double grouping_time(const struct task *task, const struct bucketing *buckets) {
     const struct problem *problem = task->problem;
     if (problem_is_grouped(problem))
         return problem->has_groups ? 0 : 3 * LAUNCH_TIME;
+    if (buckets->use)
+        return buckets_time(task, buckets);
     double entries = (double)entry_count(problem);
     if (has_few_entries(problem))
         return 2 * LAUNCH_TIME + compute_time(task->gpu, FEW_SORT_CYCLES * entries);
@@ -87,8 +96,15 @@ void grouping_prepare(const struct problem *problem, struct schedule *schedule) 
                                (problem->has_groups && problem->start != START_IN_PLACE) ||
                                problem->type.offsets || problem_has_tallies(problem);
     schedule->keyed.routes_at_once = can_route_at_once(problem);
+    if (schedule->keyed.routes_at_once || key != STREW_I32)
+        schedule->keyed.buckets = (struct bucketing){0};
     if (problem->has_groups || schedule->keyed.routes_at_once)
         return;
+    if (schedule->keyed.buckets.use) {
+        schedule->keyed.is_dense = true;
+        buckets_prepare(problem, schedule);
+        return;
+    }
     if (problem->type.offsets) {
         spec_define_key(schedule_add(schedule, "grouped/offsets", problem, TAKES_INDEX), schedule);
         return;
@@ -140,6 +156,15 @@ static void lay_out_sort(const struct problem *problem, const struct schedule *s
     grouping->groups.sorted = grouping->spares[(sort->passes - 1) % 2];
 }
 
+static void lay_out_buckets(const struct problem *problem, const struct bucketing *buckets,
+                            struct carver *carver, struct grouping *grouping) {
+    grouping->buckets = buckets_lay_out(problem, buckets, carver);
+    if (problem->direction == DIRECTION_SCATTER && buckets->use != BUCKETS_AT_ONCE &&
+        !buckets_are_runs(buckets))
+        grouping->groups.sorted.order =
+            carve(carver, (uint64_t)entry_count(problem), sizeof(unsigned));
+}
+
 void grouping_lay_out(const struct problem *problem, const struct schedule *schedule,
                       const struct groups *kept, struct carver *carver, struct grouping *grouping) {
     struct groups_argument *groups = &grouping->groups;
@@ -149,13 +174,18 @@ void grouping_lay_out(const struct problem *problem, const struct schedule *sche
                       groups);
     } else {
         lay_out_lists(problem, schedule->keyed.key_bytes, carver, groups);
-        if (!problem->type.offsets && !schedule->keyed.routes_at_once)
+        if (schedule->keyed.buckets.use)
+            lay_out_buckets(problem, &schedule->keyed.buckets, carver, grouping);
+        else if (!problem->type.offsets && !schedule->keyed.routes_at_once)
             lay_out_sort(problem, schedule, carver, grouping);
     }
     bool is_prepared = problem->has_groups || problem->direction == DIRECTION_GROUP;
+    bool needs_places = !schedule->keyed.buckets.use || kept->entry_places;
     if (is_prepared)
-        groups->sorted = (struct pairs_argument){kept->places, kept->order};
-    if (schedule->keyed.is_dense)
+        groups->sorted = (struct pairs_argument){needs_places ? kept->places : NULL, kept->order};
+    if (problem->direction == DIRECTION_GROUP)
+        groups->entry_keys = kept->entry_places;
+    if (schedule->keyed.is_dense && schedule->keyed.buckets.use != BUCKETS_AT_ONCE)
         groups->offsets = is_prepared
                               ? kept->offsets
                               : carve(carver, groups->destinations + 1, schedule->keyed.key_bytes);
@@ -168,15 +198,15 @@ static strew_status enqueue_sort_at_once(struct run *run, struct groups_argument
     if (count == 0)
         return run_zero(run, groups->state, offsetof(struct sort_state, histogram));
     struct grid grid = {.blocks = divide_up(count, FEW_SHARE), .threads = FEW_THREADS};
-    return LAUNCH(run, SORT_FEW, grid, &run->index, entries.axes, &count, &groups->state,
-                  &groups->sorted);
+    return LAUNCH(run, SORT_FEW, grid, &run->index, entries.axes, &count, groups);
 }
 
 static strew_status enqueue_radix_sort(struct run *run, struct grouping *grouping) {
     struct sort_argument *sort = &grouping->sort;
     struct walk entries;
     walk_entries(&entries, run->problem, run->units);
-    struct pairs_argument from = {.keys = grouping->spares[1].keys};
+    struct pairs_argument from = {.keys = grouping->groups.entry_keys ? grouping->groups.entry_keys
+                                                                      : grouping->spares[1].keys};
     struct grid grid = {
         .blocks = least(divide_up(sort->entries, (uint64_t)SORT_THREADS * KEYS_PER_THREAD),
                         run_resident_blocks(run, SORT_THREADS)),
@@ -228,9 +258,21 @@ static strew_status enqueue_group_bounds(struct run *run, struct groups_argument
     return LAUNCH(run, kernel, grid, groups, &piece_blocks, &chunk_blocks, &finished_offsets);
 }
 
+static strew_status enqueue_buckets(struct run *run, struct grouping *grouping) {
+    const struct bucketing *buckets = &run->schedule->keyed.buckets;
+    if (buckets->use != BUCKETS_AT_ONCE)
+        TRY(buckets_enqueue_split(run, &grouping->buckets, &grouping->groups));
+    if (buckets->use != BUCKETS_ORDER)
+        return STREW_OK;
+    TRY(LAUNCH(run, BUCKET_ORDER, buckets_grid(buckets), &grouping->buckets, &grouping->groups));
+    return buckets_enqueue_parts(run, &grouping->buckets, &grouping->groups);
+}
+
 strew_status grouping_enqueue(struct run *run, struct grouping *grouping) {
     if (run->problem->has_groups || run->schedule->keyed.routes_at_once)
         return STREW_OK;
+    if (run->schedule->keyed.buckets.use)
+        return enqueue_buckets(run, grouping);
     uint64_t piece_rows = grouping_has_pieces(run->problem) ? grouping->groups.pieces_per_level : 0;
     unsigned piece_blocks = (unsigned)divide_up(piece_rows, SORT_THREADS);
     if (run->problem->type.offsets)

@@ -74,6 +74,8 @@ void shares_lay_out(const struct run *run, bool prefers_resident, struct shares 
     if (parks)
         batches = least(batches, RAREST_PARKING / IN_FLIGHT);
     uint64_t block_items = BATCH * batches;
+    if (items < BATCH * blocks) /* a thread's items wait for each other */
+        block_items = most(divide_up(items, ATOMIC_THREADS * blocks), 1) * ATOMIC_THREADS;
     shares->atomic = (struct atomic_argument){
         .items = items,
         .block_items = block_items,

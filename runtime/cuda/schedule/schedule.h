@@ -11,6 +11,19 @@ enum { WIDEST_PACK = 16, MOST_BLOCK_THREADS = 1024 };
 /* The order in which a grouped reduction goes through the cells. */
 enum cell_order { AS_IN_OUT, BY_ROWS, BY_COLUMNS };
 
+/* See partition/buckets.h. */
+struct bucketing {
+    enum {
+        NO_BUCKETS,
+        BUCKETS_ORDER,   /* a block writes its bucket's groups */
+        BUCKETS_REDUCE,  /* it reduces them instead */
+        BUCKETS_AT_ONCE, /* and also finds its entries, so that one launch does it all */
+    } use;
+    unsigned threads;
+    unsigned count, places, tile_bits, hot_limit, part_bits; /* as in buckets_argument */
+    bool carries;
+};
+
 struct schedule {
     const struct way *way;
     bool in_scratch;
@@ -22,7 +35,7 @@ struct schedule {
     struct units units;
     size_t alignment; /* that the kernels assume of out, data and updates */
     size_t workspace_size;
-    size_t shared_bytes; /* dynamic, of the first kernel */
+    unsigned wants_shared; /* a bit for each kernel that may take all of a block's shared memory */
     int kernel_count;
     struct kernel_spec specs[MAX_KERNELS];
 
@@ -30,13 +43,17 @@ struct schedule {
     bool has_start;
     struct units start_units;
 
-    union {                  /* what else a strategy must not decide anew for a shorter run */
-        uint64_t slab_packs; /* of a gather; 0: whole rows */
+    union { /* what else a strategy must not decide anew for a shorter run */
+        struct {
+            uint64_t slab_packs; /* 0: whole rows */
+            int columns;         /* the packs of a row that a thread takes */
+        } gather;
         struct phases_argument phases;
         struct tile_argument tile;
         struct {
             bool is_dense;
             bool has_links;
+            struct bucketing buckets;
             bool sorts_at_once;  /* in one launch */
             bool routes_at_once; /* one launch builds the groups and their routes */
             enum cell_order order;

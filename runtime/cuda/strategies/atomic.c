@@ -23,8 +23,23 @@ static enum exclusion exclusion_of(const struct problem *problem) {
 }
 
 static bool has_vector_atomics(const struct task *task) {
-    return task->problem->type.out == STREW_F32 && task->problem->reduce == STREW_SUM &&
-           task->gpu->sm >= 90 && !task->in_scratch;
+    const struct problem *problem = task->problem;
+    bool adds_singles = task->in_scratch
+                            ? problem_adds_singles(problem)
+                            : problem->type.out == STREW_F32 && problem->reduce == STREW_SUM;
+    return adds_singles && task->gpu->sm >= 90;
+}
+
+/* Of a pack. The lanes of a minimum or a maximum share little but a look at their cell, which is
+ * all that most updates need. */
+static size_t pack_bytes(const struct task *task) {
+    enum { MOST_LANES = 4 };
+    const struct problem *problem = task->problem;
+    bool compares = (problem->reduce == STREW_MIN || problem->reduce == STREW_MAX) &&
+                    task->in_scratch && state_bytes(problem) == 4;
+    bool has_packs = (has_vector_atomics(task) || compares) &&
+                     !(task->in_scratch && problem_has_tallies(problem));
+    return has_packs ? least(MOST_LANES * strew_dtype_size(problem->type.out), WIDEST_PACK) : 1;
 }
 
 /* Whether out is so small and plain that a phase starts it faster than a kernel of its own. */
@@ -42,15 +57,30 @@ static bool stage_counts(const struct problem *problem) {
     return !problem->type.arg || problem->type.count;
 }
 
+/* A state that has left the identity shows that an update arrived, unless it can return there. So
+ * only the updates that are the identity need be counted. A float sum that does return, to -0,
+ * would leave the cell its own value, which is right unless that must not count. */
+static bool state_shows_arrival(const struct problem *problem) {
+    if (problem->type.count || problem->reduce == STREW_MEAN || problem->reduce == STREW_PROD)
+        return false;
+    return problem->reduce != STREW_SUM ||
+           (!dtype_is_integer(problem->type.out) && exclusion_of(problem) != EXCLUDE_BY_TOUCH);
+}
+
+static bool counts_all(const struct problem *problem) {
+    return stage_counts(problem) && !state_shows_arrival(problem);
+}
+
 static size_t stage_cell_bytes(const struct problem *problem) {
     return state_bytes(problem) + stage_counts(problem) * sizeof(unsigned);
 }
 
 /* Where states and counts would crowd each other out of the L2 cache, each gets a pass of its own.
  */
-static bool counts_apart(const struct problem *problem, const struct gpu *gpu) {
+static bool counts_apart(const struct problem *problem, const struct gpu *gpu, int lanes) {
     double cells = traffic_of(problem).reach / (double)strew_dtype_size(problem->type.out);
-    return stage_counts(problem) && miss_rate(gpu, cells * (double)stage_cell_bytes(problem)) > 0;
+    double cell_bytes = (double)state_bytes(problem) + (double)sizeof(unsigned) / lanes;
+    return counts_all(problem) && miss_rate(gpu, cells * cell_bytes) > 0;
 }
 
 static struct bid bid_staged(const struct task *task) {
@@ -58,15 +88,18 @@ static struct bid bid_staged(const struct task *task) {
     uint64_t room = ((15 << 20) + 40 * (uint64_t)entry_count(problem)) / stage_cell_bytes(problem);
     REFUSE_IF(problem->entry.size > UINT32_MAX, "it counts in 32 bits");
     REFUSE_IF(!is_dense(problem) || cell_count(problem) > room, "out is too large to stage");
-    double operations = problem->reduce == STREW_PROD      ? 4
-                        : !stage_counts(problem)           ? 1.5
-                        : counts_apart(problem, task->gpu) ? 2.5
-                                                           : 1.6;
+    int lanes = pack_lanes(problem, pack_bytes(task));
+    double operations = problem->reduce == STREW_PROD               ? 4
+                        : problem->type.arg && !problem->type.count ? 1.5
+                        : !counts_all(problem) ? (problem->reduce == STREW_SUM ? 1 : 1.3)
+                        : counts_apart(problem, task->gpu, lanes) ? 2.5
+                                                                  : 1.6;
     double stage = (double)(cell_count(problem) * stage_cell_bytes(problem));
     return (struct bid){
         .time = 2 * LAUNCH_TIME +
                 stream_time(task->gpu, (problem->type.arg ? 3 : 2) * stage + task->traffic.table) +
-                shares_time(task, operations, state_bytes(problem), false)};
+                shares_time(task, operations, state_bytes(problem),
+                            has_vector_atomics(task) && lanes > 1)};
 }
 
 static struct bid bid(const struct task *task) {
@@ -91,10 +124,11 @@ static struct bid bid(const struct task *task) {
     return (struct bid){.time = time + (exclusion == EXCLUDE_NOTHING ? 0 : PHASE_TIME)};
 }
 
-static struct partials_argument lay_out_stage(const struct problem *problem,
+/* Its cells are packs. */
+static struct partials_argument lay_out_stage(const struct problem *problem, int lanes,
                                               struct carver *carver) {
-    struct partials_argument stage = {.cells = cell_count(problem), .splits = 1};
-    stage.states = carve(carver, stage.cells, state_bytes(problem));
+    struct partials_argument stage = {.cells = cell_count(problem) / (uint64_t)lanes, .splits = 1};
+    stage.states = carve(carver, cell_count(problem), state_bytes(problem));
     if (stage_counts(problem))
         stage.arrivals = carve(carver, stage.cells, sizeof *stage.arrivals);
     return stage;
@@ -108,7 +142,7 @@ static void prepare_stage(const struct problem *problem, struct schedule *schedu
                      &cells);
     if (!problem->type.arg) /* with an arg, an empty state is all zeros and needs no kernel */
         schedule_add(schedule, "atomic/clear", problem, TAKES_VALUES);
-    lay_out_stage(problem, &carver);
+    lay_out_stage(problem, schedule->units.lanes, &carver);
     schedule->workspace_size = carver.size;
 }
 
@@ -120,11 +154,12 @@ static void prepare(const struct task *task, struct schedule *schedule) {
         schedule->phases =
             (struct phases_argument){starts ? 0 : 1, exclusion == EXCLUDE_NOTHING ? 1 : 2};
     bool has_phases = schedule->phases.first < schedule->phases.last;
-    schedule_pick_units(schedule, problem, has_vector_atomics(task) ? WIDEST_PACK : 1);
+    schedule_pick_units(schedule, problem, pack_bytes(task));
     struct kernel_spec *spec =
         schedule_add(schedule, has_phases ? "atomic/phased" : "atomic/scatter", problem,
                      TAKES_INDEX | TAKES_VALUES | FLAT_RANKS);
     spec_define_number(spec, "STAGED", task->in_scratch && stage_counts(problem));
+    spec_define_number(spec, "COUNTS", task->in_scratch && counts_all(problem));
     /* PARKS keeps long f32 sums accurate (see reduce/contention.cuh), and costs a short pass 5%. A
      * stage has it at any length: beside its other launches, 5% is not worth a second kernel. */
     spec_define_number(spec, "PARKS",
@@ -170,7 +205,7 @@ static strew_status fill_stage(struct run run, struct partials_argument stage) {
         }
     }
     run.problem = &staged;
-    bool is_apart = counts_apart(problem, run.gpu);
+    bool is_apart = counts_apart(problem, run.gpu, run.units.lanes);
     if (is_apart)
         TRY(enqueue_pass(&run, NULL, stage.arrivals));
     return enqueue_pass(&run, stage.states, is_apart ? NULL : stage.arrivals);
@@ -178,7 +213,7 @@ static strew_status fill_stage(struct run run, struct partials_argument stage) {
 
 static strew_status enqueue_staged(struct run *run) {
     struct carver carver = {.base = run->workspace};
-    struct partials_argument stage = lay_out_stage(run->problem, &carver);
+    struct partials_argument stage = lay_out_stage(run->problem, run->units.lanes, &carver);
     struct grid grid = {.blocks = divide_up(stage.cells, MERGE_THREADS), .threads = MERGE_THREADS};
     if (stage.cells > 0)
         TRY(run->problem->type.arg ? run_zero(run, carver.base, carver.size)

@@ -2,11 +2,29 @@
  *
  * Where tiles are too few to fill the card, as in a histogram, many blocks each reduce a split of
  * the entries into a private copy of one. They leave those in scratch, for a second kernel to
- * merge. */
+ * merge. A deterministic reduction has a kernel of its own, and no splits. */
+#include "runtime/base/dtype.h"
 #include "runtime/cuda/partition/tiling.h"
 #include "runtime/cuda/strategies/strategy.h"
 
 enum { MAIN, MERGE };
+enum { SHARED_WITHOUT_OPT_IN = 48 << 10 };
+
+/* A chunk takes a round for each entry that meets another in its cell, until warps take turns. */
+static double ordered_time(const struct task *task, const struct tiling *tiling) {
+    enum { MOST_MEETINGS = 4 };
+    const struct tile_argument *tile = &tiling->tile;
+    double items = (double)(tile->entries << tile->line_bits);
+    double meetings = fmin(items, IN_FLIGHT * tiling->threads) /
+                      (double)((uint64_t)tile->places << tile->line_bits);
+    uint64_t resident = tiling_resident_blocks(task, tiling);
+    double blocks = (double)(divide_up(tiling->tiles, resident) * resident);
+    double alone = TURN_CYCLES * task->gpu->multiprocessors / (double)resident;
+    return compute_time(task->gpu,
+                        blocks * items *
+                            (meetings > MOST_MEETINGS ? ORDERED_CYCLES + alone
+                                                      : ORDERED_CYCLES * (1 + meetings / 2)));
+}
 
 /* Of going through all entries once. It is infinite if a sum would drift, since each thread parks
  * only once. */
@@ -20,6 +38,8 @@ static double sweep_time(const struct task *task, const struct tiling *tiling) {
     double busy =
         fmax(entries_time(task) + stream_time(task->gpu, 2 * TILE_RUN_BYTES * runs),
              compute_time(task->gpu, items * (gathers ? TILE_GATHER_CYCLES : TILE_SCATTER_CYCLES)));
+    if (problem->deterministic)
+        return fmax(busy, ordered_time(task, tiling));
     /* With too few blocks, each waits out every round of its loads. */
     double rounds = items / ((double)tiling->tiles * tile->splits * tiling->threads * IN_FLIGHT);
     if (tiling_longest_sum(problem, tile) > LONGEST_SAFE_SUM &&
@@ -31,12 +51,26 @@ static double sweep_time(const struct task *task, const struct tiling *tiling) {
                     (0.25 + (loads_index_alone ? 0.4 : 1) * tiling->threads / MOST_BLOCK_THREADS));
 }
 
+static const char *refuse_unless_ordered(const struct problem *problem) {
+    if (problem->type.source_index || dtype_kind_of(problem->type.out) == KIND_COMPLEX)
+        return "it keeps the deterministic order only for real numbers without a source";
+    if (problem->entry.size > (int64_t)RUN * RUN * RUN)
+        return "its lines are too long to keep in the deterministic order";
+    return refuse_unless_indexed_scatter(problem);
+}
+
+static const char *refuse(const struct task *task) {
+    const struct problem *problem = task->problem;
+    if (!task->in_scratch && problem->deterministic)
+        return refuse_unless_ordered(problem);
+    if (task->in_scratch || problem->reduce != STREW_ASSIGN)
+        return refuse_unless_free_order(problem);
+    return problem->direction == DIRECTION_GATHER ? NULL : refuse_unless_indexed_scatter(problem);
+}
+
 static struct bid bid(const struct task *task) {
     const struct problem *problem = task->problem;
-    const char *refusal =
-        task->in_scratch || problem->reduce != STREW_ASSIGN ? refuse_unless_free_order(problem)
-        : problem->direction == DIRECTION_GATHER            ? NULL
-                                                 : refuse_unless_indexed_scatter(problem);
+    const char *refusal = refuse(task);
     struct tiling tiling;
     REFUSE_IF(refusal, refusal);
     REFUSE_IF(!tiling_fit(task, &tiling), task->in_scratch
@@ -82,22 +116,29 @@ static void prepare(const struct task *task, struct schedule *schedule) {
     struct tiling tiling;
     tiling_fit(task, &tiling);
     schedule_pick_units(schedule, problem, 1);
-    schedule->shared_bytes = tiling_shared_bytes(problem, &tiling.tile);
-    schedule->tile = tiling.tile;
     /* Teams must divide the block. */
     if (!schedule->forces_threads || schedule->threads % (1U << tiling.tile.line_bits) != 0)
         schedule->threads = tiling.threads;
+    if (task->in_scratch) /* a short sweep would not repay their cost */
+        tiling_add_hot_copies(problem, task->gpu, schedule->threads, &tiling.tile);
+    schedule->wants_shared = problem->deterministic ||
+                             tiling_shared_bytes(problem, &tiling.tile) > SHARED_WITHOUT_OPT_IN;
+    schedule->tile = tiling.tile;
     bool reduces = problem->reduce != STREW_ASSIGN;
-    const char *name = reduces                                  ? "tile/reduce"
+    const char *name = problem->deterministic                   ? "tile/ordered"
+                       : reduces                                ? "tile/reduce"
                        : problem->direction == DIRECTION_GATHER ? "tile/gather"
                                                                 : "tile/assign";
     struct kernel_spec *spec = schedule_add(
         schedule, name, problem, TAKES_INDEX | TAKES_VALUES | TAKES_THREADS | PLACE_RANK);
     spec_define_rank(spec, "LINE_RANK", &tiling.lines);
     spec_define_rank(spec, "ENTRY_RANK", &problem->entry);
-    if (reduces)
+    if (reduces && !problem->deterministic) {
         spec_define_number(spec, "PARKS",
                            tiling_longest_sum(problem, &tiling.tile) > LONGEST_SAFE_SUM);
+        spec_define_number(spec, "HAS_SHARDS", tiling.tile.shards > 1);
+        spec_define_number(spec, "HAS_HOT_COPIES", tiling.tile.hot_copies > 0);
+    }
     if (!task->in_scratch)
         return;
     struct dim_set cells;
@@ -124,10 +165,10 @@ static strew_status enqueue(struct run *run) {
     walk_set(&lines, &line_dims, run->units);
     walk_set(&entries, &problem->entry, run->units);
     walk_set(&places, &problem->place, run->units);
-    struct grid grid = {.blocks =
-                            divide_up(tile.lines, UINT64_C(1) << tile.line_bits) * tile.splits,
+    struct grid grid = {.blocks = divide_up(tile.lines, UINT64_C(1) << tile.line_bits) *
+                                  tile.shards * tile.splits,
                         .threads = schedule->threads,
-                        .shared_bytes = schedule->shared_bytes};
+                        .shared_bytes = tiling_shared_bytes(problem, &schedule->tile)};
     TRY(LAUNCH(run, MAIN, grid, &run->operands, &run->index, lines.axes, entries.axes, places.axes,
                &tile, &partials));
     if (!schedule->in_scratch)

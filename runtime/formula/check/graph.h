@@ -60,7 +60,7 @@ enum table_fact { TABLE_OFFSET, TABLE_LENGTH, TABLE_START, TABLE_FACTS };
 /* When a bad index is reported. */
 enum reporting { REPORTS_ALWAYS, REPORTS_IF_GUARDED, REPORTS_NEVER };
 
-enum keys_origin { KEYS_OF_OFFSETS, KEYS_OF_GROUPS, KEYS_OF_UNIQUE };
+enum keys_origin { KEYS_OF_OFFSETS, KEYS_OF_UNIQUE };
 
 struct node {
     enum node_kind kind;

@@ -50,23 +50,24 @@ struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size)
                                                       {1, 0, {size}}});
 }
 
-static int prepared_list(struct graph *graph, int name, strew_dtype dtype, enum home part,
-                         int64_t length) {
-    return graph_add(graph, &(struct node){NODE_ARRAY, STREW_I64, .shape = {1, 0, {length}},
-                                           .storage = {{part, name, 0}, dtype, 16, {1}}});
+static int prepared_array(struct graph *graph, int name, strew_dtype dtype, enum home part,
+                          struct extents shape) {
+    struct node array = {NODE_ARRAY, STREW_I64, .shape = shape,
+                         .storage = {{part, name, 0}, dtype, 16, {0}}};
+    for (int axis = 0; axis < shape.rank; axis++)
+        array.storage.stride[axis] = extents_size(&shape, axis + 1);
+    return graph_add(graph, &array);
 }
 
 struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups) {
-    int offsets = prepared_list(graph, name, groups->storage.dtype, IN_OFFSETS, groups->count + 1);
-    int order = prepared_list(graph, name, groups->storage.dtype, IN_ORDER,
-                              extents_size(&groups->shape, 0));
-    return grouping_of(
-        graph, (struct grouping_nodes){0,
-                                       offsets,
-                                       order,
-                                       keys_node(graph, KEYS_OF_GROUPS, offsets, &groups->shape),
-                                       groups->shape,
-                                       {1, 0, {groups->count}}});
+    strew_dtype dtype = groups->storage.dtype;
+    int offsets =
+        prepared_array(graph, name, dtype, IN_OFFSETS, (struct extents){1, 0, {groups->count + 1}});
+    int order = prepared_array(graph, name, dtype, IN_ORDER,
+                               (struct extents){1, 0, {extents_size(&groups->shape, 0)}});
+    int keys = prepared_array(graph, name, dtype, IN_ENTRY_PLACES, groups->shape);
+    return grouping_of(graph, (struct grouping_nodes){
+                                  0, offsets, order, keys, groups->shape, {1, 0, {groups->count}}});
 }
 
 /* The element before each of a list, and 0 for the first. */

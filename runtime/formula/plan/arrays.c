@@ -129,7 +129,7 @@ void put_in_scratch(struct formula_planner *planner, int node) {
     strew_dtype dtype = is_small_key ? STREW_I32 : own->type;
     if (!is_in_array(planner, node))
         delay(planner, node, dtype);
-    else if (planner->facts[node].storage.spot.home != IN_SCRATCH)
+    else if (planner->facts[node].storage.spot.home == IN_TENSOR)
         set_storage(planner, node, compute_into_scratch(planner, node, dtype));
 }
 

@@ -125,8 +125,6 @@ void add_keys(struct formula_planner *planner, int number) {
     struct storage keys = new_scratch(planner, &node->shape, STREW_I64);
     int64_t groups = shape_of(planner->graph, node->args[0])->of[0] - 1;
     set_list(planner, number, keys);
-    if (node->detail == KEYS_OF_GROUPS) /* which list only the entries that have a place */
-        add_fill(planner, &node->shape, &keys, (uint64_t)NO_PLACE);
     struct pass *pass = begin(planner, "finds each entry's group", DIRECTION_RESOLVE);
     if (!pass)
         return;
@@ -137,14 +135,9 @@ void add_keys(struct formula_planner *planner, int number) {
     problem->type.updates = keys.dtype;
     problem->type.index = offsets->dtype;
     problem->site = node->site;
-    problem->components = (struct components){node->detail == KEYS_OF_GROUPS, 0, {groups}};
-    if (node->detail == KEYS_OF_GROUPS) {
-        problem->has_groups = true;
-        pass->offsets = offsets->spot;
-    } else {
-        bind(planner, pass, OPERAND_OFFSETS, offsets);
-        problem->offsets_stride = 1;
-    }
+    problem->components = (struct components){0, 0, {groups}};
+    bind(planner, pass, OPERAND_OFFSETS, offsets);
+    problem->offsets_stride = 1;
     finish(problem);
 }
 
