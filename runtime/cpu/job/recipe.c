@@ -52,6 +52,9 @@ static void lanes_choose(struct recipe *recipe, const struct problem *problem) {
         int64_t line_bytes = product_capped(most(recipe->places, 1), recipe_row_bytes(recipe));
         if (line->extent >= least(entry->extent, MIN_SWEEP))
             lanes = clamp(CORE_CACHE_BYTES / 2 / line_bytes, MIN_LANES, MAX_LANES);
+    } else if (line->stride[OPERAND_INDEX] == 0 && line->stride[problem_table(problem)] == 1 &&
+               line->extent >= MIN_LANES) {
+        lanes = MIN_LANES; /* alone, a line would use one element of each cache line */
     } else if (entry->extent < SHORT_LINE && line->extent > entry->extent) {
         lanes = least(SHORT_LINES_ENTRIES / most(entry->extent, 1), MAX_LANES);
         recipe->has_short_lines = true;

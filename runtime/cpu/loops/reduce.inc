@@ -53,6 +53,10 @@ OPERATION_DEFINE(c64_maybe, prod, .is_empty = true)
 OPERATION_DEFINE(c128_maybe, prod, .is_empty = true)
 
 #define DIVISION_DEFINE(type)                                                                      \
+    INLINE void type##_divide_row(void *row, int64_t width, int64_t count) {                       \
+        for (int64_t j = 0; j < width; j++)                                                        \
+            ((type *)row)[j] = type##_quotient(((type *)row)[j], count);                           \
+    }                                                                                              \
     static void type##_divide(const struct rows *list) {                                           \
         struct rows rows = *list;                                                                  \
         if (!rows.to_offsets && rows.width == 1) {                                                 \
@@ -68,8 +72,10 @@ OPERATION_DEFINE(c128_maybe, prod, .is_empty = true)
         for (int64_t i = 0; rows.width > 1 && i < rows.count; i++) {                               \
             int64_t count = rows.from_offsets[i],                                                  \
                     at = rows.to_offsets ? rows.to_offsets[i] : i * rows.width;                    \
-            for (int64_t j = at; j < at + rows.width; j++)                                         \
-                ((type *)rows.to)[j] = type##_quotient(((type *)rows.to)[j], count);               \
+            if (count == 2) /* as in most sparse means in place; a constant needs no division */   \
+                type##_divide_row((type *)rows.to + at, rows.width, 2);                            \
+            else if (count != 1)                                                                   \
+                type##_divide_row((type *)rows.to + at, rows.width, count);                        \
         }                                                                                          \
     }
 

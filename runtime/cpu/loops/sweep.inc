@@ -103,6 +103,21 @@ INLINE int64_t sweep_strided(const struct sweep *sweep, struct sweeper sweeper, 
     return i;
 }
 
+/* Lanes that share one index value. */
+INLINE int64_t sweep_lanes(const struct sweep *sweep, struct sweeper sweeper) {
+    const struct sweep at = *sweep;
+    uint64_t place = value_at(at.index.first, 0, at.is_wide) - at.plain.base;
+    if (place >= at.plain.extent)
+        return 0;
+    for (int64_t i = 0; i < at.count; i += SWEEP_BLOCK)
+        address_fetch(trail_ahead(&at.gathered, i));
+#pragma GCC unroll 4
+    for (int64_t i = 0, cell = (int64_t)place * at.place_stride; i < at.count; i++)
+        entry_apply(sweeper, at.table, at.tallies, cell + i * at.lane_step,
+                    at.gathered.first + i * at.gathered.step);
+    return at.count;
+}
+
 INLINE int64_t sweep_lines(const struct sweep *sweep, struct sweeper sweeper, bool is_wide) {
     const struct sweep at = *sweep;
     int64_t row_bytes = sweeper.width * sweeper.gathered_size;
@@ -123,6 +138,8 @@ INLINE int64_t sweep_apply(const struct sweep *sweep, struct sweeper sweeper) {
     if (sweep->line_length)
         return sweep->is_wide ? sweep_lines(sweep, sweeper, true)
                               : sweep_lines(sweep, sweeper, false);
+    if (sweeper.length == 1 && sweep->index.step == 0)
+        return sweep_lanes(sweep, sweeper);
     int64_t done = 0;
     if (sweep_is_packed(sweep, sweeper.width * sweeper.gathered_size))
         done = sweep->is_wide ? sweep_packed(sweep, sweeper, true)

@@ -260,17 +260,18 @@ static void runs_seed(const struct runs *runs, const struct folding *folding) {
     const struct job *job = folding->fold->job;
     int64_t width = folding->strip.width, *winners = row_winners(folding, folding->slots);
     bool has_self = !job->problem->exclude_self;
-    arithmetic_clear(&job->recipe->arithmetic, folding->slots, runs->count * width);
     for (int64_t r = 0; winners && r < runs->count; r++)
         for (int64_t j = r * width; j < (r + 1) * width; j++)
             winners[j] = has_self && run_is_first(runs, r) ? WINNER_DATA : WINNER_NONE;
-    if (!has_self)
-        return;
     struct cells cells;
     cells.count = 0;
-    for (int64_t r = 0; r < runs->count; r++)
+    for (int64_t r = 0; has_self && r < runs->count; r++)
         if (run_is_first(runs, r))
             cells_add(&cells, folding, r, run_place(runs, r), 1);
+    if (cells.count < runs->count)
+        arithmetic_clear(&job->recipe->arithmetic, folding->slots, runs->count * width);
+    if (!has_self)
+        return;
     job->recipe->arithmetic.widen_out(&(struct rows){folding->slots, cells.slots,
                                                      strip_out(&folding->strip), cells.out,
                                                      cells.count, width, FETCH_FROM});

@@ -103,7 +103,9 @@ static struct verdict judge_copies(const struct problem *problem, const struct r
                "its order depends on the number of threads");
     VERDICT_IF(recipe->lines.size / recipe->lanes >= recipe->workers || problem->unique, SLOWER,
                "threads can work apart without copies");
-    VERDICT_IF(recipe->entries / recipe->workers / 2 >= recipe->places &&
+    /* Beside long rows a sort costs little, while each copy is still cleared and merged. */
+    int64_t per_cell = recipe_row_bytes(recipe) < 8 * (int64_t)CACHE_LINE ? 2 : RUN_LENGTH;
+    VERDICT_IF(recipe->entries / recipe->workers / per_cell >= recipe->places &&
                    sheets_beat_sorting(recipe, recipe->workers),
                SUITS, "many updates reach each cell");
     VERDICT_IF(
