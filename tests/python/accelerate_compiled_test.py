@@ -94,6 +94,9 @@ class OnCpu(unittest.TestCase):
         self.assertEqual(len(found), 2)
 
     def test_an_embedding_with_padding(self):
+        if torch.__version__ >= "2.16":
+            self.skipTest("this PyTorch masks the gradient's scatter, which stays with Inductor")
+
         def step(table, ids):
             return torch.nn.functional.embedding(ids, table, padding_idx=2)[:, 0]
 

@@ -104,7 +104,7 @@ class OnCpu(unittest.TestCase):
         ids, rows = self.ids, self.rows
 
         def masked(x):
-            x[x > 0] = 1.5
+            x[x > 0] = -x[x > 0]
             return x
 
         for why, function in [

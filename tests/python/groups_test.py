@@ -190,17 +190,19 @@ class OnCpu(unittest.TestCase):
         model = copy.deepcopy(Pool(strew.Groups(self.tensor([0, 5, 1]), 2, padding=5)))
         example = (self.tensor([0.0, 0, 0]),)
         folder = self.enterContext(tempfile.TemporaryDirectory())
-        paths = [f"{folder}/{name}" for name in ("loose.pt2", "strict.pt2", "traced.pt")]
-        for path, strict in zip(paths, (False, True), strict=False):
+        paths = [f"{folder}/{name}" for name in ("loose.pt2", "strict.pt2")]
+        for path, strict in zip(paths, (False, True), strict=True):
             torch.export.save(torch.export.export(model, example, strict=strict), path)
-        torch.jit.trace(model, example).save(paths[2])
+        if hasattr(torch.jit, "trace"):
+            paths.append(f"{folder}/traced.pt")
+            torch.jit.trace(model, example).save(paths[2])
         package = os.path.dirname(os.path.dirname(strew.__file__))
         printed = subprocess.check_output(
             [sys.executable, "-c", LOAD_ELSEWHERE, self.device, *paths],
             env={**os.environ, "PYTHONPATH": package},
             text=True,
         )
-        self.assertEqual(printed.splitlines(), ["[2.0, 8.0]"] * 3)
+        self.assertEqual(printed.splitlines(), ["[2.0, 8.0]"] * len(paths))
 
 
 class OnGpu(OnCpu):

@@ -30,6 +30,11 @@ class OnCpu(unittest.TestCase):
     def tensor(self, values):
         return torch.tensor(values, device=self.device)
 
+    def script(self, function):
+        if not hasattr(torch.jit, "script"):
+            self.skipTest("this PyTorch has no TorchScript")
+        return torch.jit.script(function)
+
     def test_every_function_can_be_scripted(self):
         x, index = self.x, self.index
         special = {
@@ -44,7 +49,7 @@ class OnCpu(unittest.TestCase):
             )
             function, arguments = getattr(st, name), special.get(name, usual)
             with self.subTest(name):
-                assert_close(torch.jit.script(function)(*arguments), function(*arguments))
+                assert_close(self.script(function)(*arguments), function(*arguments))
 
     def test_a_scripted_caller_writes_out_and_is_saved_with_its_gradients(self):
         def step(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
@@ -52,7 +57,8 @@ class OnCpu(unittest.TestCase):
             st.scatter(x, index, dim=0, out=out, reduce="mul")
             return out + st.scatter_max(x, index, 0)[0]
 
-        loaded = torch.jit.load(io.BytesIO(torch.jit.script(step).save_to_buffer()))
+        saved = self.script(step).save_to_buffer()
+        loaded = torch.jit.load(io.BytesIO(saved))
         for _ in range(3):  # it is optimised after some runs
             found, expected = loaded(self.x, self.index), step(self.x, self.index)
             assert_close(found, expected)
@@ -80,9 +86,10 @@ class OnCpu(unittest.TestCase):
             found = importlib.import_module(f"torch_scatter.{module}")
             self.assertIs(getattr(found, name), getattr(st, name))
         broadcast = importlib.import_module("torch_scatter.utils").broadcast
-        for function in (broadcast, torch.jit.script(broadcast)):
-            assert_close(function(self.index, self.x, -2), self.index[:, None].expand(4, 3))
         self.assertRegex(st.__version__, r"^2\.1\.")
+        expected = self.index[:, None].expand(4, 3)
+        assert_close(broadcast(self.index, self.x, -2), expected)
+        assert_close(self.script(broadcast)(self.index, self.x, -2), expected)
 
     def test_pytorchs_names_of_reductions(self):
         for name, other in (("amax", "max"), ("amin", "min"), ("prod", "mul")):

@@ -31,11 +31,20 @@ class _Symbols:
     def _note(self, size: Any) -> int:
         self._shape_env = size.node.shape_env
         for symbol in sorted(size.node.expr.free_symbols - self.examples.keys(), key=str):
-            example = self._shape_env.size_hint(symbol, allow_none=True)
+            example = self._hint(symbol)
             self.examples[symbol] = (
-                _FIRST_GUESS + len(self.examples) if example is None else int(example)
+                _FIRST_GUESS + len(self.examples) if example is None else example
             )
         return 0
+
+    def _hint(self, symbol: Any) -> int | None:
+        """Its value in the call being traced, unless that depends on data."""
+        shapes = self._shape_env
+        if hasattr(shapes, "has_guarding_hint"):  # those versions warn against size_hint
+            has_hint = shapes.has_guarding_hint(symbol)
+            return int(shapes.guarding_hint_or_throw(symbol)) if has_hint else None
+        hint = shapes.size_hint(symbol, allow_none=True)
+        return None if hint is None else int(hint)
 
     def observed(self, changes: dict[Any, int]) -> Any:
         values = self.examples | changes
@@ -51,8 +60,7 @@ class _Symbols:
             return None
 
     def size(self, symbol: Any) -> Any:
-        hint = self._shape_env.size_hint(symbol, allow_none=True)
-        return self._shape_env.create_symintnode(symbol, hint=None if hint is None else int(hint))
+        return self._shape_env.create_symintnode(symbol, hint=self._hint(symbol))
 
     def fix(self, family: _Family) -> None:
         for symbol in family:

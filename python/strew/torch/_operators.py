@@ -41,9 +41,15 @@ def may_be_differentiated(tensor: Tensor) -> Any:
     return is_transformed() and tensor.is_floating_point()
 
 
+def _is_exporting() -> Any:
+    """Where PyTorch still has the flag, Dynamo may take is_exporting() for true in any graph."""
+    has_flag = hasattr(torch.compiler, "_is_exporting_flag")
+    return torch.compiler._is_exporting_flag if has_flag else torch.compiler.is_exporting()
+
+
 def is_saved_for_later() -> Any:
     """Whether the graph being traced may be loaded by another process."""
-    return torch.compiler._is_exporting_flag or (not is_dynamo_compiling() and _is_tracing())
+    return _is_exporting() or (not is_dynamo_compiling() and _is_tracing())
 
 
 def define(name: str, schema: str, real: Callable[..., Any], fake: Callable[..., Any]) -> Any:

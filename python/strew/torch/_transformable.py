@@ -13,6 +13,7 @@ from torch import Tensor
 from torch._C import _functorch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
+from torch.autograd.function import _SingleLevelFunction
 from torch.utils._pytree import tree_map
 
 from strew.torch._operators import is_vectorised
@@ -119,8 +120,7 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
             )
 
     methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
-    function: Any = type(rules.__name__, (torch.autograd.Function,), methods)
-    apply = super(torch.autograd.Function, function).apply
+    function: Any = type(rules.__name__, (_SingleLevelFunction,), methods)
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         values, modes = flat(arguments), (False, False)
@@ -129,7 +129,7 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
         elif not any(map(_may_need_derivative, values)):
             return below_autograd(keys, values)
         with enable_single_level_autograd_function():
-            outputs = apply(*values, (keys, modes))
+            outputs = function.apply(*values, (keys, modes))
         return list(outputs) if returns_list else outputs if len(outputs) > 1 else outputs[0]
 
     return kernel
