@@ -70,9 +70,12 @@ static void run_all_cases(const struct rig *rig, const struct profile *profile, 
     struct trial_id id = {.seed = (uint64_t)rig_number("STREW_TEST_SEED", 1)};
     struct tally tally = {0};
     /* One failure says enough about its family. */
-    for (id.family = 0; id.family < families && tally.failures < MAX_FAILURES; id.family++)
+    for (id.family = 0; id.family < families && tally.failures < MAX_FAILURES; id.family++) {
         for (id.number = 0; id.number < cases && run_case(rig, profile, id, &tally);)
             id.number++;
+        if (tally.compared == 0 && families < profile->families) /* a small share may be empty */
+            families++;
+    }
 
     cr_log_info("%s: %d cases, %d refused, %d compared, %" PRIu64 " compiles", profile->name,
                 tally.cases, tally.refused, tally.compared, rig_counter(rig, "compiles"));

@@ -28,7 +28,7 @@
 #define TILE_GATHER_CYCLES 1.02 /* of an entry in shared memory */
 #define TILE_SCATTER_CYCLES 0.71
 #define ORDERED_CYCLES 1.6     /* the same in the deterministic order */
-#define TURN_CYCLES 10.0       /* of an entry to its block, where warps add in turn */
+#define TURN_CYCLES 29.0       /* of an entry to its block, where warps add in turn */
 #define SMALL_BYTE_CYCLES 1.05 /* of the updates, where few warps have work */
 #define SORT_CYCLES 2.1        /* of an entry in one pass */
 #define SPLIT_CYCLES 1.55      /* of an entry on its way to a bucket, */

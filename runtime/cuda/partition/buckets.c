@@ -125,6 +125,9 @@ struct bucketing buckets_choose(const struct problem *problem, const struct gpu 
         return none;
 
     bool reduces = scatters && has_inner_rows && pays_to_reduce(problem, gpu);
+    /* So few would make every bucket hot, and a sort orders them in one pass. */
+    if (!reduces && destinations < DIGITS)
+        return none;
     struct bucketing bucketing = {reduces ? BUCKETS_REDUCE : BUCKETS_ORDER, BUCKET_THREADS,
                                   .tile_bits = SMALLEST_TILE_BITS,
                                   .carries = reduces && can_carry(problem)};
