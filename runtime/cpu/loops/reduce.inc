@@ -9,10 +9,25 @@
             t[j] = (expression);                                                                   \
     }
 
+/* Points and vectors of 2 to 4 real numbers, for which starting a loop costs more than its work. */
+INLINE void vectors_apply(struct rows rows, int64_t to_size, int64_t from_size, row_fn *row) {
+#pragma GCC unroll 3
+    for (int64_t width = 2; width <= 4; width++)
+        if (rows.width == width)
+            rows_apply((struct rows){rows.to, rows.to_offsets, rows.from, rows.from_offsets,
+                                     rows.count, width, rows.hints},
+                       to_size, from_size, row, 1);
+}
+
 #define LIST_DEFINE(name, to_type, from_type, row)                                                 \
     static void name(const struct rows *rows) {                                                    \
         if (rows->width == 1)                                                                      \
             elements_apply(*rows, sizeof(to_type), sizeof(from_type), row);                        \
+        else if (rows->width <= 4 && _Generic((from_type){0}, f32                                  \
+                                              : true, f64                                          \
+                                              : true, default                                      \
+                                              : false))                                            \
+            vectors_apply(*rows, sizeof(to_type), sizeof(from_type), row);                         \
         else                                                                                       \
             rows_apply(*rows, sizeof(to_type), sizeof(from_type), row, 1);                         \
     }

@@ -42,8 +42,12 @@ static struct pieces pieces_of(struct machine *machine, const struct instruction
         }
         return pieces;
     }
-    if (each > 1 &&
-        machine->code->vectors->are_lines_whole(offsets, machine->line_count, each, pieces.width)) {
+    const struct vectors *vectors = machine->code->vectors;
+    if (count > 1 && !instruction->is_at_random &&
+        vectors->are_lines_whole(offsets, 1, count, pieces.width)) {
+        pieces = (struct pieces){pieces.memory, offsets, in_chunk, 1, pieces.width * count, true};
+    } else if (each > 1 &&
+               vectors->are_lines_whole(offsets, machine->line_count, each, pieces.width)) {
         pieces = (struct pieces){pieces.memory,       kept, in_chunk, machine->line_count,
                                  pieces.width * each, true};
         for (int64_t line = 0; line < pieces.count; line++)

@@ -139,6 +139,9 @@ static struct storage updates_for(struct formula_planner *planner, int node, str
     const struct node *own = &planner->graph->nodes[node];
     const struct facts *facts = &planner->facts[node];
     bool is_real = dtype_is_real_float(out);
+    /* They take scratch in any case, where their other users can find them too. */
+    if (own->is_shared && is_real && is_float_type(own->type) && !is_in_array(planner, node))
+        put_in_scratch(planner, node);
     if (is_in_array(planner, node) && !(facts->reads & avoid) &&
         (facts->storage.dtype == out || (is_real && is_float_type(own->type))))
         return facts->storage;
