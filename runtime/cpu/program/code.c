@@ -58,7 +58,7 @@ static bool has_only_bags(const struct code *code) {
 }
 
 static void choose_chunk(struct code *code) {
-    enum { CHUNK = 4096, CACHED_ENTRIES = 1 << 16 };
+    enum { CHUNK = 4096 };
     const struct program *program = code->program;
     int64_t middles = 1;
     code->first_middle_axis = program->rank > 1 && program->reduces != REDUCES_ONE_GROUP;
@@ -67,7 +67,8 @@ static void choose_chunk(struct code *code) {
     code->columns = least(program->extent[program->rank - 1], CHUNK);
     code->middles = least(middles, CHUNK / code->columns);
     if (program->has_inner_entries) {
-        int64_t points = clamp(CACHED_ENTRIES / most(program->entries, 1), 1, CHUNK / MOST_LINES);
+        /* Few stay in the cache, and this many share the cost of listing a group's entries. */
+        int64_t points = CHUNK / MOST_LINES;
         code->columns = least(code->columns, points);
         code->middles = least(middles, points / code->columns);
     }

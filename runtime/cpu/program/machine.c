@@ -35,10 +35,9 @@ void machine_set_tile(struct machine *machine, struct range middles, struct rang
     machine->width[PER_COLUMN] = range_size(middles) * range_size(columns);
 }
 
-/* Of an axis in the middle, or of the row. They repeat from line to line. */
-static void find_coordinates(const struct machine *machine, int axis, int64_t *to, int64_t count) {
+static void find_middle_coordinates(const struct machine *machine, int axis, int64_t *to) {
     const struct program *program = machine->code->program;
-    struct range points = axis == program->rank - 1 ? machine->columns : machine->middles;
+    struct range points = machine->middles;
     int64_t period = 1;
     for (int inner = axis + 1; inner < program->rank - 1; inner++)
         period *= program->extent[inner];
@@ -51,7 +50,17 @@ static void find_coordinates(const struct machine *machine, int axis, int64_t *t
             coordinate = coordinate + 1 < program->extent[axis] ? coordinate + 1 : 0;
         }
     }
-    for (int64_t done = range_size(points); done < count; done *= 2)
+}
+
+/* Of an axis in the middle, or of the row. They repeat from line to line. */
+static void find_coordinates(const struct machine *machine, int axis, int64_t *to, int64_t count) {
+    bool is_row = axis == machine->code->program->rank - 1;
+    int64_t done = range_size(is_row ? machine->columns : machine->middles);
+    if (is_row)
+        machine->code->vectors->count_from(to, machine->columns.begin, done);
+    else
+        find_middle_coordinates(machine, axis, to);
+    for (; done < count; done *= 2)
         memcpy(to + done, to, (size_t)least(done, count - done) * sizeof *to);
 }
 

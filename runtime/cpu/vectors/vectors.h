@@ -50,6 +50,7 @@ struct vectors {
     /* Whether each piece of every line starts where the one before it ends. */
     bool (*are_lines_whole)(const int64_t *offsets, int64_t lines, int64_t pieces, int64_t width);
     bool (*contains)(const int64_t *values, int64_t wanted, int64_t count);
+    void (*count_from)(int64_t *to, int64_t first, int64_t count);
 };
 
 /* The last two only on x86-64. */

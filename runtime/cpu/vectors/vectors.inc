@@ -1,4 +1,9 @@
-/* Defines `const struct vectors VECTORS`, in plain loops that the compiler turns into vectors. */
+/* Defines `static void count_from(int64_t *to, int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = first + i;
+}
+
+const struct vectors VECTORS`, in plain loops that the compiler turns into vectors. */
 #include "kernel_templates/abi/wide_functions.h"
 #include "runtime/cpu/vectors/vectors.h"
 
@@ -224,8 +229,14 @@ static bool contains(const int64_t *values, int64_t wanted, int64_t count) {
     return found != 0;
 }
 
+static void count_from(int64_t *to, int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = first + i;
+}
+
 const struct vectors VECTORS = {
     {TYPE_ENTRY(i64, ON_I64), TYPE_ENTRY(f32, ON_F32), TYPE_ENTRY(f64, ON_F64)},
     are_plain,
     are_lines_whole,
-    contains};
+    contains,
+    count_from};
