@@ -1,5 +1,7 @@
 """Formulas at the command line: on .npy files, from files of formulas, and as problems."""
 
+import re
+
 import numpy as np
 
 from tests.cli.program import ROOT, ProgramTest
@@ -156,6 +158,11 @@ class ProblemTest(FormulaTest):
         self.assertIn(" bytes", plain)
         self.assertNotIn("#include", plain)
         self.assertIn("#define", self.output("explain", "--arch", "sm_90", "--source", STEP))
+
+    def test_the_estimate_of_a_sort_does_not_count_its_unused_places(self):
+        step = 'formula "rows = unique(i)" rows=i64[80000] i=i64[80000]'
+        times = re.findall(r"about (\d+) us", self.output("explain", "--arch", "sm_90", step))
+        self.assertLess(max(map(int, times)), 1000)
 
     def test_a_manifest_fills_a_cache_that_serves_without_a_compiler(self):
         words = "--load steps.txt sums x=x.npy i=i.npy scale=2.5 --out o.npy"

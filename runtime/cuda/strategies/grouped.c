@@ -20,6 +20,8 @@ static struct bid bid(const struct task *task) {
     REFUSE_IF(problem->direction == DIRECTION_SCATTER && problem->entry.size == 0,
               "there are no entries");
     struct bucketing buckets = bucketing_for(problem, gpu);
+    if (problem->direction == DIRECTION_GROUP)
+        return (struct bid){.time = grouping_time(task, &buckets)};
     bool assigns = problem->reduce == STREW_ASSIGN;
     double reached = fmin(traffic->gathered, traffic->table);
     double reach = traffic->gathered * traffic->reach / (traffic->table + 1);
