@@ -17,7 +17,7 @@ with contextlib.suppress(ImportError):
     from torch.testing import assert_close
     from torch.utils._python_dispatch import TorchDispatchMode
 
-    from strew.torch import Formula
+    from strew.torch import Formula, propagate
     from strew.torch._formula_arguments import flattened
 
 MESSAGES = "out = sum(tanh(x[source] * edge), by=target, size=len(x))"
@@ -154,6 +154,17 @@ class OnCpu(unittest.TestCase):
         assert_close(torch.autograd.grad(out.sum(), self.x, retain_graph=True), wanted)
         target.rebuild(self.source)
         self.assertRaisesRegex(RuntimeError, "rebuilt", out.sum().backward)
+
+    def test_derived_gradients_agree_with_those_of_the_operations(self):
+        x, w = self.values(5, 70), self.values(400)
+        source, target = torch.randint(5, (2, 400), device=self.device)
+        for reduce in ("sum", "mean", "min", "max", "prod"):
+            text = f"out = {reduce}(x[source] * w[:, None], by=target, size=len(x))"
+            derived = Formula(text, outputs="out")(x=x, w=w, source=source, target=target)
+            called = propagate(x, source, target, w, reduce=reduce)
+            pairs = [torch.autograd.grad(out, (x, w), x.detach()) for out in (derived, called)]
+            with self.subTest(reduce):
+                assert_close(*pairs, rtol=1e-9, atol=0)
 
     def test_results_have_the_inputs_type_under_autocast_too(self):
         layer = torch.nn.Linear(2, 2, device=self.device)
