@@ -36,7 +36,7 @@ static bool divide(const struct problem *problem, const struct gpu *gpu, uint64_
                    struct bucketing *bucketing) {
     uint64_t destinations = (uint64_t)destination_count(problem);
     uint64_t most_places = most_keys(gpu, bucketing->threads, list_room(bucketing));
-    if (most_places == 0)
+    if (most_places == 0 || wanted == 0)
         return false;
     bucketing->places = (unsigned)least(divide_up(destinations, wanted), most_places);
     bucketing->count = (unsigned)divide_up(destinations, bucketing->places);
