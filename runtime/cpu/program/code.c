@@ -67,7 +67,7 @@ static void choose_chunk(struct code *code) {
     code->columns = least(program->extent[program->rank - 1], CHUNK);
     code->middles = least(middles, CHUNK / code->columns);
     if (program->has_inner_entries) {
-        /* Few stay in the cache, and this many share the cost of listing a group's entries. */
+        /* Few enough to stay cached, but enough to share the cost of listing the entries. */
         int64_t points = CHUNK / MOST_LINES;
         code->columns = least(code->columns, points);
         code->middles = least(middles, points / code->columns);

@@ -1,9 +1,4 @@
-/* Defines `static void count_from(int64_t *to, int64_t first, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        to[i] = first + i;
-}
-
-const struct vectors VECTORS`, in plain loops that the compiler turns into vectors. */
+/* Defines `const struct vectors VECTORS`, in plain loops that the compiler turns into vectors. */
 #include "kernel_templates/abi/wide_functions.h"
 #include "runtime/cpu/vectors/vectors.h"
 
