@@ -79,6 +79,7 @@ enum {
     IN_FLIGHT = 4, /* loads that a thread starts before it uses the first */
     RUN_BITS = 6,  /* the deterministic order reduces runs of 64, level by level */
     RUN = 1 << RUN_BITS,
+    START_THREADS = 128, /* in a block of flat/start.cu */
 };
 
 /* The threads that a multiprocessor of that architecture holds. */

@@ -10,6 +10,11 @@ constexpr u32 IN_TILE = (1 << SPLIT_TILE_BITS) - 1;
 
 inline u32 *listed() { return (u32 *)shared_memory(); }
 
+// The sorted positions of some entries.
+struct Span {
+    u32 begin, count;
+};
+
 // A bucket's groups. That of its place p has the sorted positions from offsets[p] on.
 struct Bounds {
     u32 *offsets;

@@ -10,11 +10,6 @@ struct Run {
     u32 position; // of its first entry, among those met so far
 };
 
-// The sorted positions of some entries.
-struct Span {
-    u32 begin, count;
-};
-
 // Calls visit(run) in every thread, for the runs from `tile` on, until they have `enough` entries.
 // The span's begin is right if it went through all.
 template <class Visit>

@@ -256,8 +256,7 @@ static bool pick_best(struct target *target) {
 
 static void expect_every_template(const struct target *target) {
     for (size_t file = 0; file < COUNT(FILES); file++) {
-        bool has_room = target->sm >= 80 || strcmp(FILES[file].name, "bucket/few.cu") != 0;
-        bool is_missed = has_room && strcmp(strrchr(FILES[file].name, '.'), ".cu") == 0;
+        bool is_missed = strcmp(strrchr(FILES[file].name, '.'), ".cu") == 0;
         for (size_t i = 0; i < target->catalog.count && is_missed; i++) {
             char name[64];
             (void)snprintf(name, sizeof name, "%s.cu", target->catalog.specs[i].name);

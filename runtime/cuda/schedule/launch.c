@@ -149,8 +149,9 @@ strew_status run_begin(struct run *run, const struct buffers *buffers) {
     if (schedule->has_start) {
         struct walk cells;
         walk_cells(&cells, run->problem, schedule->start_units);
-        TRY(LAUNCH(run, schedule->kernel_count - 1, run_flat_grid(run, cells.size), &run->operands,
-                   cells.axes, &cells.size));
+        struct grid grid = {.blocks = divide_up(cells.size, START_THREADS * IN_FLIGHT),
+                            .threads = START_THREADS};
+        TRY(LAUNCH(run, schedule->kernel_count - 1, grid, &run->operands, cells.axes, &cells.size));
     }
     if (schedule->has_start || run->problem->place.size == 0)
         run->operands.all.leftover = LEFTOVER_KEEP;

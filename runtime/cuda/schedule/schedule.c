@@ -220,8 +220,7 @@ void schedule_add_start(struct schedule *schedule, const struct problem *problem
     schedule->start_units =
         (struct units){lanes, schedule->forces_wide || needs_wide_offsets(problem, lanes)};
     schedule->alignment = most(schedule->alignment, word_bytes(problem, problem->type.out, lanes));
-    struct kernel_spec *spec =
-        add_kernel(schedule, "flat/start", schedule->start_units.is_wide, TAKES_THREADS);
+    struct kernel_spec *spec = add_kernel(schedule, "flat/start", schedule->start_units.is_wide, 0);
     define_pack(spec, problem, lanes, false);
     define_optional(spec, problem, WRITTEN);
     spec_define_rank(spec, "RANK", &cells);

@@ -10,7 +10,8 @@
 #include "runtime/cuda/partition/shares.h"
 #include "runtime/cuda/strategies/strategy.h"
 
-enum { COMBINE, SETTLE, CLEAR };
+enum { COMBINE, STAGE };
+enum { MOST_LANES = 4 };
 
 static enum exclusion exclusion_of(const struct problem *problem) {
     static const unsigned char zero[sizeof problem->fill];
@@ -33,7 +34,6 @@ static bool has_vector_atomics(const struct task *task) {
 /* Of a pack. The lanes of a minimum or a maximum share little but a look at their cell, which is
  * all that most updates need. */
 static size_t pack_bytes(const struct task *task) {
-    enum { MOST_LANES = 4 };
     const struct problem *problem = task->problem;
     bool compares = (problem->reduce == STREW_MIN || problem->reduce == STREW_MAX) &&
                     task->in_scratch && state_bytes(problem) == 4;
@@ -138,10 +138,7 @@ static void prepare_stage(const struct problem *problem, struct schedule *schedu
     struct dim_set cells;
     struct carver carver = {0};
     problem_cells(problem, &cells);
-    spec_define_rank(schedule_add(schedule, "atomic/settle", problem, TAKES_VALUES), "RANK",
-                     &cells);
-    if (!problem->type.arg) /* with an arg, an empty state is all zeros and needs no kernel */
-        schedule_add(schedule, "atomic/clear", problem, TAKES_VALUES);
+    spec_define_rank(schedule_add(schedule, "atomic/stage", problem, TAKES_VALUES), "RANK", &cells);
     lay_out_stage(problem, schedule->units.lanes, &carver);
     schedule->workspace_size = carver.size;
 }
@@ -160,11 +157,13 @@ static void prepare(const struct task *task, struct schedule *schedule) {
                      TAKES_INDEX | TAKES_VALUES | FLAT_RANKS);
     spec_define_number(spec, "STAGED", task->in_scratch && stage_counts(problem));
     spec_define_number(spec, "COUNTS", task->in_scratch && counts_all(problem));
-    /* PARKS keeps long f32 sums accurate (see reduce/contention.cuh), and costs a short pass 5%. A
-     * stage has it at any length: beside its other launches, 5% is not worth a second kernel. */
+    /* PARKS keeps long f32 sums accurate (see reduce/contention.cuh), and costs a short pass 5%.
+     * That is worth a second kernel only for whole packs, and not beside the launches of a stage.
+     */
     spec_define_number(spec, "PARKS",
-                       task->in_scratch ? problem_adds_singles(problem)
-                                        : shares_may_park(problem, schedule->units));
+                       task->in_scratch || schedule->units.lanes < MOST_LANES
+                           ? problem_adds_singles(problem)
+                           : shares_may_park(problem, schedule->units));
     if (has_phases)
         spec_define_number(spec, "EXCLUSION", exclusion);
     if (task->in_scratch)
@@ -215,13 +214,14 @@ static strew_status enqueue_staged(struct run *run) {
     struct carver carver = {.base = run->workspace};
     struct partials_argument stage = lay_out_stage(run->problem, run->units.lanes, &carver);
     struct grid grid = {.blocks = divide_up(stage.cells, MERGE_THREADS), .threads = MERGE_THREADS};
-    if (stage.cells > 0)
-        TRY(run->problem->type.arg ? run_zero(run, carver.base, carver.size)
-                                   : LAUNCH(run, CLEAR, grid, &stage));
-    TRY(fill_stage(*run, stage));
     struct walk cells;
     walk_cells(&cells, run->problem, run->units);
-    return LAUNCH(run, SETTLE, grid, &run->operands, cells.axes, &stage);
+    if (stage.cells > 0) /* with an arg, an empty state is all zeros */
+        TRY(run->problem->type.arg
+                ? run_zero(run, carver.base, carver.size)
+                : LAUNCH(run, STAGE, grid, &run->operands, cells.axes, &stage, &(bool){false}));
+    TRY(fill_stage(*run, stage));
+    return LAUNCH(run, STAGE, grid, &run->operands, cells.axes, &stage, &(bool){true});
 }
 
 static strew_status enqueue(struct run *run) {

@@ -66,19 +66,16 @@ void reducing_prepare(const struct problem *problem, const struct gpu *gpu,
     schedule->keyed.has_links = !is_at_once && wants_links(problem, gpu, schedule->units);
     schedule->keyed.order = reducing_order(problem, gpu);
     schedule->keyed.columns = columns_for(problem, schedule->units, schedule->keyed.order);
-    if (is_at_once) {
-        define_reducer(buckets_add_kernel(schedule, "bucket/few", problem, takes | TAKES_INDEX),
-                       schedule);
-        return;
-    }
     if (schedule->keyed.has_links)
         schedule_add(schedule, "grouped/links", problem, TAKES_VALUES | TAKES_THREADS | ENTRY_RANK);
-    if (is_in_buckets)
-        define_reducer(buckets_add_kernel(schedule, "bucket/reduce", problem, takes), schedule);
+    if (is_at_once || is_in_buckets)
+        define_reducer(buckets_add_kernel(schedule, "bucket/reduce", problem, takes | TAKES_INDEX),
+                       schedule);
+    if (is_at_once)
+        return;
     if (!buckets_are_runs(&schedule->keyed.buckets)) {
         struct kernel_spec *reduce =
-            schedule_add(schedule, is_in_buckets ? "bucket/hot" : "grouped/reduce", problem,
-                         takes | TAKES_THREADS);
+            schedule_add(schedule, "grouped/reduce", problem, takes | TAKES_THREADS);
         spec_define_key(reduce, schedule);
         define_reducer(reduce, schedule);
     }
@@ -158,31 +155,43 @@ static strew_status enqueue_slots(struct reduction *reduction) {
                                                                   : for_pieces + for_slots,
                         .threads = threads};
     return LAUNCH(run, reduction->next_kernel++, grid, REDUCER_ARGUMENTS(reduction), slots.axes,
-                  &slots.size, &for_pieces);
+                  &slots.size, &for_pieces, &(struct buckets_argument){0});
+}
+
+/* Only the device knows how many there are, so blocks loop over their pieces and their places. */
+static strew_status enqueue_hot_buckets(struct reduction *reduction) {
+    struct run *run = reduction->run;
+    struct buckets_argument *buckets = &reduction->grouping->buckets;
+    TRY(buckets_enqueue_parts(run, buckets, &reduction->grouping->groups));
+    unsigned threads = run->schedule->threads;
+    uint64_t blocks = least(divide_up(buckets->entries * reduction->items.size, threads),
+                            run_resident_blocks(run, threads));
+    unsigned for_pieces =
+        (unsigned)least(piece_blocks(reduction, &reduction->items, threads), blocks);
+    struct grid grid = {.blocks = blocks + (run->problem->type.source_index ? 0 : for_pieces),
+                        .threads = threads};
+    return LAUNCH(run, reduction->next_kernel++, grid, REDUCER_ARGUMENTS(reduction),
+                  reduction->items.axes, &(uint64_t){0}, &for_pieces, buckets);
 }
 
 static strew_status enqueue_buckets(struct reduction *reduction) {
     struct run *run = reduction->run;
+    const struct bucketing *bucketing = &run->schedule->keyed.buckets;
     struct buckets_argument *buckets = &reduction->grouping->buckets;
     if (buckets->carried) { /* an entry's number is now its address there */
         run->operands.all.updates = buckets->carried;
         reduction->entries.axes[0].stride[OPERAND_UPDATES] = 1;
     }
-    struct grid grid = buckets_grid(&run->schedule->keyed.buckets);
+    struct grid grid = buckets_grid(bucketing);
     TRY(LAUNCH(run, reduction->next_kernel++, grid, REDUCER_ARGUMENTS(reduction),
-               reduction->rows.axes, buckets));
-    if (buckets_are_runs(&run->schedule->keyed.buckets)) {
-        grid.blocks = run_resident_blocks(run, grid.threads);
-        return LAUNCH(run, BUCKET_PARTS, grid, &run->operands, &reduction->grouping->groups,
-                      reduction->destinations.axes, &reduction->scratch.partials, buckets);
-    }
-    TRY(buckets_enqueue_parts(run, buckets, &reduction->grouping->groups));
-    unsigned threads = run->schedule->threads;
-    grid =
-        (struct grid){.blocks = least(divide_up(buckets->entries * reduction->items.size, threads),
-                                      run_resident_blocks(run, threads)),
-                      .threads = threads};
-    return LAUNCH(run, reduction->next_kernel++, grid, REDUCER_ARGUMENTS(reduction), buckets);
+               reduction->rows.axes, buckets, &run->index));
+    if (bucketing->use == BUCKETS_AT_ONCE)
+        return STREW_OK;
+    if (!buckets_are_runs(bucketing))
+        return enqueue_hot_buckets(reduction);
+    grid.blocks = run_resident_blocks(run, grid.threads);
+    return LAUNCH(run, BUCKET_PARTS, grid, &run->operands, &reduction->grouping->groups,
+                  reduction->destinations.axes, &reduction->scratch.partials, buckets);
 }
 
 static strew_status enqueue_join(struct reduction *reduction) {
@@ -211,8 +220,7 @@ strew_status reducing_enqueue(struct run *run, struct grouping *grouping,
         walk_keep_first_part(&reduction.items, schedule->keyed.columns, run->units);
 
     if (schedule->keyed.buckets.use == BUCKETS_AT_ONCE)
-        return LAUNCH(run, 0, buckets_grid(&schedule->keyed.buckets), REDUCER_ARGUMENTS(&reduction),
-                      reduction.rows.axes, &grouping->buckets, &run->index);
+        return enqueue_buckets(&reduction);
     if (schedule->keyed.has_links)
         TRY(LAUNCH(run, reduction.next_kernel++, run_flat_grid(run, reduction.entries.size),
                    &run->operands, reduction.entries.axes, &reduction.entries.size,

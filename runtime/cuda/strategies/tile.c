@@ -10,6 +10,10 @@
 enum { MAIN, MERGE };
 enum { SHARED_WITHOUT_OPT_IN = 48 << 10 };
 
+static bool parks(const struct problem *problem, const struct tile_argument *tile) {
+    return tiling_longest_sum(problem, tile) > LONGEST_SAFE_SUM;
+}
+
 /* A chunk takes a round for each entry that meets another in its cell, until warps take turns. */
 static double ordered_time(const struct task *task, const struct tiling *tiling) {
     enum { MOST_MEETINGS = 4 };
@@ -42,8 +46,7 @@ static double sweep_time(const struct task *task, const struct tiling *tiling) {
         return fmax(busy, ordered_time(task, tiling));
     /* With too few blocks, each waits out every round of its loads. */
     double rounds = items / ((double)tiling->tiles * tile->splits * tiling->threads * IN_FLIGHT);
-    if (tiling_longest_sum(problem, tile) > LONGEST_SAFE_SUM &&
-        rounds * IN_FLIGHT > 2 * RAREST_PARKING)
+    if (parks(problem, tile) && rounds * IN_FLIGHT > 2 * RAREST_PARKING)
         return INFINITY;
     bool loads_index_alone = !gathers && problem->reduce == STREW_ASSIGN;
     return fmax(busy,
@@ -133,12 +136,11 @@ static void prepare(const struct task *task, struct schedule *schedule) {
         schedule, name, problem, TAKES_INDEX | TAKES_VALUES | TAKES_THREADS | PLACE_RANK);
     spec_define_rank(spec, "LINE_RANK", &tiling.lines);
     spec_define_rank(spec, "ENTRY_RANK", &problem->entry);
-    if (reduces && !problem->deterministic) {
-        spec_define_number(spec, "PARKS",
-                           tiling_longest_sum(problem, &tiling.tile) > LONGEST_SAFE_SUM);
-        spec_define_number(spec, "HAS_SHARDS", tiling.tile.shards > 1);
-        spec_define_number(spec, "HAS_HOT_COPIES", tiling.tile.hot_copies > 0);
-    }
+    if (reduces && !problem->deterministic)
+        spec_define_number(spec, "IS_LONG",
+                           parks(problem, &tiling.tile) || tiling.tile.shards > 1 ||
+                               tiling.tile.hot_copies > 0 ||
+                               schedule->threads == MOST_BLOCK_THREADS);
     if (!task->in_scratch)
         return;
     struct dim_set cells;
@@ -155,7 +157,8 @@ static strew_status enqueue(struct run *run) {
     struct tile_argument tile = schedule->tile;
     tile.entries = (uint64_t)problem->entry.size;
     uint64_t round = (uint64_t)(schedule->threads >> tile.line_bits) * IN_FLIGHT * tile.splits;
-    tile.parking_span = (unsigned)most(tile.entries / round, COMMONEST_PARKING / IN_FLIGHT);
+    if (parks(problem, &schedule->tile))
+        tile.parking_span = (unsigned)most(tile.entries / round, COMMONEST_PARKING / IN_FLIGHT);
     struct partials_argument partials = {0};
     if (schedule->in_scratch)
         partials = lay_out(problem, tile.splits, &(struct carver){.base = run->workspace});

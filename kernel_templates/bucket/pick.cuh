@@ -1,22 +1,17 @@
-// A whole scatter in one launch, for so few entries that every block can read them all. It picks
-// those of its own bucket, and reduces them.
-#include "bucket/reduce.cuh"
+// Finding a bucket's entries among so few that every block can read them all. It needs no split,
+// so one launch does a whole scatter.
+#pragma once
+
+#include "access/index.cuh"
+#include "bucket/bucket.cuh"
 
 static_assert(MOST_IN_BUCKET <= 1 << SPLIT_TILE_BITS, "the entries make one tile");
 
 inline u32 *found() { return listed() + BUCKET_SHARE * blockDim.x; }
 
-// The list holds the words themselves.
-struct FromList {
-    u32 word(u32 own) const { return own; }
-    u32 entry(u32, u32 word) const { return word & IN_TILE; }
-};
-
-extern "C" __global__ void __launch_bounds__(MOST_BUCKET_THREADS, 1)
-    KERNEL(Operands operands, groups_argument lists, Walk<DESTINATION_RANK> destinations,
-           Walk<SLICE_RANK + 1> items, Partials partials, Walk<ENTRY_RANK> entries,
-           const Link *links, Walk<SLICE_RANK + 1> rows, buckets_argument buckets,
-           IndexOf<INDEX, COMPONENTS, false> index) {
+// Lists the words of the block's own bucket, and returns their span.
+inline Span pick(const buckets_argument &buckets, const IndexOf<INDEX, COMPONENTS, false> &index,
+                 const Walk<ENTRY_RANK> &entries) {
     constexpr int BATCH = Bucket::BATCH;
     u32 count = buckets.entries, steps = Bucket::steps_for(count);
     u32 first = warp_id() * steps * WARP, first_key = blockIdx.x * buckets.places;
@@ -45,6 +40,5 @@ extern "C" __global__ void __launch_bounds__(MOST_BUCKET_THREADS, 1)
     u32 all, start = from_lane(sum_before(lower << 16 | (lane_id() ? 0 : own), &all), 0) & 0xffff;
     for (u32 i = lane_id(); i < own; i += WARP)
         listed()[start + i] = found()[first + i];
-    reduce_bucket({operands, destinations, items, partials, entries, links, {all >> 16}}, rows,
-                  buckets, lists, FromList(), all & 0xffff);
+    return {all >> 16, all & 0xffff};
 }
