@@ -28,6 +28,7 @@ SIZES = {"full": (200_000, 4_000_000), "batch": (10_000, 50_000)}  # nodes and e
 MODES = ("eager", "compiled")
 STEPS = 4  # that are compared, and that warm up
 BATCHES = 5  # in each turn at being timed
+FURTHER_TURNS = 8
 LOSS_TOLERANCE, GRADIENT_TOLERANCE = 1e-3, 1e-2  # relative; rounding can switch a ReLU or a max
 
 HEADER = """\
@@ -102,7 +103,7 @@ def measure(name: str, size: str, mode: str, args: argparse.Namespace) -> tuple[
                 faults += [] if all(map(torch.equal, first, again)) else ["two runs differ"]
     stock, ours = sides
     # Python sets the pace of small steps, and its pace drifts, so they take further turns.
-    for _ in range(2 if (size, mode) == ("batch", "eager") else 0):
+    for _ in range(FURTHER_TURNS if (size, mode) == ("batch", "eager") else 0):
         stock.seconds += training.seconds(args.seconds)
         with strew.torch.accelerate(always=args.always):
             ours.seconds += training.seconds(args.seconds)

@@ -188,6 +188,30 @@ FORMULA_TEST(shape, entries_without_a_group_are_written_too) {
     EXPECT_VALUES(rows, 5411, 5322, 5323, 5414);
 }
 
+/* Four tables that no cache holds are worth a sort. One row stands for all of each. */
+FORMULA_TEST(shape, a_write_of_recurring_rows_sorts_them_itself) {
+    enum { ROWS = 1 << 16, WIDTH = 33, ENTRIES = 4 * ROWS };
+    const strew_tensor *row = FILLED(1, STREW_F32, WIDTH), *picked = FILLED(0, STREW_F32, 3),
+                       *out = FILLED(-1, STREW_I8, ENTRIES, WIDTH);
+    const char *text = "i = arange(len(out)) * 7 % (n + 1)\n"
+                       "a = row * (arange(n) % 5)[:, None]; b = a + 1; c = a + 2; d = a + 3\n"
+                       "out = a[i] + b[i] + c[i] + d[i] + (arange(len(out)) % 2)[:, None]\n"
+                       "picked = mean(out[at], axis=1)";
+    const strew_tensor *at = VECTOR(STREW_I32, 1, 2, 18725); /* whose i are 7, 14 and 1 */
+    const strew_binding *bindings = STREW_BIND(NAMED(row), NAMED(out), NAMED(picked), NAMED(at),
+                                               {"n", .number = strew_int(ROWS)});
+    const strew_formula_options skips = STREW_FORMULA_OPTIONS(.index.bounds = STREW_BOUNDS_SKIP);
+    REQUIRE_OK(run_with(text, bindings, &skips));
+    EXPECT_VALUES(picked, 15, 22, 11);
+    tensor_fill(at, LIST(112349, 0, ENTRIES - 1)); /* n, which is skipped, 0 and 65502 */
+    REQUIRE_OK(run_with(text, bindings, &skips));
+    EXPECT_VALUES(picked, 1, 6, 15);
+    char *explanation = NULL;
+    REQUIRE_OK(strew_formula_plan_explain(planned(text, bindings), 0, &explanation));
+    cr_expect(strstr(explanation, "sorts entries into groups"), "%s", explanation);
+    free(explanation);
+}
+
 /* Byte b holds b % 16 and then b / 16. The row of seven bytes ends in a part of a vector. */
 FORMULA_TEST(shape, bags_of_half_bytes_take_the_low_half_first) {
     const strew_tensor *codes = tensor_create(SHAPED(STREW_U8, 2, 7),

@@ -74,7 +74,8 @@ class OnCpu(unittest.TestCase):
             return reduced((x[source] - 2 * edge).tanh() * weights[..., None], target)
 
         inputs = self.x, self.edge, self.values(EDGES, 2), self.source - 3, self.target
-        forward, _backward = formulas(self.compare(step, *inputs, dynamic=True))
+        found = formulas(self.compare(step, *inputs, dynamic=True))
+        forward, _backward = (text for text in found if "by=" in text)
         self.assertRegex(forward, r"in0\[.*tanh.*out0 = sum")
 
     def test_reductions_by_one_index_share_a_formula(self):
@@ -92,6 +93,38 @@ class OnCpu(unittest.TestCase):
 
         found = formulas(self.compare(step, self.x.detach(), self.edge.detach(), self.target))
         self.assertEqual(len(found), 2)
+
+    def test_a_value_that_is_stored_for_a_product_is_a_formula(self):
+        def step(edge, weights, target):
+            messages = edge.flatten(1) @ weights
+            return reduced(messages, target, "amax") * reduced(messages * messages, target)
+
+        for dynamic in (False, True):
+            inputs = self.edge, self.values(16, 16), self.target
+            found = formulas(self.compare(step, *inputs, dynamic=dynamic))
+            self.assertRegex(found[-1], r"in\d\[in\d\].* == .*out0 = t\d+ \+ t\d+$")
+
+    def test_a_stored_value_keeps_its_type_and_its_rule_for_negative_indices(self):
+        def step(x, edge, source, target):
+            rows = x[source]
+            kept = rows > edge, (rows * edge).bfloat16(), ((rows > 0) == (edge > 0)) * rows
+            return reduced(edge, target), *kept
+
+        inputs = self.x.detach(), self.edge.detach(), self.source - 3, self.target
+        with st.accelerate(always=True) as acceleration:
+            found = torch.compile(step, backend=only_passes)(*inputs)
+        assert_close(found, step(*inputs))
+        self.assertEqual(len(formulas(acceleration)), 4)
+
+    def test_a_stored_value_that_may_win_keeps_the_bits_of_inductor(self):
+        def step(x, edge, source, target):
+            messages = x[source] * edge + 1
+            return reduced(messages, target, "amax"), messages
+
+        inputs = self.x.detach(), self.edge.detach(), self.source, self.target
+        with st.accelerate(always=True) as acceleration:
+            torch.compile(step, backend=only_passes)(*inputs)
+        self.assertEqual(formulas(acceleration), ["out0 = max(in0, by=in1)"])
 
     def test_an_embedding_with_padding(self):
         if torch.__version__ >= "2.16":

@@ -33,9 +33,10 @@ from strew.torch._regions import (
     read_scatter,
     value,
 )
+from strew.torch._stored_values import stored_region
 
 _MOST_SCATTERS = 6  # in one formula, where each takes registers
-_SOURCES = "_inductor.py", "_regions.py", "_break_even.py"
+_SOURCES = "_inductor.py", "_regions.py", "_stored_values.py", "_break_even.py"
 
 # A backward graph is compiled at its first run, but cached under its forward graph's key. Without
 # this mark, one from before the switch would carry formulas into programs that never asked for any.
@@ -77,18 +78,15 @@ torch.library.register_fake(
 )
 
 
-def _check_gain(scatter: Scatter, always: bool) -> None:
+def _check_gain(result: Tensor, entries: Tensor, kind: str, always: bool) -> None:
     """Under dynamic shapes these tests become guards, so sizes beyond them compile again."""
-    table, updates = value(scatter.node), value(scatter.updates)
-    device = table.device.type
+    device = result.device.type
     require(
         device == "cpu" or (device == "cuda" and torch.version.cuda), "strew has no such device"
     )
-    if scatter.start:
-        require(guard_or_false(updates.numel() >= table.numel()), "it reaches few of the rows")
-    if not why_forced(device, "formula", always):
-        require(guard_or_false(math.prod(table.shape[1:]) >= LEAST_ROW), "the rows are narrow")
-        is_large = guard_or_false(updates.numel() >= LEAST_ELEMENTS[device]["formula"])
+    if not why_forced(device, kind, always):
+        require(guard_or_false(math.prod(result.shape[1:]) >= LEAST_ROW), "the rows are narrow")
+        is_large = guard_or_false(entries.numel() >= LEAST_ELEMENTS[device]["formula"])
         require(is_large, "too small to gain")
 
 
@@ -98,11 +96,25 @@ def _scatters(graph: Graph, always: bool, calls: Counter[Route]) -> Iterator[Sca
         if operator(node) in SCATTERS:
             try:
                 scatter = read_scatter(node)
-                _check_gain(scatter, always)
+                table, updates = value(node), value(scatter.updates)
+                is_dense = not scatter.start or guard_or_false(updates.numel() >= table.numel())
+                require(is_dense, "it reaches few of the rows")
+                _check_gain(table, updates, "formula", always)
             except Unserved as why:
                 calls[Route("compiled", value(node).device.type, "pytorch", str(why))] += 1
             else:
                 yield scatter
+
+
+def _stored_values(graph: Graph, always: bool) -> Iterator[tuple[Node, Region]]:
+    """Those that are worth a formula."""
+    for node in graph.nodes:
+        if region := stored_region(node):
+            try:
+                _check_gain(value(node), value(node), "gather", always)
+            except Unserved:
+                continue
+            yield node, region
 
 
 def _ancestors(*nodes: Node) -> set[Node]:
@@ -145,23 +157,25 @@ def _without_copy(graph: Graph, node: Node) -> Node:
     return node
 
 
-def _replace(graph: Graph, group: Sequence[Scatter]) -> None:
-    first, region = group[0], Region(group)
-    _formula(region.text, first.no_negative, False)  # raises if it is beyond a formula's limits
-    with graph.inserting_before(first.node):
-        table = first.node.args[0]
+def _replace(graph: Graph, nodes: Sequence[Node], region: Region, like: Node) -> None:
+    """`like` has the shape of the nodes. They stay if their formula is beyond its limits."""
+    try:
+        _formula(region.text, region.no_negative, False)
+    except ValueError:
+        return
+    with graph.inserting_before(nodes[0]):
         shape = [
-            size if isinstance(size, int) else _add(graph, aten.sym_size.int, table, axis)
-            for axis, size in enumerate(value(table).shape)
+            size if isinstance(size, int) else _add(graph, aten.sym_size.int, like, axis)
+            for axis, size in enumerate(value(like).shape)
         ]
         inputs = [_without_copy(graph, node) for node in region.inputs]
-        outputs = len(group), shape, value(table).dtype
+        outputs = len(nodes), shape, value(nodes[0]).dtype
         target = torch.ops.strew._region.default
-        results = _add(graph, target, region.text, first.no_negative, inputs, *outputs)
-        for number, scatter in enumerate(group):
-            scatter.node.replace_all_uses_with(_add(graph, getitem, results, number))
-    for scatter in group:
-        graph.erase_node(scatter.node)
+        results = _add(graph, target, region.text, region.no_negative, inputs, *outputs)
+        for number, node in enumerate(nodes):
+            node.replace_all_uses_with(_add(graph, getitem, results, number))
+    for node in nodes:
+        graph.erase_node(node)
 
 
 def _write_formulas(graph: Graph, always: bool) -> None:
@@ -173,10 +187,13 @@ def _write_formulas(graph: Graph, always: bool) -> None:
         for scatter in map(read_scatter, waiting):  # afresh, as their operands get replaced
             if not group or _can_join(scatter, group):
                 group.append(scatter)
-        waiting = [node for node in waiting if all(node is not s.node for s in group)]
-        with contextlib.suppress(ValueError):
-            _replace(graph, group)
+        nodes = [scatter.node for scatter in group]
+        waiting = [node for node in waiting if node not in nodes]
+        _replace(graph, nodes, Region.of_scatters(group), nodes[0].args[0])
     stable_topological_sort(graph)
+    graph.eliminate_dead_code()
+    for node, region in _stored_values(graph, always):
+        _replace(graph, [node], region, region.gathers[0])
     graph.eliminate_dead_code()
 
 
@@ -195,7 +212,7 @@ def _prepare(graph: Graph, always: bool) -> None:
     for scatter in _scatters(graph, always, Counter()):
         scatter.node.meta[_PREPARED] = True
         zeros = [scatter.node.args[0]] if scatter.start is None else []
-        for node in (*zeros, *filter(can_repeat, Region([scatter]).gathers)):
+        for node in (*zeros, *filter(can_repeat, Region.of_scatters([scatter]).gathers)):
             node.meta.setdefault("recompute", CheckpointPolicy.MUST_RECOMPUTE)
 
 

@@ -1,4 +1,4 @@
-"""Finds the scatters in a graph of ATen operators, and writes them as formulas.
+"""Finds the scatters in a graph of ATen operators, and writes them, or a value, as formulas.
 
 A formula takes in the gathers and the arithmetic that make a scatter's updates. Whatever is
 narrower than those updates, or is stored anyway, remains an input for Inductor to compute.
@@ -147,15 +147,17 @@ def read_scatter(node: Node) -> Scatter:
     return Scatter(node, None if is_new else table, rows, updates, reduce, not is_put)
 
 
-def _template(node: Node) -> str | None:
-    """The text of an elementwise node, with a gap for each operand."""
+def elementwise_text(node: Node) -> str:
+    """With a gap for each operand. It is empty if a formula cannot compute the node."""
     result = value(node)
+    if not isinstance(result, Tensor):
+        return ""
     if operator(node) is prims.convert_element_type and result.dtype in FLOATS:
         template = FLOATS[result.dtype] + "({})"
     else:
         template = (_ARITHMETIC if result.dtype in FLOATS else _COMPARISONS).get(operator(node), "")
         if node.kwargs or template.count("{}") != len(node.args):
-            return None
+            return ""
 
     def fits(operand: Any) -> Any:
         found = value(operand)
@@ -165,7 +167,7 @@ def _template(node: Node) -> str | None:
             and (found.dtype in FLOATS or found.dtype == torch.bool)
         )
 
-    return template if template and all(map(fits, node.args[: template.count("{}")])) else None
+    return template if template and all(map(fits, node.args[: template.count("{}")])) else ""
 
 
 def _is_stored_anyway(node: Node) -> bool:
@@ -176,21 +178,43 @@ def _is_stored_anyway(node: Node) -> bool:
 
 
 class Region:
-    """The formula of scatters that share their rows. It reads in0, in1... and writes out0..."""
+    """A formula that reads in0, in1... and writes out0, out1..."""
 
-    def __init__(self, scatters: Sequence[Scatter]) -> None:
-        self._first = scatters[0]
+    def __init__(self, entries: Node, no_negative: bool, targets: Rows | None = None) -> None:
+        self.no_negative = no_negative
         self.gathers: list[Node] = []
+        self._entries, self._targets = entries, targets
         self._inputs: dict[Node, str] = {}
         self._temporaries: dict[str, str] = {}  # by their text
-        results = []
-        for scatter in scatters:
-            updates = self._read(scatter.updates, 0, scatter.reduce in ("min", "max"))
-            result = f"{scatter.reduce}({updates}, by={self._index(scatter.rows)})"
-            results.append(f"{self._input(scatter.start)} + {result}" if scatter.start else result)
+        self._results: list[str] = []
+
+    @classmethod
+    def of_scatters(cls, scatters: Sequence[Scatter]) -> "Region":
+        """They must share their rows."""
+        region = cls(scatters[0].updates, scatters[0].no_negative, scatters[0].rows)
+        for _, start, rows, updates, reduce, _ in scatters:
+            name = region._read(updates, 0, reduce in ("min", "max"))
+            result = f"{reduce}({name}, by={region._index(rows)})"
+            region._results.append(f"{region._input(start)} + {result}" if start else result)
+        return region
+
+    @classmethod
+    def of_value(cls, node: Node) -> "Region":
+        """The node must be elementwise."""
+        region = cls(node, no_negative=False)
+        region._results.append(region._compute(node, 0))
+        region.no_negative = all(operator(each) is not aten.index for each in region.gathers)
+        return region
+
+    @property
+    def inputs(self) -> list[Node]:
+        return [*self._inputs]
+
+    @property
+    def text(self) -> str:
         statements = [f"{name} = {text}" for text, name in self._temporaries.items()]
-        statements += [f"out{number} = {text}" for number, text in enumerate(results)]
-        self.text, self.inputs = "; ".join(statements), list(self._inputs)
+        statements += [f"out{number} = {text}" for number, text in enumerate(self._results)]
+        return "; ".join(statements)
 
     def _input(self, node: Node) -> str:
         return self._inputs.setdefault(node, f"in{len(self._inputs)}")
@@ -208,19 +232,22 @@ class Region:
         The gradient of a max finds the winners by equality, so what is compared or may win must be
         exact: Inductor's own bits, not those of the same arithmetic done here.
         """
-        if not are_equal(value(node).shape, value(self._first.updates).shape):
+        if not are_equal(value(node).shape, value(self._entries).shape):
             return self._input(node)
         if rows := gathered_rows(node):
             self.gathers.append(node)
             table, index = self._input(node.args[0]), self._index(rows)
-            may_be_negative = operator(node) is aten.index and rows != self._first.rows
-            if may_be_negative and self._first.no_negative:  # one rule serves the whole formula
+            may_be_negative = operator(node) is aten.index and rows != self._targets
+            if may_be_negative and self.no_negative:  # one rule serves the whole formula
                 index = f"where({index} < 0, {index} + len({table}), {index})"
             return self._temporary(f"{table}[{index}]")
-        template = _template(node)
-        if not template or is_exact or depth == _DEEPEST or _is_stored_anyway(node):
+        if is_exact or depth == _DEEPEST or not elementwise_text(node) or _is_stored_anyway(node):
             return self._input(node)
+        return self._temporary(self._compute(node, depth))
+
+    def _compute(self, node: Node, depth: int) -> str:
+        template = elementwise_text(node)
         operands = node.args[: template.count("{}")]
         is_exact = operator(node) in (aten.eq, aten.ne)
         names = [_literal(each) or self._read(each, depth + 1, is_exact) for each in operands]
-        return self._temporary(template.format(*names))
+        return template.format(*names)
