@@ -19,7 +19,7 @@ static strew_status add_checked(struct catalog *catalog, struct checked_call *ca
                                 catalog_add_fn *add) {
     struct passes passes;
     call->options.deterministic |= catalog->settings->deterministic;
-    return add_passes(catalog, passes_make(call, &passes), &passes, add);
+    return add_passes(catalog, passes_make(call, catalog->device->backend, &passes), &passes, add);
 }
 
 /* A line does not say whether its groups have a block size, so both kinds are built. */

@@ -158,8 +158,10 @@ static strew_status bind_all(const strew_formula_call *call, struct checked_form
     TRY(formula_options_read(call->options, &checked->task.options));
     for (int i = 0; i < MOST_NAMES && call->bindings[i].name; i++)
         checked->other_names[i] = call->bindings[i].name;
-    for (int position = 0; position < checked->count; position++)
+    for (int position = 0; position < checked->count; position++) {
         TRY(bind_name(call, position, checked));
+        checked->bound[position].storage.spot = (struct spot){IN_TENSOR, position, 0};
+    }
     return STREW_OK;
 }
 

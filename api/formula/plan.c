@@ -9,6 +9,7 @@
 strew_status formula_passes_make(struct checked_formula *call, const struct device *device,
                                  const struct settings *settings, struct passes *passes) {
     call->task.options.deterministic |= settings->deterministic;
+    *passes = (struct passes){0};
     call->task.adds_atomically = device->backend->adds_atomically;
     return formula_plan(&call->task, passes);
 }

@@ -5,6 +5,7 @@ strew_folder(
         "//api/call",
         "//runtime/base",
         "//runtime/formula/check",
+        "//runtime/formula/derive",
         "//runtime/formula/plan",
         "//runtime/passes",
     ],

@@ -1,5 +1,6 @@
-/* The gradients of gathers and scatters, as passes. */
-#include "api/lower/planner.h"
+/* The gradients of gathers and scatters, as passes. The rules here serve the calls that derived.c
+ * does not. */
+#include "api/lower/derived.h"
 
 struct backward {
     struct planner *planner;
@@ -177,7 +178,7 @@ static struct array corner_of_grad_updates(struct planner *planner) {
     return gradient;
 }
 
-static void plan_scatter(struct backward *backward) {
+static void plan_scatter(struct backward *backward, bool derives) {
     struct planner *planner = backward->planner;
     const struct checked_call *call = planner->call;
     backward->has_self = call_includes_self(call);
@@ -188,6 +189,12 @@ static void plan_scatter(struct backward *backward) {
     if (!backward->adds)
         backward->spare = backward->grad_updates;
 
+    if (derives) {
+        derive_gradients(planner);
+        if (call_has(call, GRAD_DATA))
+            write_data_gradient(backward, (struct mapping){FORMULA_PASS, .a = backward->g});
+        return;
+    }
     struct mapping slope = {0};
     if (call_has(call, GRAD_UPDATES) || call_has(call, GRAD_WEIGHTS) ||
         (backward->has_self && call->options.reduce != STREW_PROD))
@@ -203,11 +210,11 @@ static void plan_scatter(struct backward *backward) {
                     chained(backward, slope, FACTOR_X));
 }
 
-void plan_backward(struct planner *planner) {
+void plan_backward(struct planner *planner, bool derives) {
     struct backward backward = {planner, planner->call->accumulates,
                                 .g = caller_array(planner, GRAD_OUT)};
     if (planner->call->direction == DIRECTION_SCATTER)
-        plan_scatter(&backward);
+        plan_scatter(&backward, derives);
     else
         scatter_into(
             planner, caller_array(planner, GRAD_DATA),

@@ -1,6 +1,6 @@
 #include "api/lower/passes.h"
 
-#include "api/lower/planner.h"
+#include "api/lower/derived.h"
 #include "api/lower/softmax.h"
 
 static void plan_plain(struct planner *planner) {
@@ -22,7 +22,8 @@ static void plan_plain(struct planner *planner) {
     planner->status = lower(&draft, passes);
 }
 
-strew_status passes_make(const struct checked_call *call, struct passes *passes) {
+strew_status passes_make(const struct checked_call *call, const struct backend *backend,
+                         struct passes *passes) {
     struct planner planner;
     *passes = (struct passes){0};
     if (op_is_softmax(call->op))
@@ -30,6 +31,9 @@ strew_status passes_make(const struct checked_call *call, struct passes *passes)
     planner_start(&planner, call, passes);
     for (int tensor = 0; tensor < TENSOR_COUNT && call_is_composite(call); tensor++)
         passes->packed |= (unsigned)(TENSORS[tensor].types != INTEGER_TYPES) << tensor;
-    (call_is_composite(call) ? plan_backward : plan_plain)(&planner);
+    if (call_is_composite(call))
+        plan_backward(&planner, is_derived(call, backend));
+    else
+        plan_plain(&planner);
     return planner.status;
 }

@@ -3,8 +3,10 @@
 #define STREW_API_LOWER_PASSES_H
 
 #include "api/lower/lower.h"
+#include "runtime/problem/backend.h"
 
 /* Release them even after a failure. */
-strew_status passes_make(const struct checked_call *call, struct passes *passes);
+strew_status passes_make(const struct checked_call *call, const struct backend *backend,
+                         struct passes *passes);
 
 #endif

@@ -1,8 +1,5 @@
 #include "api/lower/planner.h"
 
-/* The rules of an index that a resolve pass wrote: -1 marks the entries that do not arrive. */
-static const strew_index_rules RESOLVED = {.padding = {STREW_SCALAR_INT, UINT64_MAX, 0, 0}};
-
 struct array caller_array(const struct planner *planner, int tensor) {
     const struct view *view = &planner->call->views[tensor];
     return view->dtype ? (struct array){view,
@@ -140,7 +137,7 @@ static void route_by(struct draft *draft, struct array resolved) {
     draft->operands[OPERAND_OFFSETS] = (struct array){0};
     draft->geometry.index = resolved.view;
     draft->has_groups = false;
-    draft->options.index = RESOLVED;
+    draft->options.index = RESOLVED_RULES;
 }
 
 static struct array places_of_groups(struct planner *planner) {
@@ -151,7 +148,7 @@ static struct array places_of_groups(struct planner *planner) {
                           {IN_ENTRY_PLACES, NAME_OF_GROUPS, 0}};
 }
 
-static void need_places(struct planner *planner) {
+void need_places(struct planner *planner) {
     if (planner->places.view)
         return;
     struct draft draft = planner->route;
@@ -230,7 +227,7 @@ void scatter_into(struct planner *planner, struct array out, struct reduction re
     }
     if (reduction.route == ROUTE_BACK) {
         source = planner->places;
-        draft.options.source = RESOLVED;
+        draft.options.source = RESOLVED_RULES;
         draft.options.unique = draft.options.sorted = false;
     }
     if (reduction.updates.layout == LIKE_SOURCED)

@@ -9,6 +9,9 @@
 
 enum { MOST_TEMPORARIES = 20 };
 
+/* The rules of an index that a resolve pass wrote: -1 marks the entries that do not arrive. */
+static const strew_index_rules RESOLVED_RULES = {.padding = {STREW_SCALAR_INT, UINT64_MAX, 0, 0}};
+
 struct planner {
     const struct checked_call *call;
     struct passes *passes;
@@ -24,10 +27,13 @@ struct planner {
 
 void planner_start(struct planner *planner, const struct checked_call *call, struct passes *passes);
 
-void plan_backward(struct planner *planner);
+void plan_backward(struct planner *planner, bool derives);
 
 /* One of the caller's, perhaps absent. */
 struct array caller_array(const struct planner *planner, int tensor);
+
+/* Makes `places`, and with a source index `sources`. That reports any bad index. */
+void need_places(struct planner *planner);
 
 /* A view that lasts as long as the planner. */
 struct view *keep_view(struct planner *planner, const struct view *view);

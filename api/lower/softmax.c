@@ -162,10 +162,11 @@ static struct grouping_nodes group_entries(const struct softmax *softmax,
                              graph_place(graph, tensor_node(softmax, OPERAND_INDEX),
                                          graph_size(graph, call_places(call)), REPORTS_ALWAYS),
                              call_places(call));
-    struct bound groups = {BOUND_GROUPS, *shape, .storage.dtype = call->views[OPERAND_INDEX].dtype,
+    struct bound groups = {BOUND_GROUPS, *shape, .storage.spot.name = NAME_OF_GROUPS,
+                           .storage.dtype = call->views[OPERAND_INDEX].dtype,
                            .count = call_places(call)};
     groups.shape.rank = softmax->axes.count <= MOST_AXES ? softmax->axes.entry_count : 1;
-    return group_as_prepared(graph, NAME_OF_GROUPS, &groups);
+    return group_as_prepared(graph, &groups);
 }
 
 /* `where` may be 0. */

@@ -23,7 +23,7 @@ strew_status plan_draft(strew_runtime *runtime, const struct checked_call *call,
     made->finds_addresses = settings->check_pointers && runtime->device->backend->find_addresses;
     made->call.options.deterministic |= settings->deterministic;
     TRY(keep_reducer_source(made));
-    return passes_make(&made->call, &made->passes);
+    return passes_make(&made->call, runtime->device->backend, &made->passes);
 }
 
 static strew_status plan_create(strew_runtime *runtime, const struct checked_call *call,

@@ -5,7 +5,7 @@
 #include "reduce/contention.cuh"
 #include "tile/tile.cuh"
 
-// Only long lines have shards, hot copies or parking. Short ones would feel the tests for them.
+// Only long lines have hot copies or parking. Short ones would feel the tests for them.
 inline bool has_hot_copies(const Tile &tile) { return IS_LONG && tile.hot_copies; }
 
 // The states, then words that tell how many updates arrived.
@@ -59,8 +59,8 @@ struct Shard {
     u32 count, first, places;
 
     explicit Shard(const Tile &tile)
-        : count(IS_LONG ? tile.shards : 1), first(blockIdx.x % count * tile.places),
-          places(IS_LONG ? lesser(tile.places, tile.line_places - first) : tile.places) {}
+        : count(HAS_SHARDS ? tile.shards : 1), first(blockIdx.x % count * tile.places),
+          places(HAS_SHARDS ? lesser(tile.places, tile.line_places - first) : tile.places) {}
 };
 
 // Warps that add floats to one cell keep undoing each other's attempts. So a tile that has no room

@@ -98,6 +98,7 @@ struct backend {
     void (*expect_passes)(struct device *device, const struct passes *passes,
                           const struct settings *settings);
     bool adds_atomically;
+    bool has_fast_maps; /* which beat a fused pass unless that saves whole passes */
 };
 
 /* `counters` outlives the device; `settings` does not. */

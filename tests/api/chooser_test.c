@@ -18,15 +18,15 @@ static const struct work {
     const char *options;
     int most_kernels; /* for all shapes. The aim is 30; those above it must not grow. */
 } WORKS[] = {
-    {"f32", "reduce=assign", 36},
-    {"f32", "reduce=sum", 41},
-    {"f32", "reduce=sum deterministic", 36},
+    {"f32", "reduce=assign", 30},
+    {"f32", "reduce=sum", 31},
+    {"f32", "reduce=sum deterministic", 30},
     {"f32", "reduce=sum unique", 30},
-    {"f32", "reduce=max exclude-self", 47},
-    {"f32", "reduce=mean", 50},
-    {"bf16", "reduce=sum", 62},
-    {"u8", "reduce=assign", 47},
-    {"i8", "reduce=mean", 49},
+    {"f32", "reduce=max exclude-self", 35},
+    {"f32", "reduce=mean", 36},
+    {"bf16", "reduce=sum", 43},
+    {"u8", "reduce=assign", 36},
+    {"i8", "reduce=mean", 38},
     {"f64", "reduce=prod", 30},
     {"c128", "reduce=sum", 30},
 };

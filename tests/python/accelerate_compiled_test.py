@@ -100,7 +100,7 @@ class OnCpu(unittest.TestCase):
             return reduced(messages, target, "amax") * reduced(messages * messages, target)
 
         for dynamic in (False, True):
-            inputs = self.edge, self.values(16, 16), self.target
+            inputs = self.edge, (self.values(16, 16) / 8).detach(), self.target
             found = formulas(self.compare(step, *inputs, dynamic=dynamic))
             self.assertRegex(found[-1], r"in\d\[in\d\].* == .*out0 = t\d+ \+ t\d+$")
 

@@ -17,9 +17,9 @@ bool lowered_from(struct problem *problem, const char *format, ...) {
     strew_call *call = NULL;
     struct checked_call checked;
     struct passes passes = {0};
-    bool is_lowered = strew_call_parse(line, &call, NULL) == STREW_OK &&
-                      call_check(call, &checked) == STREW_OK &&
-                      passes_make(&checked, &passes) == STREW_OK && passes.count > 0;
+    bool is_lowered =
+        strew_call_parse(line, &call, NULL) == STREW_OK && call_check(call, &checked) == STREW_OK &&
+        passes_make(&checked, &(struct backend){0}, &passes) == STREW_OK && passes.count > 0;
     if (is_lowered)
         *problem = *passes.list[passes.count - 1].problem;
     passes_release(&passes);

@@ -136,11 +136,13 @@ static void prepare(const struct task *task, struct schedule *schedule) {
         schedule, name, problem, TAKES_INDEX | TAKES_VALUES | TAKES_THREADS | PLACE_RANK);
     spec_define_rank(spec, "LINE_RANK", &tiling.lines);
     spec_define_rank(spec, "ENTRY_RANK", &problem->entry);
-    if (reduces && !problem->deterministic)
+    if (reduces && !problem->deterministic) {
+        spec_define_number(spec, "HAS_SHARDS", tiling.tile.shards > 1);
+        /* The largest blocks have the registers for it anyway, which saves a kernel. */
         spec_define_number(spec, "IS_LONG",
-                           parks(problem, &tiling.tile) || tiling.tile.shards > 1 ||
-                               tiling.tile.hot_copies > 0 ||
+                           parks(problem, &tiling.tile) || tiling.tile.hot_copies > 0 ||
                                schedule->threads == MOST_BLOCK_THREADS);
+    }
     if (!task->in_scratch)
         return;
     struct dim_set cells;

@@ -36,7 +36,6 @@ int bound_array(struct checker *checker, int name) {
                         .shape = bound->shape,
                         .storage = bound->storage,
                         .dtype = bound->storage.dtype};
-    node.storage.spot = (struct spot){IN_TENSOR, name, 0};
     return graph_add(checker->graph, &node);
 }
 

@@ -8,7 +8,7 @@
 struct bound {
     enum bound_kind { UNBOUND, BOUND_TENSOR, BOUND_TABLES, BOUND_GROUPS, BOUND_NUMBER } kind;
     struct extents shape;   /* of a tensor, the longest table, or the index of groups */
-    struct storage storage; /* groups have only a dtype */
+    struct storage storage; /* groups have only a name and a dtype */
     int64_t count;          /* of the tables, or of the groups' destinations */
     const int64_t *lengths; /* of the tables */
     strew_scalar number;

@@ -127,7 +127,7 @@ int updated(struct checker *checker, int table, int target, int operation, int v
 
 /* partition.c. Keys are places below `size`. */
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size);
-struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups);
+struct grouping_nodes group_as_prepared(struct graph *graph, const struct bound *groups);
 struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t entries);
 /* With a group only for each key that occurs, in rising order. Returns those keys. */
 int group_by_rank(struct graph *graph, int keys, int64_t size, struct grouping_nodes *by);

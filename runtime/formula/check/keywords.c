@@ -67,7 +67,7 @@ static void group_by_index(struct checker *checker, int call, int by, struct red
     const struct bound *bound = bound_by(checker, by);
     if (bound->kind == BOUND_GROUPS) {
         int size = phrase_argument(checker->syntax, call, KEYWORD_size);
-        reducing->by = group_as_prepared(graph, checker->syntax->phrases[by].code, bound);
+        reducing->by = group_as_prepared(graph, bound);
         if (size && given_size(checker, size) != bound->count)
             GRAPH_MISTAKE(graph, "size= must be the %" PRId64 " destinations of the groups",
                           bound->count);

@@ -59,7 +59,8 @@ static int prepared_array(struct graph *graph, int name, strew_dtype dtype, enum
     return graph_add(graph, &array);
 }
 
-struct grouping_nodes group_as_prepared(struct graph *graph, int name, const struct bound *groups) {
+struct grouping_nodes group_as_prepared(struct graph *graph, const struct bound *groups) {
+    int name = groups->storage.spot.name;
     strew_dtype dtype = groups->storage.dtype;
     int offsets =
         prepared_array(graph, name, dtype, IN_OFFSETS, (struct extents){1, 0, {groups->count + 1}});

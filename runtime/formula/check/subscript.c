@@ -116,7 +116,7 @@ static void index_by(struct checker *checker, struct viewing *view, int key,
         *place = check_place(checker, key, index,
                              is_cut ? view->source->length : graph_size(graph, extent));
     else if (bound->count == extent && !is_cut)
-        *place = group_as_prepared(graph, checker->syntax->phrases[key].code, bound).keys;
+        *place = group_as_prepared(graph, bound).keys;
     else
         GRAPH_MISTAKE(graph,
                       "these groups have %" PRId64 " destinations, and the axis has %" PRId64,

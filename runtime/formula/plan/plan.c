@@ -209,7 +209,6 @@ strew_status formula_plan_graph(const struct formula_task *task, struct graph *g
 strew_status formula_plan(const struct formula_task *task, struct passes *passes) {
     struct graph graph;
     int values[MOST_VARIABLES];
-    *passes = (struct passes){0};
     strew_status status = formula_check(task, &graph, values);
     if (status == STREW_OK)
         status = formula_plan_graph(task, &graph, passes);

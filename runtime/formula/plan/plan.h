@@ -5,7 +5,7 @@
 
 #include "runtime/formula/check/check.h"
 
-/* Release the passes even after a failure. */
+/* Appends to the passes. Release them even after a failure. */
 strew_status formula_plan(const struct formula_task *task, struct passes *passes);
 
 /* The same for a graph that was built without a text. Of the task, only the options count. */

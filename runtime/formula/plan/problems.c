@@ -6,11 +6,12 @@
 #include "runtime/formula/plan/planner.h"
 
 bool is_plain_place(const struct formula_planner *planner, int place) {
-    const struct node *node = &planner->graph->nodes[place];
+    const struct node *node = &planner->graph->nodes[place],
+                      *index = &planner->graph->nodes[node->args[0]];
     return !is_in_array(planner, place) && node->kind == NODE_PLACE &&
            is_in_array(planner, node->args[0]) && planner->graph->nodes[node->args[1]].is_known &&
            extents_equal(&node->shape, shape_of(planner->graph, node->args[0])) &&
-           planner->facts[node->args[0]].storage.spot.home == IN_TENSOR;
+           index->kind == NODE_ARRAY && index->storage.spot.home <= IN_TENSOR;
 }
 
 static struct pass *begin(struct formula_planner *planner, const char *purpose,
