@@ -26,13 +26,16 @@ static bool moves_rows(const struct checked_call *call) {
            shape_size(&call->gathered) / shape_size(index) >= NARROWEST_ROW;
 }
 
-/* Fusing saves a minimum or a maximum its passes over scratch. The gradient of a bare sum is one
- * gather or one scatter already. */
+/* The gradient of a bare sum is one gather or one scatter already. Fusing saves a minimum or a
+ * maximum its passes over scratch, but takes more launches. */
 static bool gains(const struct checked_call *call, const struct backend *backend) {
+    enum { FEWEST_ELEMENTS = 1 << 23 };
     bool is_bare = call->options.reduce == STREW_SUM &&
                    (call_has(call, OPERAND_SOURCE) || !call_has(call, OPERAND_WEIGHTS));
+    bool saves_passes =
+        reduce_is_nonlinear(call->options.reduce) && shape_size(&call->gathered) >= FEWEST_ELEMENTS;
     return (call_has(call, GRAD_WEIGHTS) || (call_has(call, GRAD_UPDATES) && !is_bare)) &&
-           (reduce_is_nonlinear(call->options.reduce) || !backend->has_fast_maps);
+           (saves_passes || !backend->has_fast_maps);
 }
 
 bool is_derived(const struct checked_call *call, const struct backend *backend) {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+
+#include "tests/support/number.h"
 #include <string.h>
 
 struct rig rig;
@@ -24,6 +26,10 @@ void want_gradients(struct layer *layer, struct array *of_out) {
         layer->gradients[role] = array_copy(layer->values[role], STREW_F64);
         array_set(layer->gradients[role], NAN);
     }
+}
+
+double tolerance_of(const struct array *gradient) {
+    return ldexp(1, -number_type(gradient->tensor.dtype)->fraction_bits) + 2e-4;
 }
 
 void expect_close(const struct array *got, const struct array *want, double tolerance,

@@ -26,6 +26,9 @@ extern struct rig cpu;
  * goes into compiling. */
 int case_count(int on_cpu, int on_host, int on_gpu);
 
+/* Beside its own rounding, it has that of thousands of terms in f32. */
+double tolerance_of(const struct array *gradient);
+
 /* One-dimensional. */
 #define FLOATS(...) list_of(STREW_F64, sizeof((double[]){__VA_ARGS__}), (double[]){__VA_ARGS__})
 #define INTEGERS(...) list_of(STREW_I64, sizeof((double[]){__VA_ARGS__}), (double[]){__VA_ARGS__})

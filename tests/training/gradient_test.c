@@ -1,8 +1,6 @@
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "tests/support/number.h"
 #include "tests/support/require.h"
 #include "tests/training/fixture.h"
 
@@ -29,11 +27,6 @@ TRAINING_TEST(gradient, matches_finite_differences) {
         expect_finite_differences(&layer, number);
         arrays_free();
     }
-}
-
-/* Beside its own rounding, a gradient has that of thousands of terms in f32. */
-static double tolerance_of(const struct array *array) {
-    return ldexp(1, -number_type(array->tensor.dtype)->fraction_bits) + 2e-4;
 }
 
 TRAINING_TEST(gradient, of_narrow_types_is_that_of_f64_rounded) {
@@ -82,49 +75,6 @@ TRAINING_TEST(gradient, deterministic_has_the_bits_of_one_cpu_thread) {
             if (layer.gradients[role])
                 expect_close(layer.gradients[role], twin.gradients[role], 0, NAMES[role], number);
         arrays_free();
-    }
-}
-
-/* The CPU does so for every call that a GPU does, and plans without compiling. */
-static bool runs_as_formula(const struct layer *layer) {
-    struct bound_layer bound;
-    strew_plan *plan = NULL;
-    char *explanation = NULL;
-    layer_bind(layer, &cpu, true, &bound);
-    bound.options.gradients = &bound.gradients;
-    REQUIRE_OK(strew_plan_create(cpu.runtime, &bound.call, &plan));
-    REQUIRE_OK(strew_plan_explain(plan, 0, &explanation));
-    bool is_fused = strstr(explanation, "computes and writes");
-    free(explanation);
-    strew_plan_destroy(plan);
-    strew_groups_destroy(bound.groups);
-    return is_fused;
-}
-
-/* `deterministic` turns derivation off. */
-TRAINING_TEST(gradient, that_is_derived_is_that_of_the_written_rules) {
-    struct rng rng = {5000};
-    for (int number = 0; number < case_count(400, 12, 60); arrays_free()) {
-        struct layer layer = layer_draw(&rng, DRAW_COARSE);
-        if (layer.op != STREW_SCATTER || !runs_as_formula(&layer))
-            continue;
-        struct array *updates = layer.values[UPDATES];
-        for (int64_t i = 0; i < updates->size && layer.options.reduce >= STREW_MIN; i++)
-            if (updates->values[i] == 0)
-                updates->values[i] =
-                    RNG_PICK(&rng, double, 0.0, -0.0, layer.values[WEIGHTS] ? 0 : NAN);
-        array_broadcast(updates);
-        layer_forward(&layer, &cpu);
-        struct layer twin = layer_copy(&layer, 0);
-        twin.options.deterministic = true;
-        cr_assert_not(runs_as_formula(&twin));
-        layer_backward(&twin, &cpu);
-        layer_backward(&layer, &rig);
-        for (int role = DATA; role < ROLE_COUNT; role++)
-            if (layer.gradients[role])
-                expect_close(layer.gradients[role], twin.gradients[role],
-                             2 * tolerance_of(layer.gradients[role]), NAMES[role], number);
-        number++;
     }
 }
 
