@@ -5,9 +5,6 @@
 #include "reduce/contention.cuh"
 #include "tile/tile.cuh"
 
-// Only long lines have hot copies or parking. Short ones would feel the tests for them.
-inline bool has_hot_copies(const Tile &tile) { return IS_LONG && tile.hot_copies; }
-
 // The states, then words that tell how many updates arrived.
 //
 // A mean and a count need their number. Elsewhere it only matters whether any did, and a state that
@@ -19,9 +16,8 @@ struct Cells {
     u32 *arrivals;
 
     explicit Cells(const Tile &tile) {
-        u32 count = tile.cell_count() + (IS_LONG ? tile.hot_copies * TILE_HOT_CELLS : 0);
-        states =
-            (StateLane *)((u32 *)shared_memory() + (has_hot_copies(tile) ? TILE_HOT_CELLS : 0));
+        u32 count = tile.cell_count() + (HAS_HOT_COPIES ? THREADS / WARP * TILE_HOT_CELLS : 0);
+        states = (StateLane *)((u32 *)shared_memory() + (HAS_HOT_COPIES ? TILE_HOT_CELLS : 0));
         arrivals = (u32 *)(states + count);
 #pragma unroll 4
         for (u32 cell = threadIdx.x; cell < count; cell += THREADS)
@@ -72,7 +68,7 @@ struct HotCopies {
     bool are_used = false;
 
     explicit HotCopies(const Tile &tile) : first(tile.cell_count() + warp_id() * TILE_HOT_CELLS) {
-        for (u32 slot = threadIdx.x; slot < TILE_HOT_CELLS && has_hot_copies(tile); slot += THREADS)
+        for (u32 slot = threadIdx.x; slot < TILE_HOT_CELLS && HAS_HOT_COPIES; slot += THREADS)
             owners[slot] = NO_CELL;
     }
 
@@ -130,7 +126,7 @@ inline void add_with_warp(Cells &cells, HotCopies &hot, u32 (&wanted)[IN_FLIGHT]
                           const Update (&updates)[IN_FLIGHT], u32 rival, const Tile &tile) {
     bool repeats = rival < WARP && from_lane(wanted[0], lane_id() + rival) == wanted[0] &&
                    wanted[0] != NO_CELL;
-    if (has_hot_copies(tile))
+    if (HAS_HOT_COPIES)
         hot.notice(wanted[0], repeats);
 #pragma unroll
     for (int k = 0; k < IN_FLIGHT && hot.are_used; k++)
@@ -238,16 +234,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, blocks_for(TILE_RESIDENT_T
             add_neighbours(cells, wanted, updates);
         else
             add_with_warp(cells, hot, wanted, updates, line.cell_stride, tile);
-        if (IS_LONG && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
+        if (PARKS && turns_to_park-- == 0 && wanted[0] != NO_CELL) {
             parked_cell = wanted[0];
             parked = cells.take(parked_cell);
         }
     }
-    if (IS_LONG && parked_cell != NO_CELL)
+    if (PARKS && parked_cell != NO_CELL)
         cells.add(parked_cell, parked, 0);
     block_sync();
 
-    if (has_hot_copies(tile))
+    if (HAS_HOT_COPIES)
         hot.merge(cells);
     if (copies > 1)
         merge_copies(tile, line, cells);

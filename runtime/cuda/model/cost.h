@@ -19,7 +19,7 @@
 #define HIT_BYTE_CYCLES 0.052 /* or of each byte of a long one */
 #define ATOMIC_CYCLES 3.27    /* likewise for an atomic */
 #define ATOMIC_BYTE_CYCLES 0.30
-#define VECTOR_BYTE_CYCLES 0.21 /* of a vector atomic */
+#define VECTOR_BYTE_CYCLES 0.16 /* of a vector atomic */
 #define QUEUE_CYCLES 287.0      /* that atomics wait for each other on one cache line */
 #define STRIDED_CYCLES 1.57     /* of reading an element whose neighbours go unused */
 #define CLAIM_CYCLES 3.4        /* of winning a slot */

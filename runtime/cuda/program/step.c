@@ -148,6 +148,7 @@ static strew_status enqueue_long_groups(const struct cuda_program *step, const s
 
 static strew_status enqueue(const struct cuda_program *step, struct cuda_queue *queue,
                             const int64_t *words, void *workspace) {
+    enum { FEW_ROUNDS = 4 };
     struct program_argument argument = step->argument;
     struct run run; /* too large to clear for every call */
     void *no_scratch = NULL;
@@ -162,7 +163,10 @@ static strew_status enqueue(const struct cuda_program *step, struct cuda_queue *
         carve_runs(step, workspace, &argument);
         TRY(run_zero(&run, argument.longest, sizeof *argument.longest));
     }
-    TRY(LAUNCH(&run, 0, grid_for(&step->program, &argument), &argument, (void *)words));
+    struct grid grid = grid_for(&step->program, &argument);
+    if (step->program.length.dtype && !step->program.reduces)
+        grid.blocks = least(grid.blocks, FEW_ROUNDS * run_resident_blocks(&run, grid.threads));
+    TRY(LAUNCH(&run, 0, grid, &argument, (void *)words));
     return step->slots ? enqueue_long_groups(step, &run, &argument, words) : STREW_OK;
 }
 

@@ -138,10 +138,13 @@ static void prepare(const struct task *task, struct schedule *schedule) {
     spec_define_rank(spec, "ENTRY_RANK", &problem->entry);
     if (reduces && !problem->deterministic) {
         spec_define_number(spec, "HAS_SHARDS", tiling.tile.shards > 1);
-        /* The largest blocks have the registers for it anyway, which saves a kernel. */
-        spec_define_number(spec, "IS_LONG",
-                           parks(problem, &tiling.tile) || tiling.tile.hot_copies > 0 ||
-                               schedule->threads == MOST_BLOCK_THREADS);
+        spec_define_number(spec, "HAS_HOT_COPIES", tiling.tile.hot_copies > 0);
+        /* Beside those, or in a large block, it costs too little to be worth two kernels. */
+        spec_define_number(
+            spec, "PARKS",
+            parks(problem, &tiling.tile) ||
+                (problem_adds_singles(problem) &&
+                 (tiling.tile.hot_copies > 0 || schedule->threads == MOST_BLOCK_THREADS)));
     }
     if (!task->in_scratch)
         return;
