@@ -31,6 +31,13 @@ enum formula { FORMULAS(FORMULA_NAME) FORMULA_COUNT };
 /* What the formula's value is then multiplied by. */
 enum factor { FACTOR_NONE, FACTOR_X, FACTOR_Y };
 
+/* An entry that lost has no part in the result, so it gets 0 even if its factor is not finite. */
+#define TIMES_FACTOR(formula, value, factor)                                                       \
+    ((value) == 0 && (factor)*0 != 0 &&                                                            \
+             ((formula) == FORMULA_IF_TIED || (formula) == FORMULA_IF_WINNER)                      \
+         ? (value)                                                                                 \
+         : (value) * (factor))
+
 /* A sum of terms goes into this many partial sums in turn. Then neighbours are added, pair by pair,
  * until one is left. That is quick on a GPU, and the CPU follows it to get the same bits. */
 enum { PARTIAL_SUMS = 64 };

@@ -98,7 +98,8 @@ struct Inputs {
         i64 n = is_integer<ARG_TYPE> ? i64(bs.get(lane, 0)) : 0;
 #define VALUE_IF_CHOSEN(name, expression) FORMULA == FORMULA_##name ? Float(expression):
         Float value = FORMULAS(VALUE_IF_CHOSEN) 0;
-        return map.factor == FACTOR_X ? value * x : map.factor == FACTOR_Y ? value * y : value;
+        Float factor = map.factor == FACTOR_X ? x : y;
+        return map.factor == FACTOR_NONE ? value : TIMES_FACTOR(FORMULA, value, factor);
     }
 };
 

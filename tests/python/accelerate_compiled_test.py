@@ -116,6 +116,27 @@ class OnCpu(unittest.TestCase):
         assert_close(found, step(*inputs))
         self.assertEqual(len(formulas(acceleration)), 4)
 
+    def test_a_tensor_without_axes_promotes_as_in_pytorch(self):
+        def step(x, limit, source, target):
+            tenth = torch.full((), 0.1, dtype=torch.float64, device=self.device)
+            above, scaled = x[source] > limit, (x > 0)[source] * tenth
+            return above, scaled, reduced(torch.where(above, 0, x[source]), target)
+
+        x = torch.full_like(self.x, 0.1)
+        inputs = x, x.new_tensor(0.1, dtype=torch.float64), self.source, self.target
+        with st.accelerate(always=True):
+            above, scaled, total = torch.compile(step, backend=only_passes)(*inputs)
+        self.assertFalse(above.any())
+        self.assertEqual(scaled.unique().tolist(), [0.1])
+        assert_close(total, step(*inputs)[2])
+
+    def test_more_axes_than_a_formula_takes_stay_with_inductor(self):
+        def step(x, source, target):
+            return reduced(x[source] * 2, target)
+
+        inputs = self.values(NODES, *[2] * 8), self.source, self.target
+        self.assertFalse(formulas(self.compare(step, *inputs)))
+
     def test_a_stored_value_that_may_win_keeps_the_bits_of_inductor(self):
         def step(x, edge, source, target):
             messages = x[source] * edge + 1

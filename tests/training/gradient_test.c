@@ -122,6 +122,20 @@ TRAINING_TEST(gradient, of_prod_is_right_at_zeros) {
     EXPECT_VALUES(layer.gradients[UPDATES], 6, 0, 0, 0, 0, 0);
 }
 
+TRAINING_TEST(gradient, of_an_entry_that_lost_is_0_though_its_values_are_infinite) {
+    for (int assigns = 0; assigns < 2; assigns++) {
+        struct layer layer = {STREW_SCATTER,
+                              {.reduce = assigns ? STREW_ASSIGN : STREW_MAX},
+                              {FLOATS(0), NULL, FLOATS(-INFINITY, -1, 3), FLOATS(1, INFINITY, 2)},
+                              .index = INTEGERS(0, 0, 0)};
+        want_gradients(&layer, FLOATS(10));
+        layer_forward(&layer, &rig);
+        layer_backward(&layer, &rig);
+        EXPECT_VALUES(layer.gradients[UPDATES], 0, 0, 20);
+        EXPECT_VALUES(layer.gradients[WEIGHTS], 0, 0, 30);
+    }
+}
+
 TRAINING_TEST(gradient, of_assign_goes_to_the_last_update_and_to_unwritten_cells) {
     struct layer layer =
         differentiated((strew_options){.index.bounds = STREW_BOUNDS_SKIP}, FLOATS(1, 1, 1),

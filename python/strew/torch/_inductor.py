@@ -36,6 +36,7 @@ from strew.torch._regions import (
 from strew.torch._stored_values import stored_region
 
 _MOST_SCATTERS = 6  # in one formula, where each takes registers
+_MOST_AXES = 8
 _SOURCES = "_inductor.py", "_regions.py", "_stored_values.py", "_break_even.py"
 
 # A backward graph is compiled at its first run, but cached under its forward graph's key. Without
@@ -159,6 +160,8 @@ def _without_copy(graph: Graph, node: Node) -> Node:
 
 def _replace(graph: Graph, nodes: Sequence[Node], region: Region, like: Node) -> None:
     """`like` has the shape of the nodes. They stay if their formula is beyond its limits."""
+    if any(value(node).ndim > _MOST_AXES for node in (*nodes, *region.inputs, *region.gathers)):
+        return
     try:
         _formula(region.text, region.no_negative, False)
     except ValueError:

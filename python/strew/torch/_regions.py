@@ -147,6 +147,15 @@ def read_scatter(node: Node) -> Scatter:
     return Scatter(node, None if is_new else table, rows, updates, reduce, not is_put)
 
 
+def _promotes_alike(operands: Sequence[Any], result: Tensor) -> bool:
+    """To PyTorch, a tensor without axes has a weak type. To a formula, only a literal has."""
+    floats = [each for each in operands if getattr(value(each), "dtype", None) in FLOATS]
+    types = {value(each).dtype for each in floats}
+    strong = {value(each).dtype for each in floats if not _literal(each)}
+    is_mixed = len(types) > 1 and any(value(each).ndim == 0 for each in floats)
+    return not is_mixed and (torch.float64 not in {*types, result.dtype} or torch.float64 in strong)
+
+
 def elementwise_text(node: Node) -> str:
     """With a gap for each operand. It is empty if a formula cannot compute the node."""
     result = value(node)
@@ -157,6 +166,8 @@ def elementwise_text(node: Node) -> str:
     else:
         template = (_ARITHMETIC if result.dtype in FLOATS else _COMPARISONS).get(operator(node), "")
         if node.kwargs or template.count("{}") != len(node.args):
+            return ""
+        if not _promotes_alike(node.args, result):
             return ""
 
     def fits(operand: Any) -> Any:
