@@ -2,7 +2,7 @@
 #ifndef STREW_STATUS_H
 #define STREW_STATUS_H
 
-#define STREW_VERSION "0.1.0"
+#define STREW_VERSION "0.2.0"
 
 #ifdef __cplusplus
 #define STREW_API extern "C" __attribute__((visibility("default")))

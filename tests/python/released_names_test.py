@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 import unittest
 from pathlib import Path
 
@@ -58,9 +59,9 @@ def signature(text):
 
 
 class ReleasedNamesTest(unittest.TestCase):
-    def check_signatures(self, in_torch):
+    def check_signatures(self, module):
         for name, _, parameters in RELEASED:
-            if name.startswith("strew.torch.") == in_torch:
+            if re.match(r"strew(\.torch\b|\.jax\b)?", name)[0] == module:
                 with self.subTest(name):
                     current = inspect.signature(pkgutil.resolve_name(name))
                     self.assertEqual(list(breaks(signature(parameters[:-1]), current)), [])
@@ -68,11 +69,15 @@ class ReleasedNamesTest(unittest.TestCase):
                     self.assertIn(last, getattr(pkgutil.resolve_name(owner), "__all__", [last]))
 
     def test_strew(self):
-        self.check_signatures(in_torch=False)
+        self.check_signatures("strew")
 
     def test_strew_torch(self):
         load("strew.torch")
-        self.check_signatures(in_torch=True)
+        self.check_signatures("strew.torch")
+
+    def test_strew_jax(self):
+        load("strew.jax")
+        self.check_signatures("strew.jax")
 
     def test_a_break_is_noticed(self):
         released = signature("a, b=1")

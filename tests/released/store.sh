@@ -40,6 +40,8 @@ scatter data=f32[9,4] index=i64[20] weights=f32[20] reduce=mean grad-data grad-u
 softmax updates=f32[20,2] index=i64[20] destinations=9
 log-softmax updates=f32[20,2] offsets=i64[10]
 logsumexp out=f32[9] updates=f32[20] index=i64[20]
+formula "out = sum(relu(x[i]), by=j)" out=f32[9,4] x=bf16[7,4] i=i64[20] j=i32[20]
+formula bounds=skip deterministic "table[i] -= rate * g" table=f32[9,4] i=i64[20] rate=0.5 g=f16[20,4]
 END
 "$strew" explain "${host[@]}" --set "cache_dir=$scratch" --set manifest_file=manifest.txt \
     'scatter out=u32[9] index=i64[20] reduce=custom identity=0 combine="// \"#\"\nT combine(T a, T b) { return a ^ b; }"'
