@@ -8,8 +8,7 @@
 /* Whether that keeps all that docs/training.md promises of the call, and gains by fusing. */
 bool is_derived(const struct checked_call *call, const struct backend *backend);
 
-/* Appends the passes for the gradients of the updates and the weights, as far as they are wanted.
- */
+/* Appends the passes for whichever the call wants of the updates' and the weights' gradients. */
 void derive_gradients(struct planner *planner);
 
 #endif

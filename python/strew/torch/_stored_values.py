@@ -19,7 +19,8 @@ def _is_view(node: Node) -> bool:
 
 def _users(node: Node, through_arithmetic: bool) -> Iterator[Node]:
     """Those at the far side of any views."""
-    seen, waiting = set(), [node]
+    seen: set[Node] = set()
+    waiting = [node]
     while waiting:
         for user in waiting.pop().users.keys() - seen:
             seen.add(user)
