@@ -46,7 +46,7 @@ bool is_derived(const struct checked_call *call, const struct backend *backend) 
 static struct bound bound_of(const struct checked_call *call, struct array array) {
     const struct view *view = array.view;
     if (!view)
-        return (struct bound){UNBOUND};
+        return (struct bound){.kind = UNBOUND};
     bool has_slices = array.layout != LIKE_INDEX && array.layout != LIKE_WEIGHTS;
     int rank = array.layout == LIKE_WEIGHTS ? call->gathered.rank : view->shape.rank;
     struct bound bound = {BOUND_TENSOR, .shape.rank = rank,
@@ -74,7 +74,7 @@ static struct bound bound_by_name(const struct planner *planner, const char *nam
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (strcmp(name, TENSORS[tensor].name) == 0)
             return bound_of(call, caller_array(planner, tensor == OPERAND_OUT ? GRAD_OUT : tensor));
-    return (struct bound){UNBOUND};
+    return (struct bound){.kind = UNBOUND};
 }
 
 struct bound_text {
