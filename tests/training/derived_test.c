@@ -47,13 +47,16 @@ static void expect_written_rules(const struct layer *layer, int number) {
 #ifdef ON_CPU
 TRAINING_TEST(derived, gradients_of_random_calls_are_those_of_the_written_rules) {
     struct rng rng = {5000};
-    for (int number = 0; number < case_count(400, 0, 0); arrays_free()) {
+    int by_op[STREW_SOFTMAX] = {0};
+    for (int number = 0; number < case_count(1000, 0, 0); arrays_free()) {
         struct layer layer = layer_draw(&rng, DRAW_COARSE);
-        if (layer.op == STREW_SCATTER && is_derived(&layer, &rig)) {
+        if (layer.op < STREW_SOFTMAX && is_derived(&layer, &rig)) {
             vary_zeros(&layer, &rng);
             expect_written_rules(&layer, number++);
+            by_op[layer.op]++;
         }
     }
+    cr_expect(by_op[STREW_SCATTER] && by_op[STREW_SCATTER_ELEMENTS] && by_op[STREW_SCATTER_ND]);
 }
 #endif
 
@@ -85,6 +88,46 @@ TRAINING_TEST(derived, gradients_of_large_maxima_are_those_of_the_written_rules)
         };
         want_gradients(&layer, drawn(STREW_F32, DIMS(NODES, WIDTH), -4, 4, &rng));
         vary_zeros(&layer, &rng);
+        cr_assert(is_derived(&layer, &rig));
+        expect_written_rules(&layer, number);
+    }
+}
+
+TRAINING_TEST(derived, large_assigns_and_other_forms_have_those_of_the_written_rules) {
+    enum { ROWS = 50, COLUMNS = 40, NODES = ROWS * COLUMNS, WIDTH = 128 };
+    enum { EDGES = DEVICE == RIG_CPU ? 1 << 11 : 1 << 16 };
+    static const struct {
+        strew_op op;
+        strew_reduce reduce;
+    } cases[] = {{STREW_SCATTER, STREW_ASSIGN},
+                 {STREW_SCATTER_ELEMENTS, STREW_ASSIGN},
+                 {STREW_SCATTER_ELEMENTS, STREW_MEAN},
+                 {STREW_SCATTER_ELEMENTS, STREW_MIN},
+                 {STREW_SCATTER_ND, STREW_MAX}};
+    struct rng rng = {2};
+    for (int number = 0; number < (int)(sizeof cases / sizeof *cases); number++, arrays_free()) {
+        strew_op op = cases[number].op;
+        struct dims table =
+            op == STREW_SCATTER_ND ? DIMS(ROWS, COLUMNS, WIDTH) : DIMS(NODES, WIDTH);
+        struct layer layer = {
+            op,
+            {.reduce = cases[number].reduce, .index.padding = strew_int(-1)},
+            {[OUT] = drawn(STREW_F32, table, 0, 0, &rng),
+             [UPDATES] =
+                 drawn(STREW_F32, DIMS(op == STREW_SCATTER ? NODES : EDGES, WIDTH), -9, 1, &rng)},
+            .index = drawn(STREW_I32, DIMS(EDGES), -1, NODES - 2, &rng),
+            .source =
+                op == STREW_SCATTER ? drawn(STREW_I64, DIMS(EDGES), 0, NODES - 1, &rng) : NULL,
+            .places = NODES,
+        };
+        if (op == STREW_SCATTER_ND)
+            layer.index = drawn(STREW_I64, DIMS(EDGES, 2), -1, COLUMNS - 1, &rng);
+        if (op == STREW_SCATTER_ELEMENTS) {
+            layer.index = drawn(STREW_I32, DIMS(EDGES, WIDTH), -1, NODES - 2, &rng);
+            layer.index->strides[1] = 0;
+            array_broadcast(layer.index);
+        }
+        want_gradients(&layer, drawn(STREW_F32, table, -4, 4, &rng));
         cr_assert(is_derived(&layer, &rig));
         expect_written_rules(&layer, number);
     }
