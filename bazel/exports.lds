@@ -87,6 +87,7 @@ global:
     strew_formula_derive;
     strew_formula_describe;
     strew_formula_destroy;
+    strew_formula_find_sorts;
     strew_formula_list;
     strew_formula_load;
     strew_formula_name;

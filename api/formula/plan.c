@@ -11,6 +11,7 @@ strew_status formula_passes_make(struct checked_formula *call, const struct devi
     call->task.options.deterministic |= settings->deterministic;
     *passes = (struct passes){0};
     call->task.adds_atomically = device->backend->adds_atomically;
+    call->task.stores_entries = device->backend->stores_entries;
     return formula_plan(&call->task, passes);
 }
 

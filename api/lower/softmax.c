@@ -179,7 +179,7 @@ static void store(const struct softmax *softmax, int tensor, int value, int wher
         (struct effect){
             EFFECT_STORE, target,
             graph_broadcast(graph, graph_storable(graph, value, cells->dtype), &cells->shape),
-            where ? graph_broadcast(graph, where, &cells->shape) : 0, STREW_ASSIGN});
+            where ? graph_broadcast(graph, where, &cells->shape) : 0, .reduce = STREW_ASSIGN});
 }
 
 static int reduce(struct softmax *softmax, enum function function) {

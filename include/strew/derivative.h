@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "formula.h"
 
@@ -39,6 +40,14 @@ STREW_API strew_status strew_formula_derive(const strew_formula *formula,
                                             const strew_formula_options *options,
                                             const strew_derivative *wanted,
                                             strew_formula **derived);
+
+/* Sets a bit for each position of strew_formula_name whose tensor a run would sort into groups.
+ * Where a step and its derivative both would, `sort(by=...)` can hand that on. Every output must be
+ * bound, and addresses may be NULL. */
+STREW_API strew_status strew_formula_find_sorts(const strew_formula *formula,
+                                                const strew_binding *bindings,
+                                                const strew_formula_options *options,
+                                                uint64_t *positions);
 
 /* The same step for a batch of samples, as `vmap` needs it. `bindings` are those of one sample,
  * with every output. Run the result with one more axis, the last, on the tensors of `names` and on

@@ -126,6 +126,18 @@ static PyObject *formula_derive(PyObject *Py_UNUSED(module), PyObject *arguments
     return take_text(derived);
 }
 
+static PyObject *formula_find_sorts(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule = NULL, *specs = NULL;
+    struct shapes shapes = {0};
+    uint64_t positions = 0;
+    bool found = PyArg_ParseTuple(arguments, "OO!", &capsule, &PyDict_Type, &specs) &&
+                 read_shapes(&shapes, capsule, specs) &&
+                 succeeded(strew_formula_find_sorts(shapes.formula->parsed, shapes.list,
+                                                    &shapes.formula->options, &positions));
+    release_shapes(&shapes);
+    return found ? PyLong_FromUnsignedLongLong(positions) : NULL;
+}
+
 /* None if the samples must run one by one. */
 static PyObject *formula_batch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule = NULL, *specs = NULL, *names = NULL;
@@ -146,6 +158,7 @@ static PyObject *formula_batch(PyObject *Py_UNUSED(module), PyObject *arguments)
 PyMethodDef formula_shape_functions[] = {
     {"formula_describe", formula_describe, METH_VARARGS, NULL},
     {"formula_derive", formula_derive, METH_VARARGS, NULL},
+    {"formula_find_sorts", formula_find_sorts, METH_VARARGS, NULL},
     {"formula_batch", formula_batch, METH_VARARGS, NULL},
     {0},
 };

@@ -19,11 +19,6 @@ class Spec(NamedTuple):
 class TablesSpec(NamedTuple):
     tables: tuple[Spec, ...]
 
-    def stacked(self) -> Spec:
-        """The derivative of a list is one tensor of all its rows."""
-        dtype, shape = self.tables[0]
-        return Spec(dtype, (sum(table.shape[0] for table in self.tables), *shape[1:]))
-
 
 class GroupsSpec(NamedTuple):
     """Unlike the groups themselves, it keeps no device memory alive."""
@@ -40,6 +35,14 @@ def spec_of(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return TablesSpec(tuple(map(spec_of, value)))
     return Spec(_core.element_type(value)[0], tuple(value.shape))
+
+
+def derivative_spec(spec: Spec | TablesSpec) -> Spec:
+    """That of a list is one tensor of all its rows."""
+    if isinstance(spec, Spec):
+        return spec
+    dtype, shape = spec.tables[0]
+    return Spec(dtype, (sum(table.shape[0] for table in spec.tables), *shape[1:]))
 
 
 def for_core(spec: Any) -> Any:

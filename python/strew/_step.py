@@ -75,7 +75,7 @@ def is_real(spec: Any) -> bool:
     return isinstance(tensor, Spec) and is_float(tensor.dtype)
 
 
-def _for_core(step: Step, specs: Specs) -> tuple[object, dict[str, Any]]:
+def as_core(step: Step, specs: Specs) -> tuple[object, dict[str, Any]]:
     handle = formula_of(step.text, step.options)._handle
     return handle, {name: for_core(spec) for name, spec in specs}
 
@@ -98,10 +98,10 @@ def with_outputs(step: Step, specs: Specs) -> Specs:
     bound, wide = dict(specs), tuple((name, _as_f64(spec)) for name, spec in specs)
     for name in step.outputs:
         if name not in bound:
-            made = Spec(*_core.formula_describe(*_for_core(step, specs), name))
+            made = Spec(*_core.formula_describe(*as_core(step, specs), name))
             if narrow and made.dtype == "f32":
                 # An f32 that a cast asks for would not follow the inputs to f64.
-                follows = _core.formula_describe(*_for_core(step, wide), name)[0] == "f64"
+                follows = _core.formula_describe(*as_core(step, wide), name)[0] == "f64"
                 made = made._replace(dtype=narrow) if follows else made
             bound[name] = made
     return tuple(bound.items())
@@ -115,7 +115,7 @@ def derived(
     prefixes = (f"{'tangent' if forward else 'grad'}{order}_" for order in itertools.count(1))
     taken = [*uses_of(step.text), *dict(specs)]
     prefix = next(p for p in prefixes if not any(name.startswith(p) for name in taken))
-    text = _core.formula_derive(*_for_core(step, specs), inputs, outputs, forward, prefix)
+    text = _core.formula_derive(*as_core(step, specs), inputs, outputs, forward, prefix)
     results = tuple(prefix + name for name in (outputs if forward else inputs))
     return Step(text, step.options, results), prefix
 
@@ -124,5 +124,5 @@ def derived(
 def batched(step: Step, specs: Specs, names: tuple[str, ...]) -> Step | None:
     """For samples on the last axis of `names` and of all that is written. `specs` are those of one,
     with the outputs. None if the samples must run one by one."""
-    text = _core.formula_batch(*_for_core(step, specs), names)
+    text = _core.formula_batch(*as_core(step, specs), names)
     return None if text is None else step._replace(text=text)

@@ -99,6 +99,7 @@ static const struct backend cuda_backend = {
     .program_run = cuda_program_run,
     .expect_passes = cuda_expect_passes,
     .adds_atomically = true,
+    .stores_entries = true,
     .has_fast_maps = true,
 };
 

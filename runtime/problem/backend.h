@@ -98,7 +98,8 @@ struct backend {
     void (*expect_passes)(struct device *device, const struct passes *passes,
                           const struct settings *settings);
     bool adds_atomically;
-    bool has_fast_maps; /* which beat a fused pass unless that saves whole passes */
+    bool stores_entries; /* in a pass that reduces them */
+    bool has_fast_maps;  /* which beat a fused pass unless that saves whole passes */
 };
 
 /* `counters` outlives the device; `settings` does not. */

@@ -39,7 +39,8 @@ enum term_kind {
     TERM_STORE,      /* the same, and (a value) */
     TERM_ADD,        /* the same with an atomic, for a back end that `adds_atomically` */
     TERM_LOOP,       /* the depth (value, extent, step): `reduce` of the value, step by step */
-    TERM_TOTAL,      /* (value): `reduce` of it over the group, or the row */
+    TERM_TOTAL,      /* (value, any store): `reduce` of it over the group, or the row. A back end
+                        that `stores_entries` does that store at each entry */
 };
 
 /* What a term's value changes with. Loops take the bits from USES_LOOP on, by their depth. */

@@ -21,6 +21,7 @@ filegroup(
             "plan_test.c",
             "report_test.c",
             "shape_test.c",
+            "sort_test.c",
             "temporary_test.c",
             ":fixture",
         ] + (["describe_test.c"] if device == "cpu" else ["graph_test.c"]),

@@ -3,9 +3,11 @@
 import contextlib
 import io
 import pickle
+import re
 import tempfile
 import unittest
 import weakref
+from unittest import mock
 
 import strew
 from tests.python.frameworks_test import load, load_torch_with_gpu
@@ -20,7 +22,21 @@ with contextlib.suppress(ImportError):
     from strew.torch import Formula, propagate
     from strew.torch._formula_arguments import flattened
 
+    class Texts(TorchDispatchMode):
+        """Those of the formulas that run."""
+
+        def __init__(self):
+            super().__init__()
+            self.texts = []
+
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            if operator is torch.ops.strew.formula.default:
+                self.texts.append(args[0])
+            return operator(*args, **kwargs or {})
+
+
 MESSAGES = "out = sum(tanh(x[source] * edge), by=target, size=len(x))"
+FEWEST_SHARED = "strew.torch._formula_operator._FEWEST_SHARED"
 TARGET, SOURCE = [2, 0, 2, 1, 2, 0], [3, 1, 0, 1, 2, 2]  # no edge reaches node 3
 
 # Each has x[4, 2], edge[6, 2] and w[6] for floats, and gives `out`.
@@ -107,17 +123,10 @@ class OnCpu(unittest.TestCase):
         assert_close(*third)
 
     def test_vmap_is_one_call_unless_the_indices_differ(self):
-        class Count(TorchDispatchMode):
-            calls = 0
-
-            def __torch_dispatch__(self, operator, _types, args=(), kwargs=None):
-                self.calls += operator is torch.ops.strew.formula.default
-                return operator(*args, **kwargs or {})
-
         edges, targets = self.values(6, 5, 2), self.index([TARGET, SOURCE])
-        with Count() as count:
+        with Texts() as ran:
             found = vmap(self.step, (None, 1))(self.x, edges)
-        self.assertEqual(count.calls, 1)
+        self.assertEqual(len(ran.texts), 1)
         assert_close(found, vmap(self.plain, (None, 1))(self.x, edges))
         found = vmap(self.step, (None, None, None, 0))(self.x, self.edge, self.source, targets)
         assert_close(found[1], plain(self.x, self.edge, self.source, self.source))
@@ -235,6 +244,59 @@ class OnCpu(unittest.TestCase):
         assert_close(
             torch.export.load(io.BytesIO(file.getvalue())).module()(*others), plain(*others)
         )
+
+    def test_a_step_hands_its_sorts_to_its_gradient(self):
+        self.enterContext(mock.patch(FEWEST_SHARED, 5))
+        text = "out = max(x[source] * edge, by=target, size=len(x), where=(target < 99)[:, None])"
+        both_ways = f"{text}\nout += logsumexp(x[target] * edge, by=source, size=len(x))"
+        for text, shared in (text, ["target"]), (both_ways, ["source", "target"]):
+            self.formula = Formula(text, outputs="out")
+            compiled = torch.compile(self.step, fullgraph=True, dynamic=True, backend="aot_eager")
+            for nodes, edges in (5, 9), (11, 7):
+                floats = self.values(nodes, 8), self.values(edges, 8)
+                indices = torch.randint(nodes, (2, edges), device=self.device).unbind()
+                wanted = grad(lambda *all: self.step(*all).sum(), (0, 1))(*floats, *indices)
+                with Texts() as ran:
+                    found = torch.autograd.grad(self.step(*floats, *indices).sum(), floats)
+                self.assertEqual(
+                    [re.findall(r"sort\(by=(?:optional\()?(\w+)", text) for text in ran.texts],
+                    [shared, shared],
+                )
+                assert_close(found, wanted)
+                with torch._dynamo.config.patch(error_on_recompile=nodes > 5):
+                    assert_close(
+                        torch.autograd.grad(compiled(*floats, *indices).sum(), floats), wanted
+                    )
+            checks = {"fast_mode": True, "nondet_tol": 1e-12, "check_batched_grad": True}
+            for check in gradcheck, gradgradcheck:
+                self.assertTrue(check(self.step, (*floats, *indices), **checks))
+            with Texts() as ran, torch.no_grad():
+                self.step(*floats, *indices)
+            self.assertEqual(ran.texts, [text])
+            torch.compiler.reset()
+
+    def test_a_sort_that_cannot_be_handed_on_is_made_again(self):
+        self.enterContext(mock.patch(FEWEST_SHARED, 5))
+        for text in [
+            "out = max(edge * 2, by=both[1], size=4)",
+            "sort_of_target = edge * 2; out = max(sort_of_target, by=target, size=4)",
+            "out = max(edge * 2, by=target, size=4); target = 0",
+        ]:
+            formula, edge = Formula(text, outputs="out"), self.values(6, 8)
+            indices = {"target": self.target, "both": torch.stack([self.source, self.target])}
+
+            def step(edge, formula=formula, indices=indices):
+                return formula(edge=edge, **indices).sum()
+
+            assert_close(torch.autograd.grad(step(edge), edge)[0], grad(step)(edge))
+
+        self.formula = Formula("out = max(edge * 2, by=target, size=len(x))", outputs="out")
+        compiled = torch.compile(self.step, fullgraph=True, dynamic=True, backend="aot_eager")
+        for rows, columns in (3, 5), (6, 7):  # the sort's length is not linear in these
+            edge, target = self.values(rows, columns, 8), self.index([[1] * columns] * rows)
+            with torch._dynamo.config.patch(error_on_recompile=rows > 3):
+                compiled(self.x, edge, self.source, target).sum().backward()
+            self.assertEqual(edge.grad.sum(), 16)
 
     def test_opcheck(self):
         layout, *lists = flattened(

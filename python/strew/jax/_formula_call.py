@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from strew._specs import ANY_REAL, WRITTEN, Spec, TablesSpec
+from strew._specs import ANY_REAL, WRITTEN, Spec, TablesSpec, derivative_spec
 from strew._step import Specs, Step, batched, derived, reads_values, uses_of
 from strew.jax import _xla
 from strew.jax._arrays import Array, spec_of, stacked, zeros
@@ -122,7 +122,7 @@ class _FormulaCall(Call):
         given: Bindings = {prefix + self.step.outputs[at]: seed for at, seed in seeds.items()}
         for name, spec in self.specs:
             if name in inputs:
-                given[prefix + name] = spec.stacked() if isinstance(spec, TablesSpec) else spec
+                given[prefix + name] = derivative_spec(spec)
         found: dict[int, Array] = {}
         for name, rows in zip(
             inputs, apply(gradient, self._bindings(operands) | given), strict=True

@@ -101,6 +101,8 @@ def spec_of(value: Any) -> Any:
 
 def _sized(spec: Any, size: Callable[[Any], int]) -> Any:
     if isinstance(spec, Spec):
+        if torch.SymInt not in map(type, spec.shape):
+            return spec
         return Spec(spec.dtype, tuple(_sized(extent, size) for extent in spec.shape))
     if isinstance(spec, TablesSpec):
         return TablesSpec(tuple(_sized(table, size) for table in spec.tables))

@@ -7,20 +7,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from strew import _sorts
 from strew._groups import Groups
-from strew._specs import WRITTEN, Spec, TablesSpec
+from strew._specs import WRITTEN, Spec, derivative_spec
 from strew._step import Step, batched, derived, formula_of, is_real, reads_values, uses_of
 from strew.torch._autograd import dense
 from strew.torch._formula_arguments import Bindings, flattened, rebuilt, spec_of, torch_dtype
-from strew.torch._formula_shapes import for_all_sizes, output_specs
+from strew.torch._formula_shapes import example_specs, for_all_sizes, keeps_sizes_free, output_specs
 from strew.torch._operators import is_traced, is_vectorised
-from strew.torch._transformable import Dims, Operator
+from strew.torch._transformable import Dims, Operator, Run
 
 _SCHEMA = (
     "(str text, str options, str outputs, str layout, SymInt[] integers, float[] reals, "
     "Tensor[] tensors) -> Tensor[]"
 )
-_TENSORS = 6  # the position of the first
+_LAYOUT, _TENSORS = 3, 6  # the positions of that, and of the first of these
+_FEWEST_SHARED = 1 << 21  # entries; fewer are sorted again sooner than Python hands their sort on
 
 
 def apply(step: Step, bindings: Bindings) -> list[Tensor]:
@@ -88,9 +90,12 @@ def _derived(
     )
 
 
-def _derivative_spec(value: Any) -> Spec:
-    spec = spec_of(value)
-    return spec.stacked() if isinstance(spec, TablesSpec) else spec
+def _sorts_to_keep(step: Step, bindings: Bindings, inputs: tuple[str, ...]) -> tuple[str, ...]:
+    """Under torch.func, each level would ask for them anew."""
+    if not inputs or torch._C._are_functorch_transforms_active():
+        return ()
+    indices = _sorts.shared(step, example_specs(bindings), inputs, _FEWEST_SHARED)
+    return indices if indices and keeps_sizes_free(_sorts.keeping(step, indices), bindings) else ()
 
 
 def _one_sample(tensor: Tensor) -> Tensor:
@@ -125,12 +130,16 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
         bindings = _with_output_specs(step, bindings)
         return [_empty(spec_of(bindings[name]), _lead(values[_TENSORS:])) for name in step.outputs]
 
-    @staticmethod
-    def save(ctx: Any, values: Sequence[Any], outputs: Sequence[Tensor]) -> None:
+    @classmethod
+    def record(cls, ctx: Any, run: Run, values: Sequence[Any]) -> tuple[Tensor, ...]:
         step, bindings = _unpack(values)
-        results = dict(zip(step.outputs, outputs, strict=True))
         _, wanted = _unpack(values, ctx.needs_input_grad[_TENSORS:])
         ctx.inputs = _floats(step, bindings, wanted, False)
+        ctx.sorted = _sorts_to_keep(step, bindings, ctx.inputs)
+        whole = _sorts.keeping(step, ctx.sorted)
+        made = run([whole.text, whole.options, " ".join(whole.outputs), *values[_LAYOUT:]])
+        outputs, sorts = made[: len(step.outputs)], made[len(step.outputs) :]
+        results = dict(zip(step.outputs, outputs, strict=True))
         text = step.text
         if ctx.inputs and (floats := _floats(step, results, results)):
             text = _derived(step, bindings, ctx.inputs, floats, False)[0].text
@@ -138,9 +147,10 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
             if isinstance(value, Tensor) and not (name in bindings and reads_values(text, name)):
                 bindings[name] = spec_of(value)
         *ctx.kept, tensors = flattened(bindings)
-        ctx.save_for_backward(*tensors)
+        ctx.save_for_backward(*tensors, *sorts)
         ctx.values = values[:_TENSORS]
         ctx.groups = [(it, it._builds) for it in bindings.values() if isinstance(it, Groups)]
+        return outputs
 
     @staticmethod
     def backward(ctx: Any, saved: Sequence[Tensor], *grads: Tensor | None) -> dict[int, Any]:
@@ -154,10 +164,12 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
         if not ctx.inputs:
             return {}
         gradient, prefix = _derived(step, bindings, ctx.inputs, outputs, False)
-        given = {prefix + name: _derivative_spec(bindings[name]) for name in ctx.inputs}
+        given = {prefix + name: derivative_spec(spec_of(bindings[name])) for name in ctx.inputs}
         given |= {prefix + name: dense(seeds[name]) for name in outputs}
+        sorts = saved[len(saved) - len(ctx.sorted) :]
+        given |= zip(map(_sorts.sort_name, ctx.sorted), sorts, strict=True)
         found: dict[int, Any] = {}
-        results = _apply_derived(gradient, bindings | given)
+        results = _apply_derived(_sorts.taking(gradient, ctx.sorted), bindings | given)
         for name, result in zip(ctx.inputs, results, strict=True):
             if isinstance(bindings[name], list):
                 parts = result.split([table.shape[0] for table in bindings[name]])

@@ -26,7 +26,7 @@ class _Symbols:
     def __init__(self, bindings: Bindings, observe: Callable[[Specs], Any]) -> None:
         self._bindings, self._observe = bindings, observe
         self.examples: dict[Any, int] = {}
-        specs_of(bindings, self._note)
+        self._example = specs_of(bindings, self._note)
 
     def _note(self, size: Any) -> int:
         self._shape_env = size.node.shape_env
@@ -35,7 +35,7 @@ class _Symbols:
             self.examples[symbol] = (
                 _FIRST_GUESS + len(self.examples) if example is None else example
             )
-        return 0
+        return int(size.node.expr.xreplace(self.examples))
 
     def _hint(self, symbol: Any) -> int | None:
         """Its value in the call being traced, unless that depends on data."""
@@ -47,6 +47,8 @@ class _Symbols:
         return None if hint is None else int(hint)
 
     def observed(self, changes: dict[Any, int]) -> Any:
+        if not changes:
+            return self._observe(self._example)
         values = self.examples | changes
         return self._observe(
             specs_of(self._bindings, lambda size: int(size.node.expr.xreplace(values)))
@@ -100,6 +102,12 @@ def for_all_sizes(step: Step, bindings: Bindings, derive: Callable[[Specs], _T])
     return result
 
 
+def example_specs(bindings: Bindings) -> Specs:
+    """For a choice that is right at any size, and so need fix no symbol."""
+    specs: Specs = _Symbols(bindings, lambda specs: specs).observed({})
+    return specs
+
+
 def _moved(extents: list[Any], slopes: list[int], distance: Any) -> list[Any]:
     return [a + b * distance if b else a for a, b in zip(extents, slopes, strict=True)]
 
@@ -116,8 +124,9 @@ def _slopes(symbols: _Symbols, family: _Family, example: int) -> list[int] | Non
     return slopes if is_even else None
 
 
-def output_specs(step: Step, bindings: Bindings) -> dict[str, Spec]:
-    """Those of the outputs that are not bound."""
+def _follow_outputs(
+    step: Step, bindings: Bindings, on_uneven: Callable[[_Symbols, _Family], None]
+) -> dict[str, Spec]:
     made: dict[str, Spec] = {}
 
     def extents_of(specs: Specs) -> list[int]:
@@ -137,8 +146,20 @@ def output_specs(step: Step, bindings: Bindings) -> dict[str, Spec]:
             changes, together = more, _moved(together, slopes, 1)
             sizes = _moved(sizes, slopes, symbols.size(family[0]) - example)
         else:
-            symbols.fix(family)
+            on_uneven(symbols, family)
     rest = iter(sizes)
     return {
         name: Spec(dtype, tuple(next(rest) for _ in shape)) for name, (dtype, shape) in made.items()
     }
+
+
+def output_specs(step: Step, bindings: Bindings) -> dict[str, Spec]:
+    """Those of the outputs that are not bound."""
+    return _follow_outputs(step, bindings, _Symbols.fix)
+
+
+def keeps_sizes_free(step: Step, bindings: Bindings) -> bool:
+    """Whether its output_specs would fix no symbol."""
+    uneven: list[_Family] = []
+    _follow_outputs(step, bindings, lambda _, family: uneven.append(family))
+    return not uneven

@@ -19,6 +19,7 @@ from torch.utils._pytree import tree_map
 from strew.torch._operators import is_vectorised
 
 Dims = Sequence[Any]  # each argument's batch axis, or None
+Run = Callable[[Sequence[Any]], tuple[Tensor, ...]]  # from values to outputs, below autograd
 
 _LIBRARY = torch.library.Library("strew", "FRAGMENT")
 
@@ -33,7 +34,7 @@ class Operator:
     # (*values) -> the result
     real: ClassVar[Callable[..., Any]]
     fake: ClassVar[Callable[..., Any]]
-    # (ctx, values, outputs)
+    # (ctx, values, outputs), unless it has a `record` of its own
     save: ClassVar[Callable[..., None]]
     # (ctx, saved tensors, *the outputs' gradients) -> the values' gradients, by position
     backward: ClassVar[Callable[..., dict[int, Tensor | None]]]
@@ -41,6 +42,13 @@ class Operator:
     tangents: ClassVar[Callable[..., Sequence[Tensor | None]]]
     # (samples, dims, *values) -> the result, with the batch on axis 0
     batched: ClassVar[Callable[..., Any]]
+
+    @classmethod
+    def record(cls, ctx: Any, run: Run, values: Sequence[Any]) -> tuple[Tensor, ...]:
+        """Runs a call that a backward pass may follow, and keeps what that needs."""
+        outputs = run(values)
+        cls.save(ctx, values, outputs)
+        return outputs
 
     def __init_subclass__(cls, name: str, schema: str) -> None:
         _LIBRARY.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
@@ -87,14 +95,17 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
             return operator.redispatch(keys & torch._C._after_autograd_keyset, *values)
 
     def forward(ctx: Any, *arguments: Any) -> tuple[Tensor, ...]:
-        *values, (keys, modes) = arguments
-        # A Function turns both modes off, which would hide the call from the outer levels.
-        reverse_mode, forward_mode = modes
-        with torch.set_grad_enabled(reverse_mode), _set_fwd_grad_enabled(forward_mode):
-            result = below_autograd(keys, values)
-        outputs = (result,) if isinstance(result, Tensor) else tuple(result)
-        if any(ctx.needs_input_grad):
-            rules.save(ctx, values, outputs)
+        *values, (keys, modes, is_grad_enabled) = arguments
+
+        def run(values: Sequence[Any]) -> tuple[Tensor, ...]:
+            # A Function turns both modes off, which would hide the call from the outer levels.
+            reverse_mode, forward_mode = modes
+            with torch.set_grad_enabled(reverse_mode), _set_fwd_grad_enabled(forward_mode):
+                result = below_autograd(keys, values)
+            return (result,) if isinstance(result, Tensor) else tuple(result)
+
+        is_recorded = is_grad_enabled and any(ctx.needs_input_grad)
+        outputs = rules.record(ctx, run, values) if is_recorded else run(values)
         ctx.saved_for_forward = values, outputs
         ctx.set_materialize_grads(False)
         return outputs
@@ -129,7 +140,7 @@ def _autograd_kernel(operator: Any, rules: type[Operator]) -> Callable[..., Any]
         elif not any(map(_may_need_derivative, values)):
             return below_autograd(keys, values)
         with enable_single_level_autograd_function():
-            outputs = function.apply(*values, (keys, modes))
+            outputs = function.apply(*values, (keys, modes, torch.is_grad_enabled()))
         return list(outputs) if returns_list else outputs if len(outputs) > 1 else outputs[0]
 
     return kernel

@@ -180,11 +180,11 @@ int check_value(struct checker *checker, int number) {
         value = check_subscript(checker, number);
     } else if (phrase->kind == PHRASE_CALL && phrase->code >= FUNCTION_sum) {
         value = check_reduction(checker, number);
-    } else if (phrase->kind == PHRASE_CALL && phrase->code == FUNCTION_len) {
+    } else if (calls(phrase, FUNCTION_len)) {
         value = check_length(checker, phrase->first);
-    } else if (phrase->kind == PHRASE_CALL && phrase->code == FUNCTION_zeros_like) {
+    } else if (calls(phrase, FUNCTION_zeros_like)) {
         value = check_zeros(checker, phrase->first);
-    } else if (phrase->kind == PHRASE_CALL && phrase->code == FUNCTION_stacked_row) {
+    } else if (calls(phrase, FUNCTION_stacked_row)) {
         value = check_stacked_row(checker, phrase->first);
     } else {
         for (int part = phrase->first, i = 0; part; part = phrases[part].next)

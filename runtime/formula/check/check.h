@@ -20,6 +20,7 @@ struct formula_task {
     const char *const *other_names; /* that were bound in vain, for hints; it ends with NULL */
     strew_formula_options options;
     bool adds_atomically; /* the device is better off with that than with a scatter from scratch */
+    bool stores_entries;  /* it can, in a pass that reduces them */
     bool only_describes;  /* outputs may be unbound */
 };
 

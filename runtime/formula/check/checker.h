@@ -23,6 +23,7 @@ struct reducing {
     int index;  /* that by= names, if it is a value */
     int places; /* that it resolves to */
     int ddof;
+    int stores_in; /* an array that its one fold also writes the value to, or 0 */
     struct grouping_nodes by;
 };
 
@@ -114,8 +115,11 @@ void check_write(struct checker *checker, int statement);
 
 /* Into a target whose cells are all distinct. `condition` may be 0. */
 void store_cells(struct graph *graph, int target, int operation, int value, int condition);
-/* Assigns a whole array, and returns true, if that is faster in the order of some groups. */
+
+/* spreading.c. Each assigns a whole array, and returns true, if its way is faster. */
 bool store_group_by_group(struct graph *graph, int array, int value);
+/* For a reduction of what was written last. Its pass takes that write over. */
+bool store_while_reducing(struct checker *checker, int array, int value);
 
 /* update.c */
 /* The row-major number of a gather's places, or below 0, and how many there are to choose from. */
@@ -127,6 +131,10 @@ int updated(struct checker *checker, int table, int target, int operation, int v
 
 /* partition.c. Keys are places below `size`. */
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size);
+/* Later groupings by the same index and size take these, and need no sort. */
+void give_groups(struct graph *graph, int keys, int offsets, int order);
+/* They report any that is bad, and then stay within so many entries. */
+int checked_offsets(struct graph *graph, int given, int64_t entries);
 struct grouping_nodes group_as_prepared(struct graph *graph, const struct bound *groups);
 struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t entries);
 /* With a group only for each key that occurs, in rising order. Returns those keys. */
@@ -136,6 +144,10 @@ int group_sizes(struct graph *graph, const struct grouping_nodes *by);
 int group_end_value(struct graph *graph, const struct grouping_nodes *by, int value, bool is_last);
 int check_unique(struct checker *checker, int phrase, int index);
 int repeat_by_offsets(struct graph *graph, int values, int offsets, int64_t entries);
+
+/* sort_list.c */
+int sort_as_list(struct graph *graph, const struct grouping_nodes *by);
+void check_given_sort(struct checker *checker, int call, int list);
 
 void note_add(struct checker *checker, const struct provenance_note *note);
 const struct provenance_note *note_find(const struct checker *checker, int node, int kind);

@@ -45,7 +45,8 @@ enum node_kind {
     NODE_REPORT,  /* (place, value, extent) */
     NODE_GATHER,  /* the number of places (table, places on its leading axes): 0 unless all are
                      places */
-    NODE_FOLD,    /* a strew_reduce (value, any partition), along axis `number` unless that is -1 */
+    NODE_FOLD,   /* a strew_reduce (value, any partition, any array that gets the value), along axis
+                      `number` unless that is -1 */
     NODE_SORT,   /* (keys) below `number`: the offsets of their groups, unless it has no elements */
     NODE_SORTED, /* IN_ORDER or IN_PLACES (sort) */
     NODE_KEYS,   /* an enum keys_origin (offsets): each entry's group */
@@ -101,6 +102,7 @@ struct effect {
     int value;     /* of the target's shape, and ready to be stored */
     int condition; /* 0: always */
     strew_reduce reduce;
+    uint64_t also_writes; /* the name of an array that a fold in the value stores to */
 };
 
 struct graph {

@@ -7,10 +7,14 @@ static bool is_reduction(const struct phrase *phrase) {
     return phrase->kind == PHRASE_CALL && phrase->code >= FUNCTION_sum;
 }
 
+static int bare_index(const struct syntax *syntax, int by) {
+    return calls(&syntax->phrases[by], FUNCTION_optional) ? syntax->phrases[by].first : by;
+}
+
 static bool is_by(const struct syntax *syntax, int phrase, int by) {
     int own =
         is_reduction(&syntax->phrases[phrase]) ? phrase_argument(syntax, phrase, KEYWORD_by) : 0;
-    return own && phrases_match(syntax, own, by);
+    return own && phrases_match(syntax, bare_index(syntax, own), bare_index(syntax, by));
 }
 
 /* Whether a reduction by that index makes up the phrase through elementwise arithmetic alone. */
@@ -18,7 +22,8 @@ static bool reaches(const struct syntax *syntax, int number, int by) {
     const struct phrase *phrase = &syntax->phrases[number];
     if (phrase->kind == PHRASE_SUBSCRIPT ||
         (phrase->kind == PHRASE_CALL && phrase->code != FUNCTION_where))
-        return !normalises(phrase->code) && is_by(syntax, number, by);
+        return !normalises(phrase->code) && !calls(phrase, FUNCTION_sort) &&
+               is_by(syntax, number, by);
     for (int part = phrase->first; part; part = syntax->phrases[part].next)
         if (reaches(syntax, part, by))
             return true;
@@ -152,6 +157,8 @@ __attribute__((noinline)) static int reduce_by_group(struct checker *checker, in
     fit_entries(checker, reducing);
     if (graph->status != STREW_OK)
         return 0;
+    if (reducing->function == FUNCTION_sort)
+        return sort_as_list(graph, &reducing->by);
     int result = offer_scatter(graph, reducing, reduce_nodes(checker, reducing));
     if (!normalises(reducing->function)) {
         note_add(checker, &(struct provenance_note){result, NOTE_REDUCTION, *reducing});

@@ -40,14 +40,47 @@ static int sorted_node(struct graph *graph, int sort, enum home part) {
             NODE_SORTED, STREW_I64, {sort}, part, .shape = {1, 0, {entries}}, .is_stored = true});
 }
 
+/* Such keys may still differ in when they report a bad index. */
+static bool have_same_places(const struct node *a, const struct node *b) {
+    return a == b || (a->kind == NODE_PLACE && b->kind == NODE_PLACE && a->args[0] == b->args[0] &&
+                      a->args[1] == b->args[1]);
+}
+
+static bool is_given(const struct graph *graph, const struct node *partition) {
+    return graph->nodes[partition->args[0]].kind != NODE_SORT;
+}
+
+/* The latest partition whose lists serve these keys, or 0. Keys that report need their own sort to
+ * do that, unless the text gave one. */
+static int find_sorted(const struct graph *graph, int keys, int64_t size) {
+    const struct node *own = &graph->nodes[keys];
+    bool is_silent = own->kind == NODE_PLACE && own->detail != REPORTS_ALWAYS;
+    for (int number = graph->node_count - 1; number > 0; number--) {
+        const struct node *other = &graph->nodes[number];
+        if (other->kind == NODE_PARTITION && other->args[1] &&
+            shape_of(graph, other->args[0])->of[0] - 1 == size &&
+            have_same_places(own, &graph->nodes[other->args[2]]) &&
+            (is_silent || is_given(graph, other)))
+            return number;
+    }
+    return 0;
+}
+
+void give_groups(struct graph *graph, int keys, int offsets, int order) {
+    grouping_of(
+        graph, (struct grouping_nodes){0, offsets, order, keys, .entries = *shape_of(graph, keys)});
+}
+
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size) {
-    int sort = sort_node(graph, keys, size, true);
-    return grouping_of(graph, (struct grouping_nodes){0,
-                                                      sort,
-                                                      sorted_node(graph, sort, IN_ORDER),
-                                                      keys,
-                                                      *shape_of(graph, keys),
-                                                      {1, 0, {size}}});
+    int sorted = find_sorted(graph, keys, size);
+    int offsets = sorted ? graph->nodes[sorted].args[0] : sort_node(graph, keys, size, true),
+        order = sorted ? graph->nodes[sorted].args[1] : sorted_node(graph, offsets, IN_ORDER);
+    struct grouping_nodes by = grouping_of(
+        graph,
+        (struct grouping_nodes){0, offsets, order, keys, *shape_of(graph, keys), {1, 0, {size}}});
+    /* No bare scatter should sort them again. */
+    graph->nodes[by.partition].reductions += 2 * is_given(graph, &graph->nodes[by.partition]);
+    return by;
 }
 
 static int prepared_array(struct graph *graph, int name, strew_dtype dtype, enum home part,
@@ -78,14 +111,7 @@ static int previous(struct graph *graph, int list) {
                              OPERATE(graph, subtract, position, graph_integer(graph, 1)));
 }
 
-struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t entries) {
-    const struct extents *shape = shape_of(graph, given);
-    if (graph->nodes[given].type != STREW_I64 || shape->rank != 1 || shape->of[0] == 0 ||
-        shape->length)
-        GRAPH_MISTAKE(graph,
-                      "offsets must be a list of integers, one longer than the groups, and these "
-                      "have shape %s",
-                      extents_format(shape).chars);
+int checked_offsets(struct graph *graph, int given, int64_t entries) {
     /* A bad offset becomes 0, so that whatever follows stays inside the tensors. */
     int zero = graph_integer(graph, 0), most = graph_size(graph, entries);
     int is_bad =
@@ -97,6 +123,18 @@ struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t e
     int offsets = OPERATE(graph, maximum, report, zero);
     graph->nodes[offsets].is_stored = true;
     graph->nodes[offsets].site = graph->nodes[report].site;
+    return offsets;
+}
+
+struct grouping_nodes group_by_offsets(struct graph *graph, int given, int64_t entries) {
+    const struct extents *shape = shape_of(graph, given);
+    if (graph->nodes[given].type != STREW_I64 || shape->rank != 1 || shape->of[0] == 0 ||
+        shape->length)
+        GRAPH_MISTAKE(graph,
+                      "offsets must be a list of integers, one longer than the groups, and these "
+                      "have shape %s",
+                      extents_format(shape).chars);
+    int offsets = checked_offsets(graph, given, entries);
     struct extents all = {1, 0, {entries}};
     return grouping_of(graph,
                        (struct grouping_nodes){0,

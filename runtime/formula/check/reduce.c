@@ -57,8 +57,9 @@ int fold_nodes(struct graph *graph, const struct reducing *reducing, strew_reduc
     if (reducing->kept)
         value = graph_select(graph, NODE_GUARD, reducing->kept, value,
                              identity_of(graph, reduce, graph->nodes[value].type));
-    struct node node = {NODE_FOLD, graph->nodes[value].type, {value, reducing->by.partition},
-                        reduce,    .number = reducing->axis, .shape = whole};
+    struct node node = {
+        NODE_FOLD, graph->nodes[value].type, {value, reducing->by.partition, reducing->stores_in},
+        reduce,    .number = reducing->axis, .shape = whole};
     if (reducing->axis >= 0) {
         node.args[1] = axis_partition(graph, &whole, reducing->axis);
         node.shape.of[reducing->axis] = 1;

@@ -86,8 +86,7 @@ static int spare_axes(struct checker *checker, const struct extents *shape, int 
 }
 
 int check_place(struct checker *checker, int phrase, int index, int extent) {
-    const struct phrase *key = &checker->syntax->phrases[phrase];
-    bool is_optional = key->kind == PHRASE_CALL && key->code == FUNCTION_optional;
+    bool is_optional = calls(&checker->syntax->phrases[phrase], FUNCTION_optional);
     point_at(checker, phrase);
     checker->findings[phrase].is_guarded = checker->is_guarded && !is_optional;
     return graph_place(checker->graph, index, extent,

@@ -12,11 +12,12 @@ void store_cells(struct graph *graph, int target, int operation, int value, int 
     graph_add_effect(
         graph, (struct effect){EFFECT_STORE, target, value,
                                condition ? graph_broadcast(graph, condition, &cells->shape) : 0,
-                               STREW_ASSIGN});
+                               .reduce = STREW_ASSIGN});
 }
 
 /* A length from `unique` fills the leading rows, and zeroes the rest. */
-static void write_whole(struct graph *graph, int array, int operation, int value) {
+static void write_whole(struct checker *checker, int array, int operation, int value) {
+    struct graph *graph = checker->graph;
     const struct extents *room = shape_of(graph, array), *shape = shape_of(graph, value);
     if (shape->length && shape->rank == room->rank) {
         int rows = graph_size(graph, room->of[0]),
@@ -29,7 +30,8 @@ static void write_whole(struct graph *graph, int array, int operation, int value
                                                                       rows, SITE_ROOM)});
         value = graph_pad(graph, value, room->of[0], 0);
     }
-    if (operation != ASSIGNS || !store_group_by_group(graph, array, value))
+    if (operation != ASSIGNS ||
+        !(store_group_by_group(graph, array, value) || store_while_reducing(checker, array, value)))
         store_cells(graph, array, operation, value, 0);
 }
 
@@ -102,14 +104,14 @@ static void write_indexed(struct checker *checker, const struct subscript *subsc
     bool adds = operation == OPERATION_add || operation == OPERATION_subtract;
     if (adds && !is_plain && is_narrow && checker->task->adds_atomically &&
         can_add_atomically(target, &graph->nodes[value]))
-        graph_add_effect(graph, (struct effect){EFFECT_ADD, cells, signed_value, 0, STREW_SUM});
-    else if ((is_plain || is_narrow) && can_scatter(target, &graph->nodes[value], operation))
         graph_add_effect(graph,
-                         (struct effect){EFFECT_SCATTER, cells,
-                                         graph_storable(graph, signed_value, target->dtype), 0,
-                                         adds                   ? STREW_SUM
-                                         : operation == ASSIGNS ? STREW_ASSIGN
-                                                                : STREW_PROD});
+                         (struct effect){EFFECT_ADD, cells, signed_value, .reduce = STREW_SUM});
+    else if ((is_plain || is_narrow) && can_scatter(target, &graph->nodes[value], operation))
+        graph_add_effect(graph, (struct effect){EFFECT_SCATTER, cells,
+                                                graph_storable(graph, signed_value, target->dtype),
+                                                .reduce = adds                   ? STREW_SUM
+                                                          : operation == ASSIGNS ? STREW_ASSIGN
+                                                                                 : STREW_PROD});
     else
         write_by_group(graph, target, operation, value);
 }
@@ -133,6 +135,10 @@ void check_write(struct checker *checker, int statement) {
     int name_phrase = is_indexed ? phrases[target].first : target, name = phrases[name_phrase].code;
     point_at(checker, statement);
     int value = check_value(checker, phrases[target].next);
+    if (calls(&phrases[target], FUNCTION_sort)) {
+        check_given_sort(checker, target, value);
+        return;
+    }
     const struct bound *bound = bound_by(checker, name_phrase);
     if (bound->kind == UNBOUND && (!is_indexed || checker->values[name] || name >= MOST_NAMES)) {
         if (is_indexed)
@@ -157,6 +163,6 @@ void check_write(struct checker *checker, int statement) {
     if (subscript.count > 0)
         write_indexed(checker, &subscript, cells, operation, value);
     else
-        write_whole(graph, subscript.table, operation, value);
+        write_whole(checker, subscript.table, operation, value);
     checker->writes[name]++;
 }

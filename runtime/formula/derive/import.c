@@ -198,7 +198,7 @@ strew_status import_formula(const struct formula_task *task, struct expressions 
         int name = target->kind == PHRASE_NAME ? target->code : syntax->phrases[target->first].code;
         check_write(&importer.checker, number);
         status = graph.status;
-        if (status == STREW_OK)
+        if (status == STREW_OK && !calls(target, FUNCTION_sort)) /* which changes no value */
             importer.values[name] = import_statement(&importer, statement, name);
     }
     memcpy(last, importer.values, MOST_NAMES * sizeof *last);

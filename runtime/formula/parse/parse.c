@@ -160,7 +160,7 @@ __attribute__((noinline)) static void check_arguments(struct parser *parser, int
                        function == FUNCTION_stacked_row;
     int arity = phrase->kind == PHRASE_OPERATION ? OPERATION_FACTS[phrase->code].arity
                 : takes_three                    ? 3
-                                                 : function != FUNCTION_count;
+                              : function != FUNCTION_count && function != FUNCTION_sort;
     unsigned given = 0;
     for (int part = phrase->first; part; part = phrases[part].next) {
         count += phrases[part].keyword == POSITIONAL;
@@ -170,6 +170,8 @@ __attribute__((noinline)) static void check_arguments(struct parser *parser, int
     if (count != arity)
         MISTAKE(parser, phrase->place, "%s takes %d value%s without a keyword, not %d", name, arity,
                 arity == 1 ? "" : "s", count);
+    if (function == FUNCTION_sort && (given & ~(1U << KEYWORD_size)) != 1U << KEYWORD_by)
+        MISTAKE(parser, phrase->place, "sort needs by=, and takes only size= beside it");
     if (function >= FUNCTION_sum && ways != 1)
         MISTAKE(parser, phrase->place, "%s needs one of axis=, by= and offsets=", name);
     if (given >> KEYWORD_size & 1 && !(given >> KEYWORD_by & 1))
@@ -312,16 +314,17 @@ static int parse_statement(struct parser *parser) {
     bool is_indexed = syntax->phrases[target].kind == PHRASE_SUBSCRIPT;
     const struct phrase *name =
         &syntax->phrases[is_indexed ? syntax->phrases[target].first : target];
-    if (name->kind != PHRASE_NAME)
+    bool gives_sort = code == ASSIGNS && calls(&syntax->phrases[target], FUNCTION_sort);
+    if (name->kind != PHRASE_NAME && !gives_sort)
         return MISTAKE(parser, place,
                        "only a name, or a name with one subscript, can be assigned to");
     int value = parse_expression(parser, 0);
     if (parser->scanner.token.kind > TOKEN_BREAK)
         return unexpected(parser, "the end of the statement");
     note_reads(syntax, value, false);
-    if (is_indexed || code != ASSIGNS)
+    if (is_indexed || code != ASSIGNS || gives_sort)
         note_reads(syntax, target, false);
-    if (name->code < MOST_NAMES) {
+    if (!gives_sort && name->code < MOST_NAMES) {
         syntax->uses[name->code] |= STREW_NAME_WRITTEN | STREW_NAME_UNREAD;
         syntax->places[name->code] = place;
     }

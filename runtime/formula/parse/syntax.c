@@ -45,11 +45,11 @@ int phrase_argument(const struct syntax *syntax, int call, enum keyword keyword)
 bool phrases_match(const struct syntax *syntax, int a, int b) {
     const struct phrase *phrases = syntax->phrases;
     if (phrases[a].kind != phrases[b].kind || phrases[a].code != phrases[b].code ||
-        phrases[a].integer != phrases[b].integer || phrases[a].keyword != phrases[b].keyword)
+        phrases[a].integer != phrases[b].integer)
         return false;
     for (a = phrases[a].first, b = phrases[b].first; a && b;
          a = phrases[a].next, b = phrases[b].next)
-        if (!phrases_match(syntax, a, b))
+        if (phrases[a].keyword != phrases[b].keyword || !phrases_match(syntax, a, b))
             return false;
     return a == b;
 }

@@ -29,12 +29,12 @@ enum phrase_kind {
 
 enum { ASSIGNS = -1 };
 
-/* Those that are not elementwise operations or casts. From `sum` on they reduce or normalise. */
+/* Those that are not elementwise operations or casts. From `sum` on they work on groups. */
 /* clang-format off */
 #define FUNCTIONS(X) \
     X(where) X(len) X(arange) X(unique) X(zeros_like) X(per_entry) X(optional) X(stacked_row) \
     X(sum) X(prod) X(mean) X(min) X(max) X(var) X(std) X(logsumexp) X(softmax) X(log_softmax) \
-    X(count) X(argmin) X(argmax)
+    X(count) X(argmin) X(argmax) X(sort)
 /* clang-format on */
 
 #define KEYWORDS(X) X(axis) X(by) X(offsets) X(size) X(where) X(keepdims) X(ddof)
@@ -92,6 +92,10 @@ struct phrase {
     };
 };
 
+static inline bool calls(const struct phrase *phrase, enum function function) {
+    return phrase->kind == PHRASE_CALL && phrase->code == (int)function;
+}
+
 struct syntax {
     struct phrase *phrases;
     int phrase_count;
@@ -108,7 +112,7 @@ strew_status syntax_parse(const char *text, struct syntax *syntax);
 /* The argument of a call that is given under that keyword, or 0. */
 int phrase_argument(const struct syntax *syntax, int call, enum keyword keyword);
 
-/* Whether they are the same but for spacing. */
+/* Whether they are the same but for spacing, and the keywords that they are given under. */
 bool phrases_match(const struct syntax *syntax, int a, int b);
 
 /* Sets the message of a mistake at that place, unless `*status` holds an earlier one. Returns 0. */

@@ -92,6 +92,13 @@ int add_load(struct lowering *lowering, int node, const int *at, int offset, int
                                         : value;
 }
 
+int add_store(struct lowering *lowering, int array, const int *at, struct term term) {
+    /* A tensor that was copied before this write has words of its own. */
+    bool was_copied = lowering->planner->facts[array].storage.spot.home == IN_SCRATCH;
+    return add_access(lowering, was_copied ? -array : array, &lowering->nodes[array].storage, at,
+                      term);
+}
+
 struct list table_list_of(struct lowering *lowering, int node) {
     const struct storage *storage = &lowering->planner->facts[node].storage;
     return node ? (struct list){storage->dtype, address_word(lowering, node, storage)}

@@ -126,7 +126,8 @@ void put_in_scratch(struct formula_planner *planner, int node) {
     const struct node *own = &planner->graph->nodes[node];
     bool is_small_key = own->kind == NODE_PLACE && planner->graph->nodes[own->args[1]].is_known &&
                         planner->graph->nodes[own->args[1]].value < INT32_MAX;
-    strew_dtype dtype = is_small_key ? STREW_I32 : own->type;
+    bool is_small_place = own->places > 0 && own->places < INT32_MAX;
+    strew_dtype dtype = is_small_key || is_small_place ? STREW_I32 : own->type;
     if (!is_in_array(planner, node))
         delay(planner, node, dtype);
     else if (planner->facts[node].storage.spot.home == IN_TENSOR)

@@ -92,8 +92,8 @@ static void place(struct builder *builder, int number) {
 void builder_order(struct builder *builder, const int *roots, int root_count) {
     struct program *program = &builder->program;
     for (int i = 1; i < program->term_count; i++)
-        if (builder->terms[i].kind == TERM_TOTAL)
-            hoist(builder, builder->terms[i].args[0], 0U - load_scope(program));
+        for (int arg = 0; arg < TERM_ARGS && builder->terms[i].kind == TERM_TOTAL; arg++)
+            hoist(builder, builder->terms[i].args[arg], 0U - load_scope(program));
     program->load_begin = program->step_count;
     for (int i = 1; i < program->term_count; i++)
         if (builder->terms[i].kind == TERM_TOTAL)

@@ -26,7 +26,8 @@ int inputs_of(const struct formula_planner *planner, int number, int inputs[NODE
     for (int i = 0; i < NODE_ARGS; i++) {
         bool is_unused = node->kind == NODE_SCATTER &&
                          (planner->facts[number].is_scattered ? i == 0 || i == 3 : i > 0);
-        if (node->args[i] && !is_unused)
+        bool is_written = node->kind == NODE_FOLD && i == 2;
+        if (node->args[i] && !is_unused && !is_written)
             inputs[count++] = node->args[i];
     }
     inputs[count] = node->shape.length;

@@ -73,6 +73,7 @@ int add_access(struct lowering *lowering, int node, const struct storage *storag
                struct term term);
 
 int add_load(struct lowering *lowering, int node, const int *at, int offset, int truth);
+int add_store(struct lowering *lowering, int array, const int *at, struct term term);
 struct list table_list_of(struct lowering *lowering, int node);
 
 /* terms.c */

@@ -132,7 +132,8 @@ static void plan_effect(struct sequence *sequence, int number) {
     const struct effect *effect = &planner->graph->effects[number];
     const struct node *array = written_array(planner->graph, effect->target),
                       *value = &planner->graph->nodes[effect->value];
-    uint64_t name = effect->target ? UINT64_C(1) << array->storage.spot.name : 0;
+    uint64_t own = effect->target ? UINT64_C(1) << array->storage.spot.name : 0,
+             name = own | effect->also_writes;
     int roots[NODE_ARGS + 2], count = roots_of(planner->graph, effect, roots);
     uint64_t reads = names_read(planner, roots, count, sequence->names_read);
     planner->passes->writes |= name;
@@ -140,7 +141,7 @@ static void plan_effect(struct sequence *sequence, int number) {
         name & (sequence->reads | sequence->stores |
                 (effect->kind == EFFECT_ADD ? 0 : sequence->adds)))
         close_fusion(sequence);
-    save_for_later(sequence, number, name);
+    save_for_later(sequence, number, own);
     if (scatters_whole(planner, effect)) {
         prepare_roots(planner, &value->args[1], 2);
         scatter_node_to(planner, value, array->storage);

@@ -1,5 +1,5 @@
 /* A formula as a list of passes: sorts, bare scatters and fused programs. They are the same for
- * every device, but for `adds_atomically`. */
+ * every device, but for `adds_atomically` and `stores_entries`. */
 #ifndef STREW_RUNTIME_FORMULA_PLAN_PLAN_H
 #define STREW_RUNTIME_FORMULA_PLAN_PLAN_H
 

@@ -24,10 +24,7 @@ static int written(struct lowering *lowering, const struct write *write, const i
     }
     term.args[1] = joined(lowering, OPERATION_both, term.args[1],
                           effect->condition ? element_of(lowering, effect->condition, at, 0) : 0);
-    /* A tensor that was copied before this write has words of its own too. */
-    bool was_copied = lowering->planner->facts[array].storage.spot.home == IN_SCRATCH;
-    return add_access(lowering, was_copied ? -array : array, &lowering->nodes[array].storage,
-                      target->kind == NODE_GATHER ? in_table : at, term);
+    return add_store(lowering, array, target->kind == NODE_GATHER ? in_table : at, term);
 }
 
 /* Groups and a length need an axis of their own ahead of the row. A row that is reduced comes on

@@ -153,6 +153,9 @@ static int folded(struct lowering *lowering, int number, const int *at, int guar
                                               .uses = (unsigned)USES_LOOP << term.detail});
     }
     term.args[0] = element_of(lowering, fold->args[0], inner, guard);
+    if (fold->args[2])
+        term.args[1] = add_store(lowering, fold->args[2], inner,
+                                 (struct term){TERM_STORE, .args[2] = term.args[0]});
     lowering->depth -= !fold->args[1];
     lowering->keys = fold->args[1] ? 0 : lowering->keys;
     lowering->points = points;
