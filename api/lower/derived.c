@@ -57,14 +57,15 @@ static bool find_rows(const struct checked_call *call, struct rows *rows) {
            shape_size(&call->gathered) > 0 && !view_is_empty(&call->views[OPERAND_UPDATES]);
 }
 
-/* Fusing takes more launches than maps do. It saves a minimum, a maximum and an assign through a
- * source index their passes over scratch. And where the written rules count or rank each column of
- * an index that is only broadcast along its rows, it does so once. */
+/* Fusing takes more launches than maps do. It saves a minimum, a maximum and an assign of wide rows
+ * through a source index their passes over scratch. And where the written rules count or rank each
+ * column of an index that is only broadcast along its rows, it does so once. */
 static bool beats_fast_maps(const struct checked_call *call, const struct rows *rows) {
-    enum { FEWEST_ELEMENTS = 1 << 23 };
+    enum { FEWEST_ELEMENTS = 1 << 23, WIDE_ROW = 32 };
     strew_reduce reduce = call->options.reduce;
     bool saves_passes =
-        reduce_is_nonlinear(reduce) || (reduce == STREW_ASSIGN && call_has(call, OPERAND_SOURCE));
+        reduce_is_nonlinear(reduce) ||
+        (reduce == STREW_ASSIGN && call_has(call, OPERAND_SOURCE) && rows->width >= WIDE_ROW);
     bool saves_columns =
         call->addressing.form == FORM_ELEMENTS && (reduce == STREW_MEAN || reduce == STREW_ASSIGN);
     return (saves_passes || saves_columns) && rows->width >= NARROWEST_ROW &&

@@ -32,9 +32,10 @@ enum formula { FORMULAS(FORMULA_NAME) FORMULA_COUNT };
 enum factor { FACTOR_NONE, FACTOR_X, FACTOR_Y };
 
 /* An entry that lost has no part in the result, so it gets 0 even if its factor is not finite. */
-#define TIMES_FACTOR(formula, value, factor)                                                       \
-    ((value) == 0 && (factor)*0 != 0 &&                                                            \
-             ((formula) == FORMULA_IF_TIED || (formula) == FORMULA_IF_WINNER)                      \
+#define TIMES_FACTOR(formula, value, factor, is_tied, is_last)                                     \
+    ((factor)*0 != 0 &&                                                                            \
+             ((formula) == FORMULA_IF_TIED ? !(is_tied)                                            \
+                                           : (formula) == FORMULA_IF_WINNER && !(is_last))         \
          ? (value)                                                                                 \
          : (value) * (factor))
 

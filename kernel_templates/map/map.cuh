@@ -99,7 +99,9 @@ struct Inputs {
 #define VALUE_IF_CHOSEN(name, expression) FORMULA == FORMULA_##name ? Float(expression):
         Float value = FORMULAS(VALUE_IF_CHOSEN) 0;
         Float factor = map.factor == FACTOR_X ? x : y;
-        return map.factor == FACTOR_NONE ? value : TIMES_FACTOR(FORMULA, value, factor);
+        return map.factor == FACTOR_NONE
+                   ? value
+                   : TIMES_FACTOR(FORMULA, value, factor, are_tied(c, b), n == ordinal);
     }
 };
 

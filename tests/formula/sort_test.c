@@ -6,7 +6,10 @@
 static int count_in_plan(const char *text, const strew_binding *bindings, const char *words) {
     char *explanation = NULL;
     int count = 0;
-    REQUIRE_OK(strew_formula_plan_explain(planned(text, bindings), 0, &explanation));
+    strew_formula_plan *plan = NULL;
+    REQUIRE_OK(strew_formula_plan_create(rig.runtime, parsed(text), bindings, NULL, &plan));
+    REQUIRE_OK(strew_formula_plan_explain(plan, 0, &explanation));
+    strew_formula_plan_destroy(plan);
     for (const char *at = explanation; (at = strstr(at, words)); at++)
         count++;
     free(explanation);
@@ -73,6 +76,18 @@ FORMULA_TEST(sort, a_given_one_serves_only_that_index_and_size) {
                         bindings, NULL));
     EXPECT_VALUES(more, 2, 1, 0);
     EXPECT_VALUES(out, 22, 1);
+}
+
+FORMULA_TEST(sort, reductions_by_an_optional_index_share_no_size_or_report_with_others) {
+    const strew_tensor *x = VECTOR(STREW_F32, 1, 2, 4), *i = VECTOR(STREW_I64, 0, 0, 2),
+                       *few = FILLED(7, STREW_F32, 1), *out = FILLED(7, STREW_F32, 3);
+    const strew_binding *bindings = STREW_BIND(NAMED(x), NAMED(i), NAMED(few), NAMED(out));
+    REQUIRE_OK(
+        run_with("few = sum(x, by=optional(i), size=1); out = sum(x, by=i)", bindings, NULL));
+    EXPECT_VALUES(out, 3, 0, 4);
+    REQUIRE_OK(run_with("t = var(x, by=i, size=1); few = var(x, by=i, size=len(t), where=i < 1)",
+                        bindings, NULL));
+    EXPECT_VALUES(few, 0.25);
 }
 
 FORMULA_TEST(sort, a_false_one_reaches_nothing_outside_the_tensors) {
@@ -164,6 +179,7 @@ FORMULA_TEST(sort, rows_are_stored_by_the_pass_that_reduces_them) {
         {"m = w; t = m[2] + out[0]; out = max(m, by=optional(i)); error = t[1] - 2", false},
         {"m = w + m[optional(i)] * 0; out = max(m, by=optional(i))", false},
         {"m = w; out = max(m, by=optional(i + i64(m[:, 0] * 0)))", false},
+        {"m = w; m[:6] = max(m, by=optional(i), size=6); out = m[:6]; m[:6] = w[:6]", false},
     };
     for (size_t number = 0; number < COUNT_OF(cases); number++) {
         const char *text = cases[number].text;

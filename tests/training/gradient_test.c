@@ -136,6 +136,20 @@ TRAINING_TEST(gradient, of_an_entry_that_lost_is_0_though_its_values_are_infinit
     }
 }
 
+TRAINING_TEST(gradient, of_an_infinite_winner_is_nan_where_that_of_out_is_0) {
+    for (int number = 0; number < 4; number++) {
+        struct layer layer = {
+            STREW_SCATTER,
+            {.reduce = number % 2 ? STREW_ASSIGN : STREW_MAX, .deterministic = number / 2},
+            {FLOATS(0), NULL, FLOATS(1, 1, 1, INFINITY), FLOATS(1, 1, 1, 2)},
+            .index = INTEGERS(0, 0, 0, 0)};
+        want_gradients(&layer, FLOATS(0));
+        layer_forward(&layer, &rig);
+        layer_backward(&layer, &rig);
+        EXPECT_VALUES(layer.gradients[WEIGHTS], 0, 0, 0, NAN);
+    }
+}
+
 TRAINING_TEST(gradient, of_assign_goes_to_the_last_update_and_to_unwritten_cells) {
     struct layer layer =
         differentiated((strew_options){.index.bounds = STREW_BOUNDS_SKIP}, FLOATS(1, 1, 1),

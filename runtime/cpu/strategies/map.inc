@@ -100,7 +100,9 @@ static void TYPED(evaluate)(const struct TYPED(arrays) * in, const struct block 
     formulas[map->formula](in, count, values);
     const Float *factors = map->factor == FACTOR_X ? in->x : in->y;
     for (int64_t i = 0; i < count && map->factor != FACTOR_NONE; i++)
-        values[i] = TIMES_FACTOR(map->formula, values[i], factors[i]);
+        values[i] = TIMES_FACTOR(map->formula, values[i], factors[i],
+                                 TYPED(are_tied)(in->x[i] * in->y[i], in->b[i]),
+                                 in->n[i] == in->ordinal[i]);
     for (int64_t i = 0; i < block->count; i++)
         for (int64_t j = 0; j < block->width && block->places[i] < 0; j++)
             values[block->starts[i] + j] = in->fill;

@@ -131,6 +131,8 @@ int updated(struct checker *checker, int table, int target, int operation, int v
 
 /* partition.c. Keys are places below `size`. */
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size);
+/* For keys that report nothing: any of the same places that have a sort. Else they themselves. */
+int keys_sorted_already(const struct graph *graph, int keys);
 /* Later groupings by the same index and size take these, and need no sort. */
 void give_groups(struct graph *graph, int keys, int offsets, int order);
 /* They report any that is bad, and then stay within so many entries. */

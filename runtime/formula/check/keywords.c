@@ -7,25 +7,30 @@ static bool is_reduction(const struct phrase *phrase) {
     return phrase->kind == PHRASE_CALL && phrase->code >= FUNCTION_sum;
 }
 
-static int bare_index(const struct syntax *syntax, int by) {
+static int bare_index(const struct syntax *syntax, int call) {
+    int by = phrase_argument(syntax, call, KEYWORD_by);
     return calls(&syntax->phrases[by], FUNCTION_optional) ? syntax->phrases[by].first : by;
 }
 
-static bool is_by(const struct syntax *syntax, int phrase, int by) {
+/* Whether the phrase reduces by the index of that call. A sort is the same for an optional one. */
+static bool is_by(const struct syntax *syntax, int phrase, int call) {
     int own =
         is_reduction(&syntax->phrases[phrase]) ? phrase_argument(syntax, phrase, KEYWORD_by) : 0;
-    return own && phrases_match(syntax, bare_index(syntax, own), bare_index(syntax, by));
+    if (own && calls(&syntax->phrases[call], FUNCTION_sort))
+        return phrases_match(syntax, bare_index(syntax, phrase), bare_index(syntax, call));
+    return own && phrases_match(syntax, own, phrase_argument(syntax, call, KEYWORD_by));
 }
 
-/* Whether a reduction by that index makes up the phrase through elementwise arithmetic alone. */
-static bool reaches(const struct syntax *syntax, int number, int by) {
+/* Whether a reduction by that call's index makes up the phrase through elementwise arithmetic
+ * alone. */
+static bool reaches(const struct syntax *syntax, int number, int call) {
     const struct phrase *phrase = &syntax->phrases[number];
     if (phrase->kind == PHRASE_SUBSCRIPT ||
         (phrase->kind == PHRASE_CALL && phrase->code != FUNCTION_where))
         return !normalises(phrase->code) && !calls(phrase, FUNCTION_sort) &&
-               is_by(syntax, number, by);
+               is_by(syntax, number, call);
     for (int part = phrase->first; part; part = syntax->phrases[part].next)
-        if (reaches(syntax, part, by))
+        if (reaches(syntax, part, call))
             return true;
     return false;
 }
@@ -46,11 +51,11 @@ static int64_t borrowed_size(struct checker *checker, int phrase) {
     return size;
 }
 
-static int64_t size_of(struct checker *checker, int call, int by) {
+static int64_t size_of(struct checker *checker, int call) {
     const struct syntax *syntax = checker->syntax;
     int own = phrase_argument(syntax, call, KEYWORD_size), size = own;
     for (int other = 1; other < syntax->phrase_count && !size; other++)
-        size = is_by(syntax, other, by) ? phrase_argument(syntax, other, KEYWORD_size) : 0;
+        size = is_by(syntax, other, call) ? phrase_argument(syntax, other, KEYWORD_size) : 0;
     checker->findings[call].size = size;
     if (size)
         return own ? given_size(checker, own) : borrowed_size(checker, size);
@@ -59,7 +64,7 @@ static int64_t size_of(struct checker *checker, int call, int by) {
         int target = checker->findings[call].size = syntax->phrases[statement].first;
         const struct bound *bound = bound_by(checker, target);
         if (bound->kind == BOUND_TENSOR && bound->shape.rank > 0 &&
-            reaches(syntax, syntax->phrases[target].next, by))
+            reaches(syntax, syntax->phrases[target].next, call))
             return bound->shape.of[0];
     }
     return GRAPH_MISTAKE(
@@ -79,9 +84,11 @@ static void group_by_index(struct checker *checker, int call, int by, struct red
         return;
     }
     reducing->index = check_value(checker, by);
-    int64_t size = size_of(checker, call, by);
+    int64_t size = size_of(checker, call);
     int keys = reducing->places =
         check_place(checker, by, reducing->index, graph_size(graph, size));
+    if (reducing->function == FUNCTION_sort)
+        keys = keys_sorted_already(graph, keys);
     reducing->by = group_by_keys(
         graph, graph_pad(graph, keys, shape_of(graph, keys)->of[0], graph_integer(graph, NO_PLACE)),
         size);

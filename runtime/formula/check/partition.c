@@ -46,21 +46,30 @@ static bool have_same_places(const struct node *a, const struct node *b) {
                       a->args[1] == b->args[1]);
 }
 
-static bool is_given(const struct graph *graph, const struct node *partition) {
-    return graph->nodes[partition->args[0]].kind != NODE_SORT;
+static bool is_silent(const struct node *keys) {
+    return keys->kind == NODE_PLACE && keys->detail != REPORTS_ALWAYS;
 }
 
-/* The latest partition whose lists serve these keys, or 0. Keys that report need their own sort to
- * do that, unless the text gave one. */
-static int find_sorted(const struct graph *graph, int keys, int64_t size) {
-    const struct node *own = &graph->nodes[keys];
-    bool is_silent = own->kind == NODE_PLACE && own->detail != REPORTS_ALWAYS;
+int keys_sorted_already(const struct graph *graph, int keys) {
+    int found = keys;
+    for (int number = 1; number < graph->node_count && is_silent(&graph->nodes[keys]); number++) {
+        const struct node *sort = &graph->nodes[number], *other = &graph->nodes[sort->args[0]];
+        if (sort->kind != NODE_SORT || !have_same_places(&graph->nodes[keys], other))
+            continue;
+        if (is_silent(other))
+            return sort->args[0];
+        found = sort->args[0];
+    }
+    return found;
+}
+
+/* The latest partition of those keys that needs no sort, or 0. */
+static int find_given(const struct graph *graph, int keys, int64_t size) {
     for (int number = graph->node_count - 1; number > 0; number--) {
-        const struct node *other = &graph->nodes[number];
-        if (other->kind == NODE_PARTITION && other->args[1] &&
-            shape_of(graph, other->args[0])->of[0] - 1 == size &&
-            have_same_places(own, &graph->nodes[other->args[2]]) &&
-            (is_silent || is_given(graph, other)))
+        const struct node *other = &graph->nodes[number], *offsets = &graph->nodes[other->args[0]];
+        if (other->kind == NODE_PARTITION && other->args[1] && offsets->kind != NODE_SORT &&
+            offsets->shape.of[0] - 1 == size &&
+            have_same_places(&graph->nodes[keys], &graph->nodes[other->args[2]]))
             return number;
     }
     return 0;
@@ -72,14 +81,14 @@ void give_groups(struct graph *graph, int keys, int offsets, int order) {
 }
 
 struct grouping_nodes group_by_keys(struct graph *graph, int keys, int64_t size) {
-    int sorted = find_sorted(graph, keys, size);
-    int offsets = sorted ? graph->nodes[sorted].args[0] : sort_node(graph, keys, size, true),
-        order = sorted ? graph->nodes[sorted].args[1] : sorted_node(graph, offsets, IN_ORDER);
+    int given = find_given(graph, keys, size);
+    int offsets = given ? graph->nodes[given].args[0] : sort_node(graph, keys, size, true),
+        order = given ? graph->nodes[given].args[1] : sorted_node(graph, offsets, IN_ORDER);
     struct grouping_nodes by = grouping_of(
         graph,
         (struct grouping_nodes){0, offsets, order, keys, *shape_of(graph, keys), {1, 0, {size}}});
     /* No bare scatter should sort them again. */
-    graph->nodes[by.partition].reductions += 2 * is_given(graph, &graph->nodes[by.partition]);
+    graph->nodes[by.partition].reductions += given ? 2 : 0;
     return by;
 }
 

@@ -186,9 +186,10 @@ bool store_while_reducing(struct checker *checker, int array, int value) {
         return false;
     struct reducing reducing = note->reducing;
     struct effect *write = &graph->effects[graph->effect_count - 1];
-    if (!has_filled(graph, write, reducing.value) || !can_postpone(checker, write, &reducing))
-        return false;
     const struct node *rows = &graph->nodes[reducing.value];
+    if (is_version_of(graph, rows, array) || !has_filled(graph, write, reducing.value) ||
+        !can_postpone(checker, write, &reducing))
+        return false;
     reducing.value = graph_cast(graph, write->value, rows->dtype);
     reducing.stores_in = write->target;
     store_skipped(graph, write->target, write->value, &graph->nodes[reducing.by.partition]);
