@@ -29,7 +29,7 @@ def _sorted_by(step: Step, specs: Specs) -> set[str]:
 
 
 def _can_hand_on(step: Step, gradient: Step, specs: Specs, indices: tuple[str, ...]) -> bool:
-    """No reduction may give the index a size, or either text may be at a limit."""
+    """It cannot if no reduction gives the index a size, or if either text is at a limit."""
     try:
         with_outputs(keeping(step, indices), specs)
         uses_of(taking(gradient, indices).text)

@@ -71,7 +71,7 @@ def reads_values(text: str, name: str) -> bool:
 
 
 def is_real(spec: Any) -> bool:
-    tensor = spec.tables[0] if isinstance(spec, TablesSpec) else spec
+    tensor = spec.tables[0] if isinstance(spec, TablesSpec) and spec.tables else spec
     return isinstance(tensor, Spec) and is_float(tensor.dtype)
 
 

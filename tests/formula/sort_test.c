@@ -184,8 +184,8 @@ FORMULA_TEST(sort, rows_are_stored_by_the_pass_that_reduces_them) {
     for (size_t number = 0; number < COUNT_OF(cases); number++) {
         const char *text = cases[number].text;
         cr_expect_eq(count_in_plan(text, bindings, "scatters, with") == 0,
-                     cases[number].is_one_pass && DEVICE != RIG_CPU, "%s", text);
-        if (DEVICE == RIG_HOST) /* too large to emulate */
+                     cases[number].is_one_pass && rig.kind != RIG_CPU, "%s", text);
+        if (rig.kind == RIG_HOST) /* too large to emulate */
             continue;
         REQUIRE_OK(run_with("m = -1; out = -1; error = 0", bindings, NULL));
         REQUIRE_OK(run_with(text, bindings, NULL));

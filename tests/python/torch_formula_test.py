@@ -247,9 +247,9 @@ class OnCpu(unittest.TestCase):
 
     def test_a_step_hands_its_sorts_to_its_gradient(self):
         self.enterContext(mock.patch(FEWEST_SHARED, 5))
-        text = "out = max(x[source] * edge, by=target, size=len(x), where=(target < 99)[:, None])"
-        both_ways = f"{text}\nout += logsumexp(x[target] * edge, by=source, size=len(x))"
-        for text, shared in (text, ["target"]), (both_ways, ["source", "target"]):
+        one_way = "out = max(x[source] * edge, by=target, size=len(x), where=target[:, None] < 99)"
+        both_ways = f"{one_way}\nout += logsumexp(x[target] * edge, by=source, size=len(x))"
+        for text, shared in (one_way, ["target"]), (both_ways, ["source", "target"]):
             self.formula = Formula(text, outputs="out")
             compiled = torch.compile(self.step, fullgraph=True, dynamic=True, backend="aot_eager")
             for nodes, edges in (5, 9), (11, 7):
@@ -315,6 +315,7 @@ class OnCpu(unittest.TestCase):
         changing = Formula("h = x * x; h = h > 3", outputs="h")
         self.assertRaisesRegex(ValueError, "changes its shape or type", changing, x=self.x)
         self.assertRaisesRegex(TypeError, "bound to a tensor", self.formula, x=1)
+        self.assertRaisesRegex(ValueError, "no tables", self.step, self.x, [])
 
     def test_it_can_be_pickled(self):
         self.formula = pickle.loads(pickle.dumps(self.formula))

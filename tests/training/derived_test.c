@@ -95,7 +95,7 @@ TRAINING_TEST(derived, gradients_of_large_maxima_are_those_of_the_written_rules)
 
 TRAINING_TEST(derived, large_assigns_and_other_forms_have_those_of_the_written_rules) {
     enum { ROWS = 50, COLUMNS = 40, NODES = ROWS * COLUMNS, WIDTH = 128 };
-    enum { EDGES = DEVICE == RIG_CPU ? 1 << 11 : 1 << 16 };
+    int64_t edges = rig.kind == RIG_CPU ? 1 << 11 : 1 << 16;
     static const struct {
         strew_op op;
         strew_reduce reduce;
@@ -114,16 +114,16 @@ TRAINING_TEST(derived, large_assigns_and_other_forms_have_those_of_the_written_r
             {.reduce = cases[number].reduce, .index.padding = strew_int(-1)},
             {[OUT] = drawn(STREW_F32, table, 0, 0, &rng),
              [UPDATES] =
-                 drawn(STREW_F32, DIMS(op == STREW_SCATTER ? NODES : EDGES, WIDTH), -9, 1, &rng)},
-            .index = drawn(STREW_I32, DIMS(EDGES), -1, NODES - 2, &rng),
+                 drawn(STREW_F32, DIMS(op == STREW_SCATTER ? NODES : edges, WIDTH), -9, 1, &rng)},
+            .index = drawn(STREW_I32, DIMS(edges), -1, NODES - 2, &rng),
             .source =
-                op == STREW_SCATTER ? drawn(STREW_I64, DIMS(EDGES), 0, NODES - 1, &rng) : NULL,
+                op == STREW_SCATTER ? drawn(STREW_I64, DIMS(edges), 0, NODES - 1, &rng) : NULL,
             .places = NODES,
         };
         if (op == STREW_SCATTER_ND)
-            layer.index = drawn(STREW_I64, DIMS(EDGES, 2), -1, COLUMNS - 1, &rng);
+            layer.index = drawn(STREW_I64, DIMS(edges, 2), -1, COLUMNS - 1, &rng);
         if (op == STREW_SCATTER_ELEMENTS) {
-            layer.index = drawn(STREW_I32, DIMS(EDGES, WIDTH), -1, NODES - 2, &rng);
+            layer.index = drawn(STREW_I32, DIMS(edges, WIDTH), -1, NODES - 2, &rng);
             layer.index->strides[1] = 0;
             array_broadcast(layer.index);
         }

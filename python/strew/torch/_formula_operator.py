@@ -21,7 +21,7 @@ _SCHEMA = (
     "(str text, str options, str outputs, str layout, SymInt[] integers, float[] reals, "
     "Tensor[] tensors) -> Tensor[]"
 )
-_LAYOUT, _TENSORS = 3, 6  # the positions of that, and of the first of these
+_LAYOUT, _TENSORS = 3, 6  # the positions of the layout and of the first tensor
 _FEWEST_SHARED = 1 << 21  # entries; fewer are sorted again sooner than Python hands their sort on
 
 

@@ -13,20 +13,20 @@
 enum { FEWEST_TABLES = 3, NARROWEST_ROW = 16, OFTEN = 4, CACHED_ELEMENTS = 1 << 23 };
 
 /* A search among the nodes that a value is computed from. */
-struct search {
+struct node_search {
     bool (*matches)(const struct graph *graph, const struct node *node, int key);
     int key;
     bool enters_gathers;
 };
 
-struct matches {
+struct node_matches {
     int64_t count;
     int64_t elements; /* of the tables of those that are gathers */
 };
 
-static struct matches find_in(struct graph *graph, int value, struct search search) {
+static struct node_matches find_in(struct graph *graph, int value, struct node_search search) {
     bool *is_part = calloc((size_t)value + 1, sizeof *is_part);
-    struct matches found = {0};
+    struct node_matches found = {0};
     if (!is_part)
         graph->status = FAIL_NO_MEMORY();
     for (int number = value; number > 0 && is_part; number--) {
@@ -64,16 +64,17 @@ static bool reads_wide_rows_at(const struct graph *graph, const struct node *nod
 /* It cannot if the value is more than elementwise in what it gathers, or if another order would
  * need a copy of what it replaces. */
 static bool can_reorder(struct graph *graph, int array, int value) {
-    return find_in(graph, value, (struct search){hinders_order, array, false}).count == 0;
+    return find_in(graph, value, (struct node_search){hinders_order, array, false}).count == 0;
 }
 
 static bool reads_tensor(struct graph *graph, int value, int array) {
-    return find_in(graph, value, (struct search){is_version_of, array, true}).count > 0;
+    return find_in(graph, value, (struct node_search){is_version_of, array, true}).count > 0;
 }
 
 /* The tables that the value reads at those keys, or 0 if they fit in the cache. */
 static int64_t count_tables(struct graph *graph, int array, int value, int keys) {
-    struct matches tables = find_in(graph, value, (struct search){reads_wide_rows_at, keys, false});
+    struct node_matches tables =
+        find_in(graph, value, (struct node_search){reads_wide_rows_at, keys, false});
     return tables.elements > CACHED_ELEMENTS && can_reorder(graph, array, value) ? tables.count : 0;
 }
 
