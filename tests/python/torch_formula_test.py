@@ -272,7 +272,7 @@ class OnCpu(unittest.TestCase):
                 self.assertTrue(check(self.step, (*floats, *indices), **checks))
             with Texts() as ran, torch.no_grad():
                 self.step(*floats, *indices)
-            self.assertEqual(ran.texts, [text])
+            self.assertEqual(ran.texts, [repr(text)])
             torch.compiler.reset()
 
     def test_a_sort_that_cannot_be_handed_on_is_made_again(self):
@@ -298,13 +298,27 @@ class OnCpu(unittest.TestCase):
                 compiled(self.x, edge, self.source, target).sum().backward()
             self.assertEqual(edge.grad.sum(), 16)
 
+    def test_inductor_compiles_arithmetic_around_a_text_of_several_lines(self):
+        self.formula = Formula(f'# it\'s """ \\ )\r\n{MESSAGES}\nout *= 2', outputs="out")
+
+        def loss(x, edge):
+            return self.step(x * 2, edge.sin()).square().sum()
+
+        floats = self.x, self.edge
+        with Texts() as ran:
+            wanted = torch.autograd.grad(loss(*floats), floats)
+        self.assertEqual([len(text.splitlines()) for text in ran.texts], [1, 1])
+        assert_close(
+            torch.autograd.grad(torch.compile(loss, fullgraph=True)(*floats), floats), wanted
+        )
+
     def test_opcheck(self):
         layout, *lists = flattened(
             dict(x=self.x, edge=self.edge, source=self.source, target=self.target)
         )
         torch.library.opcheck(
             torch.ops.strew.formula.default,
-            (MESSAGES, self.formula._options, "out", layout, *lists),
+            (repr(MESSAGES), self.formula._options, "out", layout, *lists),
         )
 
     def test_mistakes_are_named(self):

@@ -1,6 +1,8 @@
 """The operator strew::formula. Its derivatives and its batched form are the same operator on other
 texts, so they nest in any order."""
 
+import ast
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,11 +27,19 @@ _LAYOUT, _TENSORS = 3, 6  # the positions of the layout and of the first tensor
 _FEWEST_SHARED = 1 << 21  # entries; fewer are sorted again sooner than Python hands their sort on
 
 
+def _step_values(step: Step) -> tuple[str, str, str]:
+    """The text is quoted, as Inductor copies it into a comment, which a line break would end."""
+    return repr(step.text), step.options, " ".join(step.outputs)
+
+
+_unquoted = functools.lru_cache(maxsize=512)(ast.literal_eval)
+
+
 def apply(step: Step, bindings: Bindings) -> list[Tensor]:
     layout, integers, reals, tensors = flattened(bindings)
     if not tensors:
         raise TypeError("no name in the formula is bound to a tensor, which says where it runs")
-    values = step.text, step.options, " ".join(step.outputs), layout, integers, reals
+    values = *_step_values(step), layout, integers, reals
     is_recorded = torch.is_grad_enabled()
     for tensor in tensors:
         if is_traced(tensor) or (is_recorded and tensor.requires_grad) or is_vectorised(tensor):
@@ -41,7 +51,8 @@ def _unpack(values: Sequence[Any], tensors: Sequence[Any] | None = None) -> tupl
     """`tensors` may stand in for those among the values."""
     text, options, outputs, layout, integers, reals = values[:_TENSORS]
     tensors = values[_TENSORS:] if tensors is None else tensors
-    return Step(text, options, tuple(outputs.split())), rebuilt(layout, integers, reals, tensors)
+    step = Step(_unquoted(text), options, tuple(outputs.split()))
+    return step, rebuilt(layout, integers, reals, tensors)
 
 
 def _lead(tensors: Sequence[Tensor]) -> Tensor:
@@ -136,8 +147,7 @@ class _Formula(Operator, name="formula", schema=_SCHEMA):
         _, wanted = _unpack(values, ctx.needs_input_grad[_TENSORS:])
         ctx.inputs = _floats(step, bindings, wanted, False)
         ctx.sorted = _sorts_to_keep(step, bindings, ctx.inputs)
-        whole = _sorts.keeping(step, ctx.sorted)
-        made = run([whole.text, whole.options, " ".join(whole.outputs), *values[_LAYOUT:]])
+        made = run([*_step_values(_sorts.keeping(step, ctx.sorted)), *values[_LAYOUT:]])
         outputs, sorts = made[: len(step.outputs)], made[len(step.outputs) :]
         results = dict(zip(step.outputs, outputs, strict=True))
         text = step.text
