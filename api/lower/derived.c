@@ -106,50 +106,50 @@ static void add_axis(struct bound *bound, int64_t extent, int64_t stride) {
 }
 
 /* A formula indexes leading axes, so those of a row go last. */
-static struct bound bound_of(const struct checked_call *call, struct array array) {
+static struct bound bound_of(const struct rows *rows, struct array array) {
     const struct view *view = array.view;
-    struct rows rows;
-    if (!view || !find_rows(call, &rows))
+    if (!view)
         return (struct bound){.kind = UNBOUND};
     struct bound bound = {BOUND_TENSOR,
                           .storage = {array.at, array.dtype, (int)view->alignment, {0}}};
-    int axis = call->addressing.first_axis;
+    int axis = rows->geometry.addressing.first_axis;
     if (array.layout == LIKE_TABLE)
-        add_axis(&bound, rows.places, rows.place_stride);
+        add_axis(&bound, rows->places, rows->place_stride);
     if (array.layout == LIKE_SOURCED)
         add_axis(&bound, view->shape.extent[axis], view->stride[axis]);
-    int end = array.layout == LIKE_INDEX ? rows.entry_rank : rows.rank;
-    for (int i = bound.shape.rank ? rows.entry_rank : 0; i < end; i++) {
-        struct link link = rows.links[i];
-        int64_t extent = link_extent(&rows.geometry, link);
+    int end = array.layout == LIKE_INDEX ? rows->entry_rank : rows->rank;
+    for (int i = bound.shape.rank ? rows->entry_rank : 0; i < end; i++) {
+        struct link link = rows->links[i];
+        int64_t extent = link_extent(&rows->geometry, link);
         if (array.layout == LIKE_WEIGHTS) /* which may lack any axis of a row */
             extent = link.gathered >= axis && link.gathered - axis < view->shape.rank
                          ? view->shape.extent[link.gathered - axis]
                          : 1;
-        add_axis(&bound, extent, link_stride(&rows.geometry, link, view, array.layout));
+        add_axis(&bound, extent, link_stride(&rows->geometry, link, view, array.layout));
     }
     return bound;
 }
 
-static struct bound bound_by_name(const struct planner *planner, const char *name) {
-    const struct checked_call *call = planner->call;
+static struct bound bound_by_name(const struct planner *planner, const struct rows *rows,
+                                  const char *name) {
     if (strcmp(name, "sources") == 0)
-        return bound_of(call, planner->sources);
+        return bound_of(rows, planner->sources);
     if (strcmp(name, "places") == 0) {
-        struct bound places = bound_of(call, planner->places);
+        struct bound places = bound_of(rows, planner->places);
         if (planner->places.at.home == IN_ENTRY_PLACES) {
             places.kind = BOUND_GROUPS;
-            places.count = call_places(call);
+            places.count = rows->places;
         }
         return places;
     }
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (strcmp(name, TENSORS[tensor].name) == 0)
-            return bound_of(call, caller_array(planner, tensor == OPERAND_OUT ? GRAD_OUT : tensor));
+            return bound_of(rows, caller_array(planner, tensor == OPERAND_OUT ? GRAD_OUT : tensor));
     return (struct bound){.kind = UNBOUND};
 }
 
 struct bound_text {
+    struct rows rows;
     struct syntax syntax;
     struct bound bound[MOST_NAMES];
     struct formula_task task;
@@ -162,7 +162,7 @@ static strew_status bind_text(const struct planner *planner, char **text, struct
     strew_status status = syntax_parse(*text, &made->syntax);
     free(*text);
     for (int name = 0; name < made->syntax.name_count; name++)
-        made->bound[name] = bound_by_name(planner, made->syntax.names[name]);
+        made->bound[name] = bound_by_name(planner, &made->rows, made->syntax.names[name]);
     made->task = (struct formula_task){
         &made->syntax, made->bound, no_names,
         .options = {.index = RESOLVED_RULES, .unique = planner->call->options.unique}};
@@ -186,6 +186,7 @@ static strew_status plan_derivative(const struct planner *planner, struct bound_
         if (call_has(planner->call, gradient))
             *next++ = TENSORS[TENSORS[gradient].operand].name;
     char *text = NULL;
+    find_rows(planner->call, &formula->rows);
     TRY(spell_scatter(planner, &text));
     TRY(bind_text(planner, &text, formula));
     TRY(formula_derive(&formula->task, &(strew_derivative){.inputs = inputs}, &text));

@@ -26,7 +26,7 @@ class _Symbols:
     def __init__(self, bindings: Bindings, observe: Callable[[Specs], Any]) -> None:
         self._bindings, self._observe = bindings, observe
         self.examples: dict[Any, int] = {}
-        self._example = specs_of(bindings, self._note)
+        self.example_specs = specs_of(bindings, self._note)
 
     def _note(self, size: Any) -> int:
         self._shape_env = size.node.shape_env
@@ -48,7 +48,7 @@ class _Symbols:
 
     def observed(self, changes: dict[Any, int]) -> Any:
         if not changes:
-            return self._observe(self._example)
+            return self._observe(self.example_specs)
         values = self.examples | changes
         return self._observe(
             specs_of(self._bindings, lambda size: int(size.node.expr.xreplace(values)))
@@ -104,8 +104,7 @@ def for_all_sizes(step: Step, bindings: Bindings, derive: Callable[[Specs], _T])
 
 def example_specs(bindings: Bindings) -> Specs:
     """For a choice that is right at any size, and so need fix no symbol."""
-    specs: Specs = _Symbols(bindings, lambda specs: specs).observed({})
-    return specs
+    return _Symbols(bindings, lambda _: None).example_specs
 
 
 def _moved(extents: list[Any], slopes: list[int], distance: Any) -> list[Any]:
